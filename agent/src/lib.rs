@@ -1,0 +1,1 @@
+//! The sidecar of a function pod and the driver of a build pod.

@@ -1,0 +1,1 @@
+//! Packs and unpacks zip archives within limits.

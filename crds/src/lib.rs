@@ -1,0 +1,1 @@
+//! The resource types of fission.io/v1 and their validation.

@@ -1,0 +1,1 @@
+//! Cluster tests and the benchmark.

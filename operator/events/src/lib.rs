@@ -1,0 +1,1 @@
+//! Delivers timer ticks, watch events and queue messages.

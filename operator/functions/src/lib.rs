@@ -1,0 +1,1 @@
+//! Warm pools, the allocator and the life of a function's pods.

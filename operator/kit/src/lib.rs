@@ -1,0 +1,1 @@
+//! What all controllers share: caches, leadership, status, Events and certificates.

@@ -1,0 +1,1 @@
+//! Turns Packages into verified artifacts.

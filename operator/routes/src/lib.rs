@@ -1,0 +1,1 @@
+//! Reports on routes, publishes them, and steps canaries.

@@ -1,0 +1,1 @@
+//! The operator: every controller, the allocator and the webhook in one program.

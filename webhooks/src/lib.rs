@@ -1,0 +1,1 @@
+//! Admission: checksums, references and pod safety.

@@ -1,0 +1,1 @@
+//! What Fissile's processes say to each other, and how they prove who they are.
