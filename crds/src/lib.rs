@@ -1,1 +1,32 @@
-//! The resource types of fission.io/v1 and their validation.
+//! The resource types of fission.io/v1, their defaults and their validation. Nothing here does I/O.
+//!
+//! Fields keep Fission's spelling and its habit of writing "unset" as an empty string or a zero.
+//! Read them through the accessors on each kind, which apply the defaults.
+
+mod canary;
+pub mod conditions;
+pub mod definitions;
+pub mod duration;
+mod encoding;
+mod environment;
+mod event_triggers;
+mod function;
+mod http_trigger;
+pub mod labels;
+mod package;
+pub mod quantity;
+mod reference;
+pub mod routes;
+pub mod schedule;
+pub mod unserved;
+mod validate;
+
+pub use canary::*;
+pub use conditions::Verdict;
+pub use environment::*;
+pub use event_triggers::*;
+pub use function::*;
+pub use http_trigger::*;
+pub use package::*;
+pub use reference::*;
+pub use validate::*;

@@ -1,0 +1,155 @@
+//! The CustomResourceDefinitions, derived from the types.
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    CanaryConfig, Environment, Function, HttpTrigger, KubernetesWatchTrigger, MessageQueueTrigger, Package, TimeTrigger,
+};
+
+/// Keys whose values are Kubernetes' own types. With their descriptions, one PodSpec is over the
+/// 256 KiB that a client-side apply can carry.
+const EMBEDDED: [&str; 9] = [
+    "conditions",
+    "container",
+    "env",
+    "envFrom",
+    "hpaBehavior",
+    "hpaMetrics",
+    "imagePullSecrets",
+    "podspec",
+    "resources",
+];
+
+/// A column of `kubectl get`: its name, its type and its JSON path.
+type Column = (&'static str, &'static str, &'static str);
+
+const FUNCTION: Column = ("Function", "string", ".spec.functionref.name");
+
+/// Every definition, as JSON.
+pub fn all() -> Vec<Value> {
+    vec![
+        finish(
+            Environment::crd(),
+            &[
+                ("Image", "string", ".spec.runtime.image"),
+                ("Warm", "integer", ".status.warmPods"),
+                ("Loaded", "integer", ".status.loadedPods"),
+            ],
+        ),
+        finish(
+            Package::crd(),
+            &[("Environment", "string", ".spec.environment.name"), ("Build", "string", ".status.buildstatus")],
+        ),
+        finish(
+            Function::crd(),
+            &[
+                ("Environment", "string", ".spec.environment.name"),
+                ("Executor", "string", ".spec.InvokeStrategy.ExecutionStrategy.ExecutorType"),
+                ("Pods", "integer", ".status.pods"),
+            ],
+        ),
+        finish(HttpTrigger::crd(), &[("Route", "string", ".status.route"), FUNCTION]),
+        finish(
+            TimeTrigger::crd(),
+            &[
+                ("Schedule", "string", ".spec.cron"),
+                FUNCTION,
+                // A column of type date cannot show a time in the future.
+                ("Next", "string", ".status.nextTick"),
+                ("Last", "date", ".status.lastDelivery"),
+            ],
+        ),
+        finish(
+            KubernetesWatchTrigger::crd(),
+            &[("Type", "string", ".spec.type"), FUNCTION, ("Last", "date", ".status.lastDelivery")],
+        ),
+        finish(
+            MessageQueueTrigger::crd(),
+            &[
+                ("Type", "string", ".spec.messageQueueType"),
+                ("Topic", "string", ".spec.topic"),
+                FUNCTION,
+                ("Backlog", "integer", ".status.backlog"),
+            ],
+        ),
+        finish(
+            CanaryConfig::crd(),
+            &[
+                ("Trigger", "string", ".spec.trigger"),
+                ("Status", "string", ".status.status"),
+                ("Weight", "integer", ".status.weight"),
+            ],
+        ),
+    ]
+}
+
+fn finish(definition: CustomResourceDefinition, own_columns: &[Column]) -> Value {
+    let mut definition = json!(definition);
+    let version = &mut definition["spec"]["versions"][0];
+    tidy(&mut version["schema"]["openAPIV3Schema"], Place::default());
+    if version["subresources"].get("status").is_some() {
+        version["additionalPrinterColumns"] = columns(own_columns);
+        definition["spec"]["names"]["categories"] = json!(["fission"]);
+    }
+    definition
+}
+
+fn columns(own: &[Column]) -> Value {
+    let ready = |key: &str| format!(r#".status.conditions[?(@.type=="Ready")].{key}"#);
+    let mut columns = vec![
+        json!({"name": "Ready", "type": "string", "jsonPath": ready("status")}),
+        json!({"name": "Reason", "type": "string", "jsonPath": ready("reason")}),
+    ];
+    columns.extend(own.iter().map(|(name, kind, path)| json!({"name": name, "type": kind, "jsonPath": path})));
+    columns.push(json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}));
+    columns.push(json!({"name": "Message", "type": "string", "jsonPath": ready("message"), "priority": 1}));
+    columns.into()
+}
+
+/// Where in an object a schema sits.
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    key: &'a str,
+    in_embedded: bool,
+    in_status: bool,
+}
+
+fn tidy(schema: &mut Value, place: Place) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    if place.in_embedded {
+        schema.remove("description");
+    }
+    if place.in_status {
+        schema.remove("default");
+    }
+    // The API server warns about the formats of unsigned numbers.
+    if schema.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint")) {
+        schema.insert("format".into(), "int64".into());
+    }
+    let in_embedded = place.in_embedded || EMBEDDED.contains(&place.key);
+    if in_embedded {
+        relax(schema, place.key);
+    }
+    for key in ["items", "additionalProperties"] {
+        if let Some(inner) = schema.get_mut(key) {
+            tidy(inner, Place { in_embedded, ..place });
+        }
+    }
+    for (key, inner) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+        tidy(inner, Place { key, in_embedded, in_status: place.in_status || key == "status" && place.key.is_empty() });
+    }
+}
+
+/// An override is not a whole pod: it may leave out its containers and their names, and files hold `[{}]` for no Secret.
+fn relax(schema: &mut Map<String, Value>, key: &str) {
+    if ["podspec", "container", "containers", "imagePullSecrets"].contains(&key) {
+        schema.remove("required");
+    }
+    // A list keyed by name would bring the demand for names back.
+    if key != "conditions" {
+        schema.remove("x-kubernetes-list-type");
+        schema.remove("x-kubernetes-list-map-keys");
+    }
+}

@@ -1,0 +1,157 @@
+//! The triggers that turn events into calls: timers, Kubernetes watches and message queues.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::PodSpec;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::CustomResource;
+
+use crate::FunctionReference;
+use crate::encoding::{self, api_types, given, nullable};
+
+api_types! {
+    /// When to call which function.
+    #[derive(CustomResource)]
+    #[kube(group = "fission.io", version = "v1", kind = "TimeTrigger", namespaced, status = "TriggerStatus")]
+    #[kube(derive = "PartialEq", derive = "Default", doc = "Calls a function on a schedule.")]
+    #[schemars(extend("required" = ["cron", "functionref"]))]
+    pub struct TimeTriggerSpec {
+        /// Five fields, or six with seconds first, or a word such as @daily or "@every 5m". CRON_TZ=zone may lead.
+        pub cron: String,
+        pub functionref: FunctionReference,
+        /// The call's HTTP method.
+        #[schemars(extend("default" = "POST"))]
+        pub method: String,
+        /// The path that the function sees.
+        #[schemars(extend("default" = "/"))]
+        pub subpath: String,
+    }
+
+    /// Which objects' changes reach which function.
+    #[derive(CustomResource)]
+    #[kube(group = "fission.io", version = "v1", kind = "KubernetesWatchTrigger", namespaced, status = "TriggerStatus")]
+    #[kube(derive = "PartialEq", derive = "Default", doc = "Calls a function when Kubernetes objects change.")]
+    #[schemars(extend("required" = ["type", "functionref"]))]
+    pub struct KubernetesWatchTriggerSpec {
+        /// Empty, or the trigger's own namespace.
+        pub namespace: String,
+        /// A namespaced kind, its plural, or plural.group, in any letter case.
+        pub r#type: String,
+        /// Labels that an object must have.
+        #[serde(deserialize_with = "nullable")]
+        #[schemars(extend("nullable" = true))]
+        pub labelselector: BTreeMap<String, String>,
+        pub functionref: FunctionReference,
+    }
+
+    /// Which messages reach which function, and where the answers go.
+    #[derive(CustomResource)]
+    #[kube(group = "fission.io", version = "v1", kind = "MessageQueueTrigger", namespaced, status = "TriggerStatus")]
+    #[kube(derive = "PartialEq", derive = "Default", doc = "Calls a function for each message of a topic.")]
+    #[schemars(extend("required" = ["topic"]))]
+    pub struct MessageQueueTriggerSpec {
+        pub functionref: FunctionReference,
+        /// kafka or nats-jetstream.
+        pub message_queue_type: String,
+        /// "fission", "keda" or empty, which all mean the same.
+        pub mqtkind: String,
+        /// The topic or subject to consume.
+        pub topic: String,
+        /// Where answers go.
+        pub resp_topic: String,
+        /// Where messages go once every attempt has failed.
+        pub error_topic: String,
+        /// Attempts after the first.
+        pub max_retries: i32,
+        /// The Content-Type of the call.
+        pub content_type: String,
+        /// Settings of the broker.
+        #[serde(deserialize_with = "nullable")]
+        #[schemars(extend("nullable" = true))]
+        pub metadata: BTreeMap<String, String>,
+        /// A Secret with credentials for the broker.
+        pub secret: String,
+        /// Stored, but not served: there is no connector to scale.
+        pub polling_interval: Option<i32>,
+        /// Stored, but not served: there is no connector to scale.
+        pub cooldown_period: Option<i32>,
+        /// Stored, but not served: there is no connector to scale.
+        pub min_replica_count: Option<i32>,
+        /// Stored, but not served: there is no connector to scale.
+        pub max_replica_count: Option<i32>,
+        /// Stored, but not served: there is no connector pod.
+        #[serde(deserialize_with = "encoding::read", serialize_with = "encoding::write")]
+        pub podspec: Option<Box<PodSpec>>,
+    }
+
+    pub struct TriggerStatus {
+        pub conditions: Vec<Condition>,
+        pub observed_generation: i64,
+        /// When the function was last called.
+        pub last_delivery: Option<Time>,
+        /// How that call ended.
+        pub last_result: String,
+        /// When a timer fires next.
+        pub next_tick: Option<Time>,
+        /// Where delivery resumes after a restart.
+        pub checkpoint: String,
+        /// Events that wait for delivery.
+        pub backlog: Option<u64>,
+    }
+}
+
+impl TimeTrigger {
+    pub fn method(&self) -> &str {
+        given(&self.spec.method).unwrap_or("POST")
+    }
+
+    /// With a leading slash.
+    pub fn subpath(&self) -> String {
+        format!("/{}", self.spec.subpath.strip_prefix('/').unwrap_or(&self.spec.subpath))
+    }
+}
+
+impl KubernetesWatchTrigger {
+    /// In the API server's syntax; empty selects everything.
+    pub fn label_selector(&self) -> String {
+        self.spec.labelselector.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    }
+}
+
+/// The brokers that are served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueType {
+    Kafka,
+    JetStream,
+}
+
+impl MessageQueueTrigger {
+    /// `None` for a type that is not served.
+    pub fn queue_type(&self) -> Option<QueueType> {
+        match self.spec.message_queue_type.as_str() {
+            "kafka" => Some(QueueType::Kafka),
+            "nats-jetstream" => Some(QueueType::JetStream),
+            _ => None,
+        }
+    }
+
+    pub fn response_topic(&self) -> Option<&str> {
+        given(&self.spec.resp_topic)
+    }
+
+    pub fn error_topic(&self) -> Option<&str> {
+        given(&self.spec.error_topic)
+    }
+
+    pub fn secret_name(&self) -> Option<&str> {
+        given(&self.spec.secret)
+    }
+
+    pub fn max_retries(&self) -> u32 {
+        encoding::positive_or(self.spec.max_retries, 0)
+    }
+
+    pub fn content_type(&self) -> &str {
+        given(&self.spec.content_type).unwrap_or("application/json")
+    }
+}

@@ -1,0 +1,116 @@
+//! HTTPTrigger: a route to a function.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::CustomResource;
+
+use crate::FunctionReference;
+use crate::encoding::{api_types, given, nullable};
+
+api_types! {
+    /// Which requests reach which function.
+    #[derive(CustomResource)]
+    #[kube(group = "fission.io", version = "v1", kind = "HTTPTrigger", root = "HttpTrigger", plural = "httptriggers")]
+    #[kube(namespaced, status = "HttpTriggerStatus")]
+    #[kube(derive = "PartialEq", derive = "Default", doc = "An HTTP route to a function.")]
+    #[schemars(extend("required" = ["functionref"]))]
+    pub struct HttpTriggerSpec {
+        pub functionref: FunctionReference,
+        /// A whole path, which may hold {name} and {name:regex}. The function sees the path /.
+        pub relativeurl: String,
+        /// A path and everything under it. It wins over relativeurl.
+        pub prefix: String,
+        /// Pass the whole path to the function, not only what follows the prefix.
+        pub keep_prefix: bool,
+        /// One more entry for methods.
+        pub method: String,
+        /// The methods that match. There is no default.
+        pub methods: Vec<String>,
+        /// Match only this Host header. Default: the namespace's fission.io/default-host annotation, else any host.
+        pub host: String,
+        /// "async" is stored, but not served.
+        pub invocation_mode: String,
+        /// Publish the route through an Ingress.
+        pub createingress: bool,
+        /// The Ingress that createingress asks for.
+        pub ingressconfig: IngressConfig,
+        /// Publish the route through an Ingress or an HTTPRoute. It wins over createingress.
+        pub route_config: Option<RouteConfig>,
+        /// Have the router answer CORS preflights and add CORS headers.
+        pub cors_config: Option<CorsConfig>,
+    }
+
+    pub struct IngressConfig {
+        #[serde(deserialize_with = "nullable")]
+        #[schemars(extend("nullable" = true))]
+        pub annotations: BTreeMap<String, String>,
+        pub path: String,
+        /// A DNS name, *.domain, or * for any host.
+        pub host: String,
+        /// A Secret in the router's namespace.
+        pub tls: String,
+    }
+
+    pub struct RouteConfig {
+        /// "ingress" or "gateway".
+        pub provider: String,
+        pub hostnames: Vec<String>,
+        pub path: String,
+        #[serde(deserialize_with = "nullable")]
+        #[schemars(extend("nullable" = true))]
+        pub annotations: BTreeMap<String, String>,
+        /// A Secret in the router's namespace, for an Ingress.
+        pub tls: String,
+        pub gateway: GatewayConfig,
+    }
+
+    pub struct GatewayConfig {
+        /// The Gateways that the HTTPRoute attaches to.
+        pub parent_refs: Vec<ParentReference>,
+    }
+
+    pub struct ParentReference {
+        pub name: String,
+        /// Default: the router's namespace.
+        pub namespace: String,
+        pub section_name: String,
+        pub port: i32,
+    }
+
+    pub struct CorsConfig {
+        /// Each is * or scheme://host[:port].
+        pub allow_origins: Vec<String>,
+        /// Default: the trigger's methods.
+        pub allow_methods: Vec<String>,
+        pub allow_headers: Vec<String>,
+        pub expose_headers: Vec<String>,
+        /// Not with the origin *.
+        pub allow_credentials: bool,
+        /// How long a browser may keep a preflight's answer, such as 10m.
+        pub max_age: String,
+    }
+
+    pub struct HttpTriggerStatus {
+        pub conditions: Vec<Condition>,
+        pub observed_generation: i64,
+        /// The methods, host and path that are matched, with defaults applied.
+        pub route: String,
+    }
+}
+
+impl HttpTrigger {
+    /// `method` and `methods` together; one may occur twice.
+    pub fn methods(&self) -> impl Iterator<Item = &str> {
+        given(&self.spec.method).into_iter().chain(self.spec.methods.iter().map(String::as_str))
+    }
+
+    /// The prefix, or else the relative URL, as written.
+    pub fn path(&self) -> &str {
+        given(&self.spec.prefix).unwrap_or(&self.spec.relativeurl)
+    }
+
+    pub fn is_prefix(&self) -> bool {
+        !self.spec.prefix.is_empty()
+    }
+}

@@ -1,0 +1,33 @@
+//! Label and annotation keys. Those without a prefix are Fission's, and users' selectors rely on them.
+
+pub const EXECUTOR_TYPE: &str = "executorType";
+pub const ENVIRONMENT_NAME: &str = "environmentName";
+pub const ENVIRONMENT_NAMESPACE: &str = "environmentNamespace";
+pub const ENVIRONMENT_UID: &str = "environmentUid";
+/// "true" on a warm pod, "false" once it holds a function.
+pub const MANAGED: &str = "managed";
+pub const FUNCTION_NAME: &str = "functionName";
+pub const FUNCTION_NAMESPACE: &str = "functionNamespace";
+pub const FUNCTION_UID: &str = "functionUid";
+pub const FUNCTION_GENERATION: &str = "fission.io/function-generation";
+pub const SERVED: &str = "fission.io/served";
+pub const REVISION: &str = "fission.io/revision";
+
+pub const BUILDER_ENVIRONMENT_NAME: &str = "envName";
+pub const BUILDER_ENVIRONMENT_NAMESPACE: &str = "envNamespace";
+
+pub const TRIGGER_NAME: &str = "triggerName";
+pub const TRIGGER_NAMESPACE: &str = "triggerNamespace";
+
+/// With the value [`FISSILE`], on every object that the operator creates.
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+pub const FISSILE: &str = "fissile";
+/// Selects the objects that the operator created.
+pub const MANAGED_BY_FISSILE: &str = "app.kubernetes.io/managed-by=fissile";
+
+/// With the value [`STRICT`] on a namespace, a reference to a missing object is denied.
+pub const REFERENCES: &str = "fission.io/references";
+pub const STRICT: &str = "strict";
+
+/// An annotation on a namespace: the host of its routes that name none.
+pub const DEFAULT_HOST: &str = "fission.io/default-host";

@@ -1,0 +1,201 @@
+//! Package: a function's code, as source to build or ready to run.
+
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::LocalObjectReference;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::{CustomResource, ResourceExt};
+use sha2::{Digest, Sha256};
+
+use crate::conditions::{self, Verdict};
+use crate::encoding::{api_types, given};
+use crate::{Environment, ObjectReference, Validate};
+
+/// The most bytes that an archive may hold inline.
+pub const LITERAL_LIMIT: usize = 256 * 1024;
+
+/// The values of `status.buildstatus`.
+pub mod build_status {
+    pub const PENDING: &str = "pending";
+    pub const RUNNING: &str = "running";
+    pub const SUCCEEDED: &str = "succeeded";
+    pub const FAILED: &str = "failed";
+    pub const NONE: &str = "none";
+}
+
+api_types! {
+    /// Source to build, or code that is ready to run. With both, the deployment serves.
+    #[derive(CustomResource)]
+    #[kube(group = "fission.io", version = "v1", kind = "Package", namespaced, status = "PackageStatus")]
+    #[kube(shortname = "pkg", derive = "PartialEq", derive = "Default", doc = "The code of one or more functions.")]
+    pub struct PackageSpec {
+        /// The Environment that builds the source.
+        pub environment: ObjectReference,
+        /// Input to a build.
+        pub source: Archive,
+        /// Code that is ready to run.
+        pub deployment: Archive,
+        /// Overrides the Environment's build command.
+        pub buildcmd: String,
+    }
+
+    pub struct Archive {
+        /// "literal", "url" or "oci". Informational: the field that is filled decides.
+        pub r#type: String,
+        /// A file or a zip, inline, of at most 256 KiB.
+        #[schemars(with = "String", extend("format" = "byte"))]
+        pub literal: Option<ByteString>,
+        /// Where to download a file or a zip.
+        pub url: String,
+        /// Checked against the literal or the download.
+        pub checksum: Checksum,
+        /// Stored, but not served.
+        pub oci: Option<OciArchive>,
+    }
+
+    pub struct Checksum {
+        /// "sha256".
+        pub r#type: String,
+        /// 64 hexadecimal digits.
+        pub sum: String,
+    }
+
+    pub struct OciArchive {
+        pub image: String,
+        pub digest: String,
+        pub sub_path: String,
+        pub image_pull_secrets: Vec<LocalObjectReference>,
+    }
+
+    pub struct PackageStatus {
+        pub conditions: Vec<Condition>,
+        pub observed_generation: i64,
+        /// pending, running, succeeded, failed or none. Set it to pending to build again.
+        pub buildstatus: String,
+        /// The end of the last build's output.
+        pub buildlog: String,
+        pub last_update_timestamp: Option<Time>,
+        /// The sha256 of the code that is served.
+        pub content_hash: String,
+        /// The last good download or build, in the store.
+        pub artifact: Option<Artifact>,
+    }
+
+    /// An archive in the store, under the Package's namespace.
+    pub struct Artifact {
+        /// In lower-case hexadecimal.
+        pub sha256: String,
+        /// In bytes.
+        pub size: u64,
+    }
+}
+
+/// The sha256 of `bytes`, in lower-case hexadecimal.
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// What an archive holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content<'a> {
+    Literal(&'a [u8]),
+    Url(&'a str),
+    Oci(&'a OciArchive),
+}
+
+impl Archive {
+    /// An inline archive with its checksum.
+    pub fn from_literal(bytes: Vec<u8>) -> Self {
+        let checksum = Checksum { r#type: "sha256".into(), sum: sha256_hex(&bytes) };
+        Self { r#type: "literal".into(), literal: Some(ByteString(bytes)), checksum, ..Self::default() }
+    }
+
+    /// `None` for no archive, which files also spell `{checksum: {}}`.
+    pub fn content(&self) -> Option<Content<'_>> {
+        let oci = self.oci.as_ref().map(Content::Oci);
+        oci.or(self.literal().map(Content::Literal)).or(given(&self.url).map(Content::Url))
+    }
+
+    pub fn literal(&self) -> Option<&[u8]> {
+        self.literal.as_ref().map(|literal| literal.0.as_slice()).filter(|bytes| !bytes.is_empty())
+    }
+
+    /// The checksum that the author gave, in lower case.
+    pub fn sha256(&self) -> Option<String> {
+        given(&self.checksum.sum).map(str::to_ascii_lowercase)
+    }
+
+    /// Whether this points into Fission's own storage service, as the deployment of an exported Package does.
+    pub fn is_in_fission_storage(&self) -> bool {
+        let Some(Content::Url(url)) = self.content() else { return false };
+        let host = url.split_once("://").and_then(|(_, rest)| rest.split(['.', ':', '/']).next());
+        host == Some("storagesvc")
+    }
+}
+
+/// Where a Package's runnable code comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin<'a> {
+    Deployment(Content<'a>),
+    Source(Content<'a>),
+}
+
+/// Code that is ready to load.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Code<'a> {
+    Literal(&'a [u8]),
+    Stored(&'a Artifact),
+}
+
+impl Code<'_> {
+    pub fn sha256(&self) -> String {
+        match self {
+            Self::Literal(bytes) => sha256_hex(bytes),
+            Self::Stored(artifact) => artifact.sha256.clone(),
+        }
+    }
+}
+
+impl Package {
+    pub fn environment_name(&self) -> Option<&str> {
+        given(&self.spec.environment.name)
+    }
+
+    /// The deployment, unless it only names a build that Fission made of the source.
+    pub fn origin(&self) -> Option<Origin<'_>> {
+        let source = self.spec.source.content().map(Origin::Source);
+        if source.is_some() && self.spec.deployment.is_in_fission_storage() {
+            return source;
+        }
+        self.spec.deployment.content().map(Origin::Deployment).or(source)
+    }
+
+    pub fn build_command<'a>(&'a self, environment: &'a Environment) -> &'a str {
+        given(&self.spec.buildcmd).or(given(&environment.spec.builder.command)).unwrap_or("/build")
+    }
+
+    /// The code to load, or the `Ready` verdict of a Function that waits for it.
+    ///
+    /// The last good artifact serves while a new one is being downloaded or built, and if that fails.
+    pub fn code(&self) -> Result<Code<'_>, Verdict> {
+        let no = |reason, why: &str| Verdict::no(reason, format!("Package {}: {why}", self.name_any()));
+        if let Some(invalid) = Verdict::from_problems(&self.validate()) {
+            return Err(no("PackageInvalid", &invalid.message));
+        }
+        let status = self.status.as_ref();
+        match (self.origin(), status.and_then(|status| status.artifact.as_ref())) {
+            (None, _) => Err(no("PackageEmpty", "it has no code; set spec.deployment or spec.source")),
+            (Some(Origin::Deployment(Content::Literal(bytes))), _) => Ok(Code::Literal(bytes)),
+            (Some(Origin::Deployment(Content::Oci(_))), _) => {
+                Err(no("PackageUnsupported", "spec.deployment.oci is not served; use a literal or a url"))
+            }
+            (Some(_), Some(artifact)) => Ok(Code::Stored(artifact)),
+            (Some(_), None) => {
+                let failed = status.is_some_and(|status| status.buildstatus == build_status::FAILED);
+                let ready = status.and_then(|status| conditions::find(&status.conditions, conditions::READY));
+                let why = ready.filter(|ready| ready.status != "True").map(|ready| ready.message.as_str());
+                let reason = if failed { "PackageBuildFailed" } else { "PackageNotReady" };
+                Err(no(reason, why.unwrap_or("it has not been downloaded or built yet")))
+            }
+        }
+    }
+}
