@@ -1,1 +1,39 @@
 //! What Fissile's processes say to each other, and how they prove who they are.
+//!
+//! A release talks to the one before it: add messages and `#[serde(default)]` fields, and never
+//! rename or remove one. [`frame`] skips a message that it does not know.
+
+pub mod agent;
+mod blob;
+pub mod frame;
+pub mod headers;
+mod id;
+pub mod job;
+pub mod link;
+pub mod monitor;
+pub mod process;
+pub mod runtime;
+pub mod session;
+pub mod signing;
+pub mod slots;
+pub mod store;
+pub mod tls;
+
+pub use blob::Blob;
+pub use id::{Revision, Uid};
+
+/// The ports that our processes listen on.
+pub mod ports {
+    /// `/metrics`, `/healthz` and `/readyz` of the operator, the router and the store.
+    pub const MONITOR: u16 = 8080;
+    /// Where routers reach an operator replica.
+    pub const LINK: u16 = 8443;
+    /// The store's archives.
+    pub const STORE: u16 = 8443;
+    /// An agent's plain HTTP: the kubelet's probes and hook, and a runtime's `/wsevent`.
+    pub const AGENT_HTTP: u16 = 8000;
+    /// An agent's sessions with operators and routers.
+    pub const AGENT_SESSIONS: u16 = 8001;
+    /// A runtime's load requests and calls, unless its Environment says otherwise.
+    pub const RUNTIME: u16 = 8888;
+}

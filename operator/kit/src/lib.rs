@@ -1,1 +1,27 @@
 //! What all controllers share: caches, leadership, status, Events and certificates.
+//!
+//! A controller registers [`Cache::on_change`] listeners that add [`Key`]s to a [`Queue`], and hands
+//! the queue and its reconcile function to [`Context::run_on_leader`].
+
+pub mod cache;
+mod caches;
+pub mod certificates;
+mod cluster;
+mod context;
+mod controller;
+mod key;
+mod lease;
+pub mod pod;
+mod recorder;
+mod settings;
+mod traffic;
+
+pub use cache::Cache;
+pub use caches::{Caches, NamespaceView, Stamp};
+pub use cluster::{Cluster, FIELD_MANAGER, MANAGED_BY, controlled_by, explain};
+pub use context::{Context, ReadinessHold};
+pub use controller::{Next, Queue};
+pub use key::Key;
+pub use recorder::{Recorder, head, tail};
+pub use settings::Settings;
+pub use traffic::{Counts, Traffic};

@@ -1,0 +1,106 @@
+//! The kinds that several controllers read. Each replica watches them once.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use fissile_crds::{Environment, Function, HttpTrigger, Package};
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
+use kube::{
+    Resource,
+    api::{ApiResource, DynamicObject},
+};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Cache, Cluster, Settings,
+    cache::{Source, parse},
+    certificates::ISSUED_ANNOTATION,
+};
+
+/// Objects of the served namespaces. All are synced before a [`Context`](crate::Context) exists.
+pub struct Caches {
+    pub environments: Cache<Environment>,
+    pub packages: Cache<Package>,
+    pub functions: Cache<Function>,
+    pub http_triggers: Cache<HttpTrigger>,
+    /// Keyed by an empty namespace and the name; see [`Caches::namespace`].
+    pub namespaces: Cache<NamespaceView>,
+    pub secrets: Cache<Stamp>,
+    pub config_maps: Cache<Stamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NamespaceView {
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub terminating: bool,
+}
+
+/// Shows that a Secret or ConfigMap exists or has changed, without holding its values.
+#[derive(Debug, PartialEq)]
+pub struct Stamp {
+    pub resource_version: String,
+    /// Set on the Secrets that hold our certificates.
+    pub issued: Option<String>,
+}
+
+impl Caches {
+    pub(crate) async fn start(cluster: &Cluster, settings: &Settings) -> Self {
+        let stamps = |kind| {
+            let settings = settings.clone();
+            Cache::follow(Source::metadata(&cluster.client, &kind), move |object| {
+                let (meta, namespace) = (&object.metadata, object.metadata.namespace.as_deref()?);
+                (settings.serves(namespace) || namespace == settings.namespace).then(|| Stamp {
+                    resource_version: meta.resource_version.clone().unwrap_or_default(),
+                    issued: meta.annotations.as_ref().and_then(|all| all.get(ISSUED_ANNOTATION)).cloned(),
+                })
+            })
+        };
+        let namespaces = Cache::follow(Source::metadata(&cluster.client, &ApiResource::erase::<Namespace>(&())), |object| {
+            Some(NamespaceView {
+                labels: object.metadata.labels.unwrap_or_default(),
+                annotations: object.metadata.annotations.unwrap_or_default(),
+                terminating: object.metadata.deletion_timestamp.is_some(),
+            })
+        });
+        let caches = Self {
+            environments: served(cluster, settings),
+            packages: served(cluster, settings),
+            functions: served(cluster, settings),
+            http_triggers: served(cluster, settings),
+            namespaces,
+            secrets: stamps(ApiResource::erase::<Secret>(&())),
+            config_maps: stamps(ApiResource::erase::<ConfigMap>(&())),
+        };
+        tokio::join!(
+            caches.environments.synced(),
+            caches.packages.synced(),
+            caches.functions.synced(),
+            caches.http_triggers.synced(),
+            caches.namespaces.synced(),
+            caches.secrets.synced(),
+            caches.config_maps.synced(),
+        );
+        caches
+    }
+
+    pub fn namespace(&self, name: &str) -> Arc<NamespaceView> {
+        self.namespaces.find("", name).unwrap_or_default()
+    }
+}
+
+/// Watches one of our kinds in the served namespaces. An object that does not parse fails alone.
+pub(crate) fn served<K>(cluster: &Cluster, settings: &Settings) -> Cache<K>
+where
+    K: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static,
+{
+    let (source, kind) = (Source::objects::<K>(&cluster.client, ""), ApiResource::erase::<K>(&()));
+    let (cluster, settings) = (cluster.clone(), settings.clone());
+    Cache::follow(source, move |object| {
+        if !settings.serves(object.metadata.namespace.as_deref()?) {
+            return None;
+        }
+        let status = serde_json::json!({ "status": object.data.get("status") });
+        let rest = DynamicObject { types: None, metadata: object.metadata.clone(), data: status };
+        parse(object).inspect_err(|error| cluster.report_unreadable(kind.clone(), rest, error)).ok()
+    })
+}

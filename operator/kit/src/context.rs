@@ -1,0 +1,138 @@
+//! All that a controller is given.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use fissile_wire::{signing::Signer, tls::Credentials};
+use futures::FutureExt;
+use kube::{Client, Resource};
+use parking_lot::Mutex;
+use prometheus::{Registry, register_int_gauge_with_registry};
+use serde::de::DeserializeOwned;
+use tokio::sync::watch;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    Cache, Caches, Cluster, Key, Next, Queue, Recorder, Settings, Traffic, caches,
+    certificates::{self, Authority},
+    controller,
+    lease::Candidate,
+    pod::Confinement,
+};
+
+pub struct Context {
+    pub settings: Settings,
+    pub cluster: Cluster,
+    pub caches: Caches,
+    pub metrics: Registry,
+    pub authority: Authority,
+    /// The operator's own certificate, kept renewed. It is also valid for the Service `webhook`.
+    pub tls: Credentials,
+    /// Signs calls to the router's internal port.
+    pub signer: Signer,
+    pub traffic: Arc<Traffic>,
+    /// True on the last known holder of the Lease, even while the API server is away.
+    pub leading: watch::Receiver<bool>,
+    /// Cancelled on SIGTERM. The lead ends at once, and the Lease is released a second later.
+    pub stopping: CancellationToken,
+    /// Tasks that the process waits for, up to its grace period, before it exits.
+    pub finishing: TaskTracker,
+    unready: Arc<Mutex<BTreeSet<&'static str>>>,
+    controllers: controller::Metrics,
+}
+
+/// Keeps the replica from being Ready until it is dropped.
+#[must_use]
+pub struct ReadinessHold(&'static str, Arc<Mutex<BTreeSet<&'static str>>>);
+
+impl Drop for ReadinessHold {
+    fn drop(&mut self) {
+        self.1.lock().remove(self.0);
+    }
+}
+
+impl Context {
+    /// Loads or makes the install's secrets, fills the caches, and stands for the Lease.
+    pub async fn start(client: Client, settings: Settings, metrics: Registry, stopping: CancellationToken) -> anyhow::Result<Arc<Self>> {
+        let cluster = Cluster { events: Recorder::start(client.clone(), &settings.pod_name, &metrics)?, client };
+        let authority = Authority::load(&cluster, &settings).await?;
+        let signer = certificates::load_signer(&cluster, &settings).await?;
+        let caches = Caches::start(&cluster, &settings).await;
+
+        let traffic = Arc::<Traffic>::default();
+        let counted = traffic.clone();
+        caches.http_triggers.on_change(move |change| {
+            if let (Some(old), None) = (change.old, change.new) {
+                counted.forget(old.metadata.uid.as_deref().unwrap_or_default());
+            }
+        });
+
+        let (lead, leading) = watch::channel(false);
+        let finishing = TaskTracker::new();
+        finishing.spawn(Candidate::new(&cluster, &settings).run(lead, stopping.clone()));
+        let leader = register_int_gauge_with_registry!("fissile_operator_leader", "1 on the replica that leads.", metrics)?;
+        let mut changes = leading.clone();
+        tokio::spawn(async move {
+            while changes.changed().await.is_ok() {
+                leader.set((*changes.borrow()).into());
+            }
+        });
+
+        Ok(Arc::new(Self {
+            tls: Credentials::new(authority.issue_for_operator(&settings.namespace)?)?,
+            controllers: controller::Metrics::register(&metrics)?,
+            unready: Arc::default(),
+            settings,
+            cluster,
+            caches,
+            metrics,
+            authority,
+            signer,
+            traffic,
+            leading,
+            stopping,
+            finishing,
+        }))
+    }
+
+    pub fn leads(&self) -> bool {
+        *self.leading.borrow()
+    }
+
+    /// Starts a cache of one of our kinds that only the caller needs. Await its `synced`.
+    pub fn watch<K: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static>(&self) -> Cache<K> {
+        caches::served(&self.cluster, &self.settings)
+    }
+
+    /// Reconciles queued keys while this replica leads. Keys queued on a follower wait for its lead,
+    /// so it starts with a pass over all that has changed.
+    pub async fn run_on_leader<F>(&self, name: &'static str, queue: Queue, reconcile: impl Fn(Key) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = anyhow::Result<Next>> + Send + 'static,
+    {
+        controller::run(name, queue, Box::new(move |key| reconcile(key).boxed()), self.leading.clone(), &self.controllers).await;
+    }
+
+    /// Reconciles queued keys whoever leads. For passes that only fill memory.
+    pub async fn run_everywhere<F>(&self, name: &'static str, queue: Queue, reconcile: impl Fn(Key) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = anyhow::Result<Next>> + Send + 'static,
+    {
+        let (_always, enabled) = watch::channel(true);
+        controller::run(name, queue, Box::new(move |key| reconcile(key).boxed()), enabled, &self.controllers).await;
+    }
+
+    /// How pods in a namespace must be confined.
+    pub fn confinement(&self, namespace: &str) -> Confinement {
+        Confinement::of(&self.caches.namespace(namespace), self.settings.restrict_pods)
+    }
+
+    /// Take the hold before the first `await` of a `run`.
+    pub fn hold_readiness(&self, what: &'static str) -> ReadinessHold {
+        self.unready.lock().insert(what);
+        ReadinessHold(what, self.unready.clone())
+    }
+
+    pub fn readiness(&self) -> Result<(), String> {
+        self.unready.lock().first().map_or(Ok(()), |what| Err(format!("waiting for {what}\n")))
+    }
+}

@@ -1,0 +1,39 @@
+//! The settings that more than one controller reads.
+
+use fissile_wire::ports;
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "shared")]
+pub struct Settings {
+    /// The namespace that Fissile is installed in.
+    #[arg(long, env = "POD_NAMESPACE")]
+    pub namespace: String,
+    /// This replica's name, which it writes in the Lease.
+    #[arg(long, env = "POD_NAME")]
+    pub pod_name: String,
+    /// The namespaces served, separated by commas. Empty means all.
+    #[arg(long, env = "FISSILE_NAMESPACES", value_delimiter = ',')]
+    pub namespaces: Vec<String>,
+    /// The image of the sidecar in function and build pods.
+    #[arg(long, env = "FISSILE_AGENT_IMAGE", default_value = "localhost/fissile-agent:dev")]
+    pub agent_image: String,
+    /// Meet the `restricted` Pod Security level in every namespace, and not only where a label asks.
+    #[arg(long, env = "FISSILE_RESTRICT_PODS", default_value_t = false, action = clap::ArgAction::Set)]
+    pub restrict_pods: bool,
+    /// How long a certificate is valid. It is renewed after a third of that.
+    #[arg(long, env = "FISSILE_CERTIFICATE_SECONDS", default_value_t = 90 * 86_400)]
+    #[arg(value_parser = clap::value_parser!(u32).range(60..))]
+    pub certificate_seconds: u32,
+}
+
+impl Settings {
+    pub fn serves(&self, namespace: &str) -> bool {
+        let mut served = self.namespaces.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).peekable();
+        served.peek().is_none() || served.any(|name| name == namespace)
+    }
+
+    /// The store's `host:port`, from any namespace.
+    pub fn store_address(&self) -> String {
+        format!("store.{}.svc:{}", self.namespace, ports::STORE)
+    }
+}

@@ -1,1 +1,0 @@
-//! The operator: every controller, the allocator and the webhook in one program.

@@ -1,0 +1,85 @@
+//! The operator: every controller, the allocator and the webhook in one program.
+
+use std::{
+    process::ExitCode,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use clap::Parser;
+use fissile_kit::Context;
+use fissile_wire::{monitor, ports, process, tls};
+use futures::{FutureExt, future::BoxFuture};
+use prometheus::Registry;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+/// How long the webhook and the routers' links stay after SIGTERM, while Services turn elsewhere.
+const LINGER: Duration = Duration::from_secs(3);
+const FINISH_DEADLINE: Duration = Duration::from_secs(20);
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Settings {
+    #[command(flatten)]
+    shared: fissile_kit::Settings,
+}
+
+/// Each part runs for the life of the process.
+fn parts(context: &Arc<Context>, settings: Settings) -> Vec<BoxFuture<'static, anyhow::Result<()>>> {
+    vec![
+        fissile_kit::certificates::run(context.clone()).boxed(),
+    ]
+}
+
+#[tokio::main(worker_threads = 2)]
+async fn main() -> ExitCode {
+    let settings = Settings::parse();
+    process::init_logging();
+    tls::install_provider();
+    match run(settings).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!(error = format!("{error:#}"), "the operator cannot go on");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(settings: Settings) -> anyhow::Result<()> {
+    let (stopping, terminated) = (CancellationToken::new(), process::terminated()?);
+    tokio::spawn(terminated.map({
+        let stopping = stopping.clone();
+        move |()| stopping.cancel()
+    }));
+
+    let (metrics, started) = (Registry::new(), Arc::new(OnceLock::<Arc<Context>>::new()));
+    tokio::spawn(monitor::serve(process::listen(ports::MONITOR)?, metrics.clone(), {
+        let started = started.clone();
+        move || started.get().ok_or("waiting for the API server\n")?.readiness()
+    }));
+
+    let start = Context::start(kube::Client::try_default().await?, settings.shared.clone(), metrics, stopping.clone());
+    let Some(context) = stopping.run_until_cancelled(start).await.transpose()? else { return Ok(()) };
+
+    let mut running = tokio::task::JoinSet::new();
+    for mut part in parts(&context, settings) {
+        // The first poll lets a part hold readiness back before anybody can ask.
+        match futures::poll!(&mut part) {
+            std::task::Poll::Ready(ended) => ended?,
+            std::task::Poll::Pending => drop(running.spawn(part)),
+        }
+    }
+    started.get_or_init(|| context.clone());
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
+
+    while let Some(Some(ended)) = stopping.run_until_cancelled(running.join_next()).await {
+        ended??;
+    }
+    context.finishing.close();
+    let (_, finished) = tokio::join!(sleep(LINGER), timeout(FINISH_DEADLINE, context.finishing.wait()));
+    if finished.is_err() {
+        tracing::warn!("stopping with work unfinished");
+    }
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! The session between an operator replica and an agent.
+//!
+//! The agent answers no request directly. It sends its whole [`Report`] when the session opens and
+//! after every change, so an operator that has just started knows as much as one that was there.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Blob, Revision, Uid, runtime::FunctionMetadata};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ToAgent {
+    /// Accepted if the pod holds nothing, or if it is shared and holds no other revision of this function.
+    Load(Arc<Load>),
+    /// Recalls the slots of one revision, for good.
+    Unload(Revision),
+    /// Recalls every slot and refuses every load, for good.
+    Retire,
+}
+
+/// All that an agent needs to load a function.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Load {
+    pub function: FunctionMetadata,
+    pub revision: Revision,
+    pub code: Code,
+    pub keep_archive: bool,
+    pub entry_point: String,
+    pub environment_version: u8,
+    /// Replaces the load path of the Environment's version.
+    pub load_path: Option<String>,
+    /// The pod takes any number of functions.
+    pub shared: bool,
+    pub secrets: Vec<Folder>,
+    pub config_maps: Vec<Folder>,
+    /// How many calls may run at once, over all routers.
+    pub slots: u32,
+    /// The pod serves one call in its life.
+    pub once: bool,
+    pub deadline_seconds: u64,
+}
+
+/// A deployment archive.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Code {
+    Inline {
+        bytes: Blob,
+        sha256: String,
+    },
+    /// `store` is a `host:port`.
+    Stored {
+        store: String,
+        namespace: String,
+        sha256: String,
+        size: u64,
+    },
+}
+
+/// The keys of one Secret or ConfigMap, as files under a relative `path`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Folder {
+    pub path: String,
+    pub files: Arc<BTreeMap<String, Blob>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Report {
+    /// The runtime accepts connections.
+    pub listening: bool,
+    /// Why the pod takes no more loads or calls.
+    pub retired: Option<Retirement>,
+    pub holds: Vec<Holding>,
+}
+
+impl Report {
+    /// The pod is retired and runs no call, so deleting it cuts nothing.
+    pub fn is_drained(&self) -> bool {
+        self.retired.is_some() && self.holds.iter().all(|holding| holding.phase != Phase::Draining)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Retirement {
+    /// An operator asked.
+    Asked,
+    /// The pod is being deleted.
+    Terminating,
+    /// Its one call is over.
+    Spent,
+    /// The runtime did not answer a call in time.
+    CallTimedOut,
+    /// The runtime stopped listening.
+    RuntimeGone,
+    #[serde(other)]
+    Other,
+}
+
+/// One revision in a pod.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Holding {
+    pub function: Uid,
+    pub revision: Revision,
+    pub phase: Phase,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Phase {
+    Loading,
+    Serving(LoadTimes),
+    Failed(LoadFailure),
+    /// Takes no new call; some still run.
+    Draining,
+    Drained,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct LoadTimes {
+    /// Fetching, verifying and writing the code and data.
+    pub place_micros: u64,
+    /// The runtime's answer to its load request.
+    pub runtime_micros: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoadFailure {
+    pub fault: Fault,
+    pub message: String,
+}
+
+/// Whose fault a failed load is, which decides how soon it is tried again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Fault {
+    /// The archive is bad, or the runtime refused the code.
+    Code,
+    /// The runtime did not answer before the deadline.
+    Timeout,
+    /// The store or the disk failed. The runtime has seen nothing, so the same load may be sent again.
+    #[serde(other)]
+    Platform,
+}

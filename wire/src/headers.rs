@@ -1,0 +1,23 @@
+//! Headers that the router shares with its own callers: event delivery and the command line.
+
+use http::HeaderName;
+
+pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-fission-request-id");
+/// Marks an answer as the platform's own, and names the part that failed.
+pub const COMPONENT: HeaderName = HeaderName::from_static("x-fission-component");
+/// On a 404 of the internal port: the router knows no such function.
+pub const ROUTE_MISS: HeaderName = HeaderName::from_static("x-fission-route-miss");
+/// On a failure: no byte of the call reached a runtime, so sending it again repeats nothing.
+pub const UNDELIVERED: HeaderName = HeaderName::from_static("x-fissile-undelivered");
+/// On a request to the internal port: answer 204 once the function has a pod, and do not call it.
+pub const LOAD_ONLY: HeaderName = HeaderName::from_static("x-fissile-load-only");
+pub const AUTH_TIMESTAMP: HeaderName = HeaderName::from_static("x-fission-auth-timestamp");
+pub const AUTH_SIGNATURE: HeaderName = HeaderName::from_static("x-fission-auth-signature");
+
+/// The path of a function on the internal port.
+pub fn function_path(namespace: &str, name: &str) -> String {
+    match namespace {
+        "default" => format!("/fission-function/{name}"),
+        _ => format!("/fission-function/{namespace}/{name}"),
+    }
+}

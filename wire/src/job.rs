@@ -1,0 +1,120 @@
+//! What the operator tells the containers of a download or build pod, and what they report.
+//!
+//! A task is JSON in the variable [`TASK_VARIABLE`]. An [`Outcome`] is JSON in the container's termination message.
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::Sha256;
+
+pub const TASK_VARIABLE: &str = "FISSILE_TASK";
+pub const OUTCOME_FILE: &str = "/dev/termination-log";
+/// The volume that all containers of the pod share.
+pub const WORK_FOLDER: &str = "/packages";
+/// Where [`Task::Install`] puts the agent, in [`WORK_FOLDER`].
+pub const AGENT_FILE: &str = ".fissile-agent";
+
+/// The job of one container.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Task {
+    /// Fetches a URL, checks what came, and stores it.
+    Download(Download),
+    /// Copies the agent to the shared volume, since a builder image need not hold any program of ours.
+    Install,
+    /// Brings the source from the store, and takes the result of [`Task::Build`] there.
+    /// It runs beside the build, so that the user's command never sees a key.
+    Carry { store: Store, source: Sha256 },
+    /// Unpacks the source, runs the command and packs its output.
+    Build(Build),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Store {
+    /// A `host:port`.
+    pub address: String,
+    pub namespace: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    pub archive_bytes: u64,
+    pub unpacked_bytes: u64,
+    pub entries: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Download {
+    pub store: Store,
+    /// HTTP, HTTPS, or the [`url`](crate::store::url) of an uploaded archive, which is only checked.
+    pub url: String,
+    pub sha256: Option<Sha256>,
+    pub limits: Limits,
+    pub network: Network,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Network {
+    /// Trusted beside the public roots, as PEM.
+    pub authorities: String,
+    pub proxy: Option<String>,
+    pub no_proxy: String,
+    /// How long a server may send nothing.
+    pub stall_seconds: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Build {
+    /// Split at white space, and run without a shell.
+    pub command: String,
+    pub keep_archive: bool,
+    pub deadline_seconds: u64,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    /// The container did its part, and stored nothing.
+    Done,
+    Stored { sha256: Sha256, size: u64 },
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub cause: Cause,
+    pub message: String,
+}
+
+impl Failure {
+    /// The kubelet shares 12 KiB among a pod's termination messages, and cuts what is longer.
+    const MAX_MESSAGE_BYTES: usize = 900;
+
+    pub fn new(cause: Cause, message: impl ToString) -> Self {
+        let mut message = message.to_string().replace(char::is_control, " ");
+        message.truncate(message.floor_char_boundary(Self::MAX_MESSAGE_BYTES));
+        Self { cause, message }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Cause {
+    Checksum,
+    /// The archive is damaged, unsafe or over a limit.
+    Archive,
+    /// The URL did not deliver.
+    Download,
+    /// The user's command failed.
+    Command,
+    Deadline,
+    /// The store, the disk or the node failed.
+    #[serde(other)]
+    Platform,
+}

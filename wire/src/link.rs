@@ -1,0 +1,109 @@
+//! The link between a router and an operator replica.
+//!
+//! A router keeps a link to every replica and follows one: the leader, or any other while no leader
+//! answers. A replica accepts links only once it knows what its pods hold. Each side sends
+//! something every [`HEARTBEAT`], and drops the link after [`SILENCE_LIMIT`], which also catches a
+//! frozen process.
+
+use std::{net::SocketAddr, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+pub use crate::session::SILENCE_LIMIT;
+use crate::{Revision, Uid, session::AgentAddress};
+
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
+/// How often a router repeats a [`Demand`] while calls wait.
+pub const DEMAND_INTERVAL: Duration = Duration::from_millis(25);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ToOperator {
+    /// Asks for every `Pods` and `Warm` that is not empty, then `Synced`, then every change.
+    Follow,
+    /// The router has turned to another replica. Its demands are forgotten.
+    Unfollow,
+    /// To the followed replica only.
+    Demand(Demand),
+    /// To every replica, each heartbeat, even if empty. It drives idle clocks and canaries.
+    Usage(Vec<Usage>),
+}
+
+/// Calls that wait at one router for one function.
+///
+/// Sent at once if the function has no pod or its pods are `once`; otherwise when a call has waited
+/// for [`DEMAND_INTERVAL`], since a slot may only be on its way from another router. It is then
+/// repeated, and ends with one of `waiting: 0`. The allocator turns demands into a number of pods.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Demand {
+    pub function: Uid,
+    pub waiting: u32,
+    /// The recent mean time of a call, or, if longer, the time for which calls have waited
+    /// without this router starting one. Time spent with no pod at all does not count.
+    pub call_micros: u64,
+    /// Calls completed since the previous demand.
+    pub completed: u32,
+}
+
+/// A function that had calls running, waiting or ending since the previous heartbeat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub function: Uid,
+    /// The pods that carried any byte of those calls, or still hold one.
+    pub pods: Vec<Uid>,
+    /// Only for routes with weights.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<RouteUsage>,
+}
+
+/// Calls through one HTTPTrigger that were answered since the previous heartbeat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RouteUsage {
+    pub trigger: Uid,
+    pub calls: u64,
+    /// Answers with a status of 400 or more, the router's own among them.
+    pub errors: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ToRouter {
+    /// The first message, each heartbeat, and whenever the lead changes.
+    Role { leader: bool },
+    /// All pods that take new calls of a function, oldest first. Preferring early ones lets the
+    /// others go idle. Calls on a pod that left the list run to their end, and its session
+    /// stays until their slots are returned.
+    Pods { function: Uid, pods: Vec<Pod> },
+    /// The pods of one pool that will be loaded next. Open their sessions ahead of need.
+    Warm { pool: String, agents: Vec<AgentAddress> },
+    /// Ends the answer to `Follow`. Functions and pools that it did not name have no pods.
+    Synced,
+    /// No pod is coming: fail the calls that wait now. A later call asks again.
+    Fail { function: Uid, failure: Failure },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pod {
+    pub uid: Uid,
+    pub revision: Revision,
+    /// Where calls go.
+    pub runtime: SocketAddr,
+    /// `None` for a `container` function, whose pods take any number of calls.
+    pub agent: Option<AgentAddress>,
+    /// Its slot is good for one call. Ask only as many such pods as there are calls waiting.
+    #[serde(default)]
+    pub once: bool,
+    /// A load path of the Environment's own, to be guarded like the standard ones.
+    #[serde(default)]
+    pub load_path: Option<String>,
+}
+
+/// Why a function has no pod. The message is for its owner, and not for callers on the public port.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The reason of the Function's `Ready` condition.
+    pub reason: String,
+    pub message: String,
+}

@@ -1,0 +1,101 @@
+//! Fission's signature on requests to the router's internal port.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use aws_lc_rs::{digest, hkdf, hmac};
+use http::{HeaderMap, HeaderValue, Method};
+
+use crate::headers::{AUTH_SIGNATURE, AUTH_TIMESTAMP};
+
+/// The Secret, in the install namespace, and its key.
+pub const SECRET_NAME: &str = "fission-internal-auth";
+pub const SECRET_KEY: &str = "secret";
+
+const PURPOSE: &[u8] = b"fission-internal-v1:router-internal";
+const ALLOWED_SKEW_SECONDS: u64 = 60;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the request is not signed")]
+    Unsigned,
+    #[error("the signature's timestamp is more than {ALLOWED_SKEW_SECONDS} s from the router's clock")]
+    Stale,
+    #[error("the signature does not match")]
+    Wrong,
+}
+
+#[derive(Clone)]
+pub struct Signer(hmac::Key);
+
+impl Signer {
+    pub fn new(secret: &[u8]) -> Self {
+        let key = hkdf::Salt::new(hkdf::HKDF_SHA256, &[]).extract(secret);
+        Self(key.expand(&[PURPOSE], hmac::HMAC_SHA256).expect("HKDF can give one block").into())
+    }
+
+    /// Adds the two headers. `uri` is the path and query as sent.
+    pub fn sign(&self, method: &Method, uri: &str, body: &[u8], now: SystemTime, headers: &mut HeaderMap) {
+        let timestamp = unix_seconds(now);
+        let signature = hex::encode(hmac::sign(&self.0, signed_text(method, uri, body, timestamp).as_bytes()));
+        headers.insert(AUTH_TIMESTAMP, timestamp.into());
+        headers.insert(AUTH_SIGNATURE, HeaderValue::try_from(signature).expect("hex is a header value"));
+    }
+
+    pub fn verify(
+        &self,
+        method: &Method,
+        uri: &str,
+        body: &[u8],
+        now: SystemTime,
+        headers: &HeaderMap,
+    ) -> Result<(), Refusal> {
+        let (timestamp, signature) = claimed(headers, now)?;
+        hmac::verify(&self.0, signed_text(method, uri, body, timestamp).as_bytes(), &signature)
+            .map_err(|_| Refusal::Wrong)
+    }
+}
+
+/// Refuses what can be refused before the body is read.
+pub fn check_headers(headers: &HeaderMap, now: SystemTime) -> Result<(), Refusal> {
+    claimed(headers, now).map(drop)
+}
+
+fn claimed(headers: &HeaderMap, now: SystemTime) -> Result<(u64, Vec<u8>), Refusal> {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok()).ok_or(Refusal::Unsigned);
+    let timestamp: u64 = text(AUTH_TIMESTAMP)?.parse().map_err(|_| Refusal::Unsigned)?;
+    if timestamp.abs_diff(unix_seconds(now)) > ALLOWED_SKEW_SECONDS {
+        return Err(Refusal::Stale);
+    }
+    Ok((timestamp, hex::decode(text(AUTH_SIGNATURE)?).map_err(|_| Refusal::Wrong)?))
+}
+
+fn signed_text(method: &Method, uri: &str, body: &[u8], timestamp: u64) -> String {
+    let body = hex::encode(digest::digest(&digest::SHA256, body));
+    format!("{method}\n{uri}\n{body}\n{}", timestamp - timestamp % 60)
+}
+
+fn unix_seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_signature_is_fissions_and_covers_the_body_and_the_time() {
+        let (signer, now) = (Signer::new(b"s3cret"), UNIX_EPOCH + Duration::from_secs(1_700_000_030));
+        let mut headers = HeaderMap::new();
+        signer.sign(&Method::POST, "/fission-function/f?a=b", b"hi", now, &mut headers);
+        // Computed apart from this code, with Python's hmac module.
+        assert_eq!(headers[AUTH_SIGNATURE], "ffeb3c6f2d9378a8fed68b0268e038385abde35f21bee3802900b93325aef1e6");
+
+        let verify = |body: &[u8], now| signer.verify(&Method::POST, "/fission-function/f?a=b", body, now, &headers);
+        assert_eq!(verify(b"hi", now + Duration::from_secs(60)), Ok(()));
+        assert_eq!(verify(b"ho", now), Err(Refusal::Wrong));
+        assert_eq!(verify(b"hi", now + Duration::from_secs(61)), Err(Refusal::Stale));
+        assert_eq!(check_headers(&HeaderMap::new(), now), Err(Refusal::Unsigned));
+    }
+}
