@@ -1,0 +1,78 @@
+# Programs, image layers and clusters live under FISSILE_HOME.
+export FISSILE_HOME ?= /var/tmp/fissile
+export PATH := $(FISSILE_HOME)/tools/bin:$(PATH)
+# `release`, or `dev`, which builds much sooner and runs slower.
+export PROFILE ?= release
+
+SHELL := bash
+.NOTPARALLEL:
+.PHONY: help demo images deploy down bench test test-long lint unit-test test-images dev-build release-build generate
+
+SCRIPTS := .ci/run $(addprefix e2e/,cluster demo deploy images test tools) e2e/testbed/*.sh \
+	environments/python-builder/build
+PROGRAMS := $(addprefix --package fissile-,operator router store agent)
+GENERATE_CRDS := cargo run --quiet --locked --bin generate-crds --
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+
+demo: deploy ## Run a function on a local cluster
+	@e2e/demo
+
+images: $(PROFILE)-build ## Build the images into dist/images, with no Docker
+	@e2e/tools images
+	@e2e/images all
+
+deploy: images ## Install or update Fissile on the local cluster
+	@e2e/tools cluster
+	@e2e/deploy
+
+down: ## End the local cluster
+	@e2e/cluster down
+
+bench: deploy ## Measure the platform on the local cluster
+	@e2e/tools bench services
+	e2e/bench/run
+
+test: lint unit-test test-images ## Run the linters, the unit tests and the cluster tests
+	e2e/test
+
+test-long: test-images ## Run the slow tests: OLM, S3, large archives, long outages
+	@e2e/tools olm
+	cargo test --locked --workspace --exclude fissile-e2e --lib --bins --tests -- --ignored
+	e2e/test --ignored
+
+lint: dev-build ## Check formats, lints, dependencies and generated files
+	@e2e/tools lint
+	cargo fmt --all --check
+	ruff format --check .
+	ruff check .
+	mypy
+	shellcheck --external-sources $(SCRIPTS)
+	cargo deny --locked check bans licenses sources
+	$(GENERATE_CRDS) --check config/crds
+	config/generate.py --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+
+unit-test: dev-build ## Run the tests that need no cluster
+	@e2e/tools lint services
+	pytest --quiet
+	cargo test --locked --workspace --exclude fissile-e2e
+
+generate: ## Rewrite the CRDs, and all that derives from them and from the chart
+	@e2e/tools compile lint
+	$(GENERATE_CRDS) config/crds
+	config/generate.py
+
+test-images: dev-build
+	@e2e/tools images cluster services
+	@PROFILE=dev e2e/images all
+
+# One build for everything: another choice of packages or targets would select other features, and build it all again.
+dev-build:
+	@e2e/tools compile
+	cargo build --locked --workspace --all-targets
+
+release-build:
+	@e2e/tools compile
+	cargo build --locked --release $(PROGRAMS)

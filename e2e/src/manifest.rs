@@ -1,0 +1,94 @@
+//! The objects that most tests need, as JSON to adjust before applying: `function["spec"]["concurrency"] = json!(1)`.
+
+use std::io::{Cursor, Write};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+pub const PYTHON_IMAGE: &str = "localhost/fissile-python:dev";
+pub const BUILDER_IMAGE: &str = "localhost/fissile-python-builder:dev";
+
+/// Any object of `fission.io/v1`.
+pub fn object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "fission.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// The Environment `python`, with a builder.
+pub fn environment(pool_size: u32) -> Value {
+    let spec = json!({
+        "version": 3,
+        "poolsize": pool_size,
+        "runtime": {"image": PYTHON_IMAGE},
+        "builder": {"image": BUILDER_IMAGE, "command": "build"},
+    });
+    object("Environment", "python", spec)
+}
+
+/// A Package of the Environment `python` that holds `code`, a file or a zip, as a literal.
+pub fn package(name: &str, code: impl AsRef<[u8]>) -> Value {
+    object("Package", name, json!({"environment": {"name": "python"}, "deployment": literal(code)}))
+}
+
+pub fn literal(content: impl AsRef<[u8]>) -> Value {
+    json!({"type": "literal", "literal": base64(content)})
+}
+
+/// A pool Function that runs `main` of the Package of the same name.
+pub fn function(name: &str) -> Value {
+    let spec = json!({
+        "environment": {"name": "python"},
+        "package": {"packageref": {"name": name}},
+        "InvokeStrategy": {"ExecutionStrategy": {"ExecutorType": "poolmgr"}},
+    });
+    object("Function", name, spec)
+}
+
+/// An HTTPTrigger from GET and POST of `path` to the Function of the same name.
+pub fn route(name: &str, path: &str) -> Value {
+    let spec = json!({"relativeurl": path, "methods": ["GET", "POST"], "functionref": function_reference(name)});
+    object("HTTPTrigger", name, spec)
+}
+
+pub fn function_reference(name: &str) -> Value {
+    json!({"type": "name", "name": name})
+}
+
+pub fn secret(name: &str, values: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": values})
+}
+
+pub fn config_map(name: &str, values: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": values})
+}
+
+/// Merges `changes` into `target`, object by object.
+pub fn merge(target: &mut Value, changes: Value) {
+    match (target, changes) {
+        (Value::Object(target), Value::Object(changes)) => {
+            for (key, change) in changes {
+                merge(target.entry(key).or_insert(Value::Null), change);
+            }
+        }
+        (target, changes) => *target = changes,
+    }
+}
+
+/// A zip of files given by name and content.
+pub fn zip(files: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in files {
+        writer.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        writer.write_all(content.as_ref()).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+pub fn base64(content: impl AsRef<[u8]>) -> String {
+    BASE64_STANDARD.encode(content)
+}
+
+pub fn sha256(content: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(content))
+}
