@@ -1,0 +1,35 @@
+"""Starts the runtime on RUNTIME_PORT. USERFUNCVOL names the volume that holds the code."""
+
+import atexit
+import gc
+import os
+import signal
+import threading
+from pathlib import Path
+
+from fissile_runtime import logs
+from fissile_runtime.main_thread import MainThread
+from fissile_runtime.runtime import Runtime
+from fissile_runtime.server import Server
+
+
+def stop(*_: object) -> None:
+    """Ends at once: the platform sends SIGTERM only after it has drained the pod."""
+    atexit._run_exitfuncs()
+    os._exit(0)
+
+
+def main() -> None:
+    logs.install()
+    main_thread = MainThread()
+    runtime = Runtime(Path(os.environ.get("USERFUNCVOL", "/userfunc")), main_thread)
+    server = Server(runtime, port=int(os.environ.get("RUNTIME_PORT", "8888")))
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    # What exists now lives for ever, so no collection during a call needs to look at it.
+    gc.freeze()
+    threading.Thread(target=server.serve_forever, name="server", daemon=True).start()
+    main_thread.serve_forever()
+
+
+main()

@@ -1,0 +1,113 @@
+"""Imports a function from a file or a folder."""
+
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+# These import one another, so one of them from a package means importing them all again.
+FLASK_LIBRARIES = frozenset({"blinker", "click", "flask", "itsdangerous", "jinja2", "markupsafe", "werkzeug"})
+WEB_MODULE = "fissile_runtime.web"
+
+
+class LoadError(Exception):
+    """A fault whose message is the whole story, with no traceback."""
+
+
+def load(code: Path, entry_point: str) -> WSGIApplication:
+    """`entry_point` is `module.function`, a function of `main`, or empty for `main.main`."""
+    module_name, _, function_name = entry_point.rpartition(".")
+    module_name, function_name = module_name or "main", function_name or "main"
+    if not code.exists():
+        raise LoadError(f"there is no code at {code}")
+
+    is_package = code.is_dir()
+    folder = code if is_package else code.parent
+    os.chdir(folder)
+    if is_package:
+        _prefer_package(code)
+    app = importlib.import_module(WEB_MODULE).FunctionApp(str(folder))
+    with app.app_context():
+        module = _import_from_package(code, module_name) if is_package else _import_file(code, "main")
+    app.function = _find_function(module, function_name, module_name if is_package else "the file")
+    return app  # type: ignore[no-any-return]
+
+
+def _prefer_package(folder: Path) -> None:
+    """Puts a package after the standard library but before the image's libraries, even those already imported."""
+    after_standard_library = next(i for i, path in enumerate(sys.path) if path.endswith("lib-dynload")) + 1
+    sys.path.insert(after_standard_library, str(folder))
+
+    imported = {name.partition(".")[0] for name in sys.modules} - sys.stdlib_module_names - {"__main__", __package__}
+    brought = imported & {name.partition(".")[0] for name in os.listdir(folder)}
+    replaced = {name for name in brought if _source_of(folder, name)}
+    clashes = replaced & FLASK_LIBRARIES
+    if clashes:
+        replaced |= FLASK_LIBRARIES
+        sys.modules.pop(WEB_MODULE, None)
+    for name in [name for name in sys.modules if name.partition(".")[0] in replaced]:
+        del sys.modules[name]
+    try:
+        importlib.import_module(WEB_MODULE)
+    except Exception as error:
+        raise LoadError(
+            f"the package brings its own {', '.join(sorted(clashes))}, with which Flask cannot be imported "
+            f"({type(error).__name__}: {error}). Pin Flask and its libraries to versions that fit, or pin none"
+        ) from error
+
+
+def _source_of(folder: Path, module_name: str) -> Path | None:
+    path = folder.joinpath(*module_name.split("."))
+    return next((file for file in (path / "__init__.py", Path(f"{path}.py")) if file.is_file()), None)
+
+
+def _import_from_package(folder: Path, module_name: str) -> ModuleType:
+    source = _source_of(folder, module_name)
+    if source and module_name.partition(".")[0] in sys.stdlib_module_names:
+        # An entry point such as `calendar.main` means the package's file, not Python's module.
+        return _import_file(source, f"function_{module_name.replace('.', '_')}")
+    try:
+        return importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        if not f"{module_name}.".startswith(f"{error.name}."):
+            raise
+        raise LoadError(_explain_missing_module(folder, module_name)) from error
+
+
+def _explain_missing_module(folder: Path, module_name: str) -> str:
+    entries = sorted(os.listdir(folder))
+    problem = f"No module named {module_name!r} in the package"
+    if len(entries) == 1 and _source_of(folder / entries[0], module_name):
+        return (
+            f"{problem}: everything sits in the top folder {entries[0]!r}. "
+            f"Zip that folder's contents, or start the entry point with '{entries[0]}.'"
+        )
+    return f"{problem}, which holds: {', '.join(entries[:20]) or 'nothing'}. The entry point is 'module.function'"
+
+
+def _import_file(path: Path, module_name: str) -> ModuleType:
+    # The loader is named because the file may have no extension.
+    loader = SourceFileLoader(module_name, str(path))
+    spec = spec_from_file_location(module_name, path, loader=loader)
+    assert spec is not None
+    module = sys.modules[module_name] = module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def _find_function(module: ModuleType, name: str, where: str) -> Callable[[], Any]:
+    function = getattr(module, name, None)
+    if callable(function):
+        return function  # type: ignore[no-any-return]
+    defined = [
+        key
+        for key, value in vars(module).items()
+        if callable(value) and getattr(value, "__module__", 0) == module.__name__
+    ]
+    raise LoadError(f"{where} has no function {name!r}; it defines: {', '.join(defined) or 'none'}")

@@ -1,0 +1,91 @@
+"""Gunicorn's threaded worker, run without its supervisor.
+
+The pod is the supervisor: a worker that was restarted would come back with no function, and nobody would know.
+"""
+
+import os
+import socket
+import traceback
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+from gunicorn.config import Config
+from gunicorn.glogging import Logger
+from gunicorn.workers.gthread import ThreadWorker
+
+from fissile_runtime import logs
+
+PATH_VARIABLE_PREFIX = "X-FISSION-PARAMS-"
+
+
+def _begin_request(_worker: object, request: Any) -> None:
+    # WSGI spells `a_b` and `a-b` alike, so a caller could pose as a platform header. Only path variables need `_`.
+    request.headers = [
+        (name, _utf8(value) if name.startswith(PATH_VARIABLE_PREFIX) else value)
+        for name, value in request.headers
+        if "_" not in name or name.startswith(PATH_VARIABLE_PREFIX)
+    ]
+    logs.begin_call(next((value for name, value in request.headers if name == "X-FISSION-REQUEST-ID"), None))
+
+
+def _end_request(_worker: object, _request: object, _environ: object, _response: object) -> None:
+    logs.end_call()
+
+
+def _utf8(header_value: str) -> str:
+    return header_value.encode("latin-1").decode("utf-8", errors="replace")
+
+
+SETTINGS = {
+    # Threads start on demand; the Function's requestsPerPod is what limits them.
+    "threads": 1024,
+    "worker_connections": 4096,
+    # Longer than the router keeps an idle connection, so that the router is the one to close it.
+    "keepalive": 3600,
+    # The router bounds the size of a request's head.
+    "limit_request_line": 0,
+    "limit_request_field_size": 0,
+    "limit_request_fields": 1024,
+    "header_map": "dangerous",
+    "forwarded_allow_ips": "",
+    "pre_request": _begin_request,
+    "post_request": _end_request,
+    # Writable even where the root file system is not.
+    "worker_tmp_dir": "/dev/shm",
+    "loglevel": "warning",
+}
+
+
+def _listen(port: int) -> socket.socket:
+    if socket.has_dualstack_ipv6():
+        listener = socket.create_server(("::", port), family=socket.AF_INET6, dualstack_ipv6=True, backlog=1024)
+    else:
+        listener = socket.create_server(("0.0.0.0", port), backlog=1024)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+class Server(ThreadWorker):  # type: ignore[misc]
+    def __init__(self, application: WSGIApplication, port: int) -> None:
+        config = Config()
+        for name, value in SETTINGS.items():
+            config.set(name, value)
+        super().__init__(0, os.getppid(), [_listen(port)], None, 0, config, Logger(config))
+        self.wsgi = application
+
+    def serve_forever(self) -> None:
+        try:
+            self.init_process()
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+
+    def load_wsgi(self) -> None:
+        """The application was given to the constructor."""
+
+    def init_signals(self) -> None:
+        """Signals belong to the main thread."""
+
+    def notify(self) -> None:
+        """No supervisor waits for a heartbeat."""
