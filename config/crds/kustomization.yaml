@@ -1,0 +1,12 @@
+# Written by `make generate`. Do not edit.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- canaryconfigs.yaml
+- environments.yaml
+- functions.yaml
+- httptriggers.yaml
+- kuberneteswatchtriggers.yaml
+- messagequeuetriggers.yaml
+- packages.yaml
+- timetriggers.yaml

@@ -1,0 +1,177 @@
+# Every right that Fissile holds, and why. The chart, config/platform, the OLM bundle and docs/rights.md come from here.
+#
+# By service account, then by scope:
+#   served    in each namespace whose functions are served
+#   cluster   on objects that have no namespace
+#   own       in the namespace that Fissile is installed in
+# A rule with `olm: true` is granted only in the OLM bundle, and one with `olm: false` only elsewhere.
+
+operator:
+  served:
+    - apiGroups: [fission.io]
+      resources:
+        - environments
+        - packages
+        - functions
+        - httptriggers
+        - timetriggers
+        - kuberneteswatchtriggers
+        - messagequeuetriggers
+        - canaryconfigs
+      verbs: [get, list, watch]
+      reason: Runs a controller for each kind, and checks references at admission.
+    - apiGroups: [fission.io]
+      resources:
+        - environments/status
+        - packages/status
+        - functions/status
+        - httptriggers/status
+        - timetriggers/status
+        - kuberneteswatchtriggers/status
+        - messagequeuetriggers/status
+        - canaryconfigs/status
+      verbs: [patch, update]
+      reason: Reports conditions, builds and checkpoints.
+    - apiGroups: [fission.io]
+      resources: [environments/finalizers, packages/finalizers, functions/finalizers, kuberneteswatchtriggers/finalizers]
+      verbs: [update]
+      reason: Makes these the owners of what it creates, where the cluster enforces owner references.
+    - apiGroups: [fission.io]
+      resources: [packages]
+      verbs: [create, patch, delete]
+      reason: Keeps a Package for each Function that carries its code inline.
+    - apiGroups: [fission.io]
+      resources: [httptriggers]
+      verbs: [patch]
+      reason: Moves the weights of a canary.
+    - apiGroups: [fission.io]
+      resources: [accesstickets]
+      verbs: [get, list, watch, delete]
+      reason: Redeems the tickets by which the command line proves a user's rights.
+    - apiGroups: [""]
+      resources: [pods]
+      verbs: [get, list, watch, create, patch, delete]
+      reason: Runs pools, builds and downloads, and labels a pod once it is loaded.
+    - apiGroups: [""]
+      resources: [pods/log]
+      verbs: [get]
+      reason: Copies the end of a build's log into its Package.
+    - apiGroups: [""]
+      resources: [secrets]
+      verbs: [get, list, watch, create, patch, update, delete]
+      reason: Gives functions and queue triggers the Secrets that they name, and issues each Environment's certificate.
+    - apiGroups: [""]
+      resources: [configmaps]
+      verbs: [get, list, watch, create, patch, update, delete]
+      reason: Gives functions the ConfigMaps that they name, and saves each watch trigger's index.
+    - apiGroups: [""]
+      resources: [services]
+      verbs: [get, list, watch, create, patch, delete]
+      reason: Gives each newdeploy and container function a Service.
+    - apiGroups: [apps]
+      resources: [deployments]
+      verbs: [get, list, watch, create, patch, delete]
+      reason: Runs and scales newdeploy and container functions.
+    - apiGroups: [autoscaling]
+      resources: [horizontalpodautoscalers]
+      verbs: [get, list, watch, create, patch, delete]
+      reason: Scales newdeploy and container functions on their metrics.
+    - apiGroups: [networking.k8s.io]
+      resources: [networkpolicies]
+      verbs: [get, list, watch, create, patch, delete]
+      reason: Keeps all but the platform away from a runtime's load endpoints.
+    - apiGroups: [discovery.k8s.io]
+      resources: [endpointslices]
+      verbs: [get, list, watch]
+      reason: Finds the ready pods of container functions.
+    - apiGroups: ["", events.k8s.io]
+      resources: [events]
+      verbs: [create, patch]
+      reason: Records what changed, and why.
+  cluster:
+    - apiGroups: [""]
+      resources: [namespaces]
+      verbs: [get, list, watch]
+      reason: Reads a namespace's Pod Security level, default host and strictness about references.
+    - apiGroups: [authorization.k8s.io]
+      resources: [subjectaccessreviews]
+      verbs: [create]
+      reason: Checks that the author of a watch trigger may read what it watches.
+    - apiGroups: [admissionregistration.k8s.io]
+      resources: [validatingwebhookconfigurations]
+      resourceNames: [fissile]
+      verbs: [get, list, watch, patch, update]
+      olm: false
+      reason: Writes its CA into its own webhook configuration.
+  own:
+    - apiGroups: [coordination.k8s.io]
+      resources: [leases]
+      verbs: [get, list, watch, create, patch, update]
+      reason: Elects the leader.
+    - apiGroups: [""]
+      resources: [secrets]
+      verbs: [get, list, watch, create, patch, update]
+      reason: Keeps the CA, the platform's certificates and the signing secret.
+    - apiGroups: [""]
+      resources: [pods]
+      verbs: [get, list, watch]
+      reason: Finds the routers, whose counts decide a canary.
+    - apiGroups: [discovery.k8s.io]
+      resources: [endpointslices]
+      verbs: [get, list, watch]
+      reason: Finds the routers and the other replicas.
+    - apiGroups: [""]
+      resources: [serviceaccounts]
+      resourceNames: [fissile-watcher]
+      verbs: [impersonate]
+      reason: Runs watch triggers with that account's rights instead of its own.
+    - apiGroups: [networking.k8s.io]
+      resources: [ingresses]
+      verbs: [get, list, watch, create, patch, delete]
+      reason: Publishes a route through an Ingress on request.
+    - apiGroups: [gateway.networking.k8s.io]
+      resources: [httproutes]
+      verbs: [get, list, watch, create, patch, delete]
+      reason: Publishes a route through a Gateway on request.
+    - apiGroups: [""]
+      resources: [persistentvolumeclaims]
+      verbs: [get, create]
+      olm: true
+      reason: Creates the store's claim, which a bundle cannot carry.
+
+router:
+  served:
+    - apiGroups: [fission.io]
+      resources: [environments, functions, httptriggers]
+      verbs: [get, list, watch]
+      reason: Builds its route table.
+    - apiGroups: [discovery.k8s.io]
+      resources: [endpointslices]
+      verbs: [get, list, watch]
+      reason: Finds the ready pods of container functions.
+  cluster:
+    - apiGroups: [""]
+      resources: [namespaces]
+      verbs: [get, list, watch]
+      reason: Reads a namespace's default host.
+  own:
+    - apiGroups: [discovery.k8s.io]
+      resources: [endpointslices]
+      verbs: [get, list, watch]
+      reason: Finds the operator's replicas.
+
+# An administrator adds kinds with a ClusterRole labelled fission.io/aggregate-to-watcher: "true".
+watcher:
+  served:
+    - apiGroups: [""]
+      resources: [pods, services, replicationcontrollers, configmaps]
+      verbs: [get, list, watch]
+      reason: Watch triggers may name these kinds.
+    - apiGroups: [apps]
+      resources: [deployments, replicasets, statefulsets, daemonsets]
+      verbs: [get, list, watch]
+      reason: Watch triggers may name these kinds.
+    - apiGroups: [batch]
+      resources: [jobs, cronjobs]
+      verbs: [get, list, watch]
+      reason: Watch triggers may name these kinds.

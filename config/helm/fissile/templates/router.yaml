@@ -1,0 +1,42 @@
+{{- define "fissile.router" }}
+serviceAccount: fissile-router
+# The default function timeout, and time to be taken out of the Services.
+gracePeriod: 75
+ports: {http: 8888, internal: 8889}
+podLabels: {svc: router, application: fission-router}
+{{- with .Values.namespaces }}
+settings:
+  FISSILE_NAMESPACES: {{ join "," . | quote }}
+{{- end }}
+env:
+  - name: FISSION_INTERNAL_AUTH_SECRET
+    valueFrom: {secretKeyRef: {name: fission-internal-auth, key: secret}}
+volumeMounts:
+  - {name: tls, mountPath: /etc/fissile/tls, readOnly: true}
+volumes:
+  - {name: tls, secret: {secretName: fissile-router-tls}}
+{{- end }}
+{{- include "fissile.deployment" (dict "root" . "name" "router" "own" (include "fissile.router" . | fromYaml)) }}
+---
+{{- $service := .Values.router.service }}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "fissile.metadata" (list . "router" "router") | nindent 2 }}
+  {{- with $service.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ $service.type }}
+  selector:
+    {{- include "fissile.labels" "router" | nindent 4 }}
+  ports:
+    - name: http
+      port: 80
+      targetPort: http
+      {{- with $service.nodePort }}
+      nodePort: {{ . }}
+      {{- end }}
+---
+{{ include "fissile.service" (list . "router-internal" "router" "internal" 8889) }}

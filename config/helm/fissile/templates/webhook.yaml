@@ -1,0 +1,39 @@
+{{- define "fissile.webhook" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+timeoutSeconds: 5
+# The operator fills in caBundle.
+clientConfig:
+  service: {name: webhook, namespace: {{ .Release.Namespace }}, path: /validate}
+{{- end }}
+{{- include "fissile.service" (list . "webhook" "operator" "webhook" 443) }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: fissile
+  labels:
+    {{- include "fissile.labels" "operator" | nindent 4 }}
+webhooks:
+  # The controllers repeat these checks, so an outage of the webhook need not stop anyone's work.
+  - name: resources.fission.io
+    failurePolicy: Ignore
+    {{- include "fissile.webhook" . | nindent 4 }}
+    rules:
+      - apiGroups: [fission.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: {{ without (include "fissile.kinds" . | fromYamlArray) "kuberneteswatchtriggers" | toJson }}
+      - apiGroups: [fission.io]
+        apiVersions: [v1]
+        operations: [DELETE]
+        resources: [environments, packages]
+  # Only admission knows whether the author of a watch may read what it watches.
+  - name: watches.fission.io
+    failurePolicy: Fail
+    {{- include "fissile.webhook" . | nindent 4 }}
+    rules:
+      - apiGroups: [fission.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [kuberneteswatchtriggers]

@@ -1,0 +1,540 @@
+# Written by `make generate`. Do not edit.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: fissile-operator
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: fissile-router
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: fissile-watcher
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: watcher
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fissile-operator
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+rules:
+- apiGroups:
+  - fission.io
+  resources:
+  - environments
+  - packages
+  - functions
+  - httptriggers
+  - timetriggers
+  - kuberneteswatchtriggers
+  - messagequeuetriggers
+  - canaryconfigs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fission.io
+  resources:
+  - environments/status
+  - packages/status
+  - functions/status
+  - httptriggers/status
+  - timetriggers/status
+  - kuberneteswatchtriggers/status
+  - messagequeuetriggers/status
+  - canaryconfigs/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - fission.io
+  resources:
+  - environments/finalizers
+  - packages/finalizers
+  - functions/finalizers
+  - kuberneteswatchtriggers/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - fission.io
+  resources:
+  - packages
+  verbs:
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - fission.io
+  resources:
+  - httptriggers
+  verbs:
+  - patch
+- apiGroups:
+  - fission.io
+  resources:
+  - accesstickets
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - update
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - update
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - autoscaling
+  resources:
+  - horizontalpodautoscalers
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fissile-operator-cluster
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - fissile
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fissile-router
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+rules:
+- apiGroups:
+  - fission.io
+  resources:
+  - environments
+  - functions
+  - httptriggers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fissile-router-cluster
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fissile-watcher-defaults
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: watcher
+    fission.io/aggregate-to-watcher: 'true'
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  - services
+  - replicationcontrollers
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - replicasets
+  - statefulsets
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  - cronjobs
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fissile-watcher
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: watcher
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels:
+      fission.io/aggregate-to-watcher: 'true'
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fissile-operator
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: fissile-operator
+subjects:
+- kind: ServiceAccount
+  name: fissile-operator
+  namespace: fission
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fissile-operator-cluster
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: fissile-operator-cluster
+subjects:
+- kind: ServiceAccount
+  name: fissile-operator
+  namespace: fission
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fissile-router
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: fissile-router
+subjects:
+- kind: ServiceAccount
+  name: fissile-router
+  namespace: fission
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fissile-router-cluster
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: fissile-router-cluster
+subjects:
+- kind: ServiceAccount
+  name: fissile-router
+  namespace: fission
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fissile-watcher
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: watcher
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: fissile-watcher
+subjects:
+- kind: ServiceAccount
+  name: fissile-watcher
+  namespace: fission
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fissile-operator-own
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - update
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - update
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resourceNames:
+  - fissile-watcher
+  resources:
+  - serviceaccounts
+  verbs:
+  - impersonate
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - httproutes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fissile-router-own
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fissile-operator-own
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: fissile-operator-own
+subjects:
+- kind: ServiceAccount
+  name: fissile-operator
+  namespace: fission
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fissile-router-own
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: fissile-router-own
+subjects:
+- kind: ServiceAccount
+  name: fissile-router
+  namespace: fission

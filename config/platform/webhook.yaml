@@ -1,0 +1,83 @@
+# Written by `make generate`. Do not edit.
+apiVersion: v1
+kind: Service
+metadata:
+  name: webhook
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+spec:
+  selector:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+  ports:
+  - name: webhook
+    port: 443
+    targetPort: webhook
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: fissile
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: operator
+webhooks:
+- name: resources.fission.io
+  failurePolicy: Ignore
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  timeoutSeconds: 5
+  clientConfig:
+    service:
+      name: webhook
+      namespace: fission
+      path: /validate
+  rules:
+  - apiGroups:
+    - fission.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - environments
+    - packages
+    - functions
+    - httptriggers
+    - timetriggers
+    - messagequeuetriggers
+    - canaryconfigs
+  - apiGroups:
+    - fission.io
+    apiVersions:
+    - v1
+    operations:
+    - DELETE
+    resources:
+    - environments
+    - packages
+- name: watches.fission.io
+  failurePolicy: Fail
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  timeoutSeconds: 5
+  clientConfig:
+    service:
+      name: webhook
+      namespace: fission
+      path: /validate
+  rules:
+  - apiGroups:
+    - fission.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - kuberneteswatchtriggers
