@@ -1,5 +1,7 @@
 //! The operator: every controller, the allocator and the webhook in one program.
 
+mod webhook;
+
 use std::{
     process::ExitCode,
     sync::{Arc, OnceLock},
@@ -23,12 +25,17 @@ const FINISH_DEADLINE: Duration = Duration::from_secs(20);
 struct Settings {
     #[command(flatten)]
     shared: fissile_kit::Settings,
+    #[command(flatten)]
+    webhook: webhook::Settings,
 }
 
 /// Each part runs for the life of the process.
 fn parts(context: &Arc<Context>, settings: Settings) -> Vec<BoxFuture<'static, anyhow::Result<()>>> {
+    let routes = fissile_routes::Index::default();
     vec![
         fissile_kit::certificates::run(context.clone()).boxed(),
+        fissile_routes::run(context.clone(), routes.clone()).boxed(),
+        webhook::run(context.clone(), routes, settings.webhook).boxed(),
     ]
 }
 

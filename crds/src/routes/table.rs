@@ -79,22 +79,32 @@ impl<T> RouteTable<T> {
     /// The trigger that takes every call of one or more of `route`'s methods, because it has the same
     /// template or matches `route`'s literal path. `route` need not be in the table.
     pub fn conflict(&self, route: &Route) -> Option<Conflict> {
-        let root = route.host.as_ref().map_or(Some(&self.any_host), |host| self.by_host.get(host))?;
-        let best = if route.is_prefix || route.template.has_variables() {
-            root.place_of(route)?.iter().copied().find(|rank| {
-                let other = &self.routes[*rank].0;
-                other.template.shape() == route.template.shape()
-                    && other.accepted.overlaps(route.methods)
-                    && !other.is_same_trigger(route)
-            })?
+        let rival = if route.is_prefix || route.template.has_variables() {
+            self.twins(route).find(|twin| twin.accepted.overlaps(route.methods))
         } else {
             let mut search = Search::new(&self.routes, route.methods, &route.path);
             search.except = Some(route);
-            search.visit(root, &route.path);
-            search.best
+            search.visit(self.tree_for(route)?, &route.path);
+            self.routes.get(search.best).map(|(rival, _)| rival)
         };
-        let (winner, _) = self.routes.get(best).filter(|(winner, _)| winner.precedence() < route.precedence())?;
+        let winner = rival.filter(|rival| rival.precedence() < route.precedence())?;
         Some(Conflict { winner: winner.clone(), lost: winner.accepted & route.methods })
+    }
+
+    /// A trigger with the same template that would lose calls if `route` joined the table.
+    pub fn displaced_by(&self, route: &Route) -> Option<&Arc<Route>> {
+        self.twins(route).find(|twin| route.precedence() < twin.precedence() && route.accepted.overlaps(twin.methods))
+    }
+
+    /// Other triggers with `route`'s host and template, in order of precedence.
+    fn twins(&self, route: &Route) -> impl Iterator<Item = &Arc<Route>> {
+        let ranks = self.tree_for(route).and_then(|root| root.place_of(route)).unwrap_or_default();
+        let neighbours = ranks.iter().map(|rank| &self.routes[*rank].0);
+        neighbours.filter(|other| other.template.shape() == route.template.shape() && !other.is_same_trigger(route))
+    }
+
+    fn tree_for(&self, route: &Route) -> Option<&Node> {
+        route.host.as_ref().map_or(Some(&self.any_host), |host| self.by_host.get(host))
     }
 
     /// In order of precedence.

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::{Problem, Report, Validate, unserved};
-use crate::{DataReference, Executor, Function, ProvisionedConcurrency};
+use crate::{DataReference, Environment, Executor, Function, ProvisionedConcurrency};
 
 const WINDOW_LIMIT: usize = 32;
 const STRATEGY: &str = "spec.InvokeStrategy.ExecutionStrategy";
@@ -54,6 +54,18 @@ impl Validate for Function {
             ("spec.source", has_idle_code(&spec.source), code_is_elsewhere),
             ("spec.deployment", has_idle_code(&spec.deployment), code_is_elsewhere),
         ])
+    }
+}
+
+impl Function {
+    /// What is wrong only on this Environment, which may yet change.
+    pub fn problems_on(&self, environment: &Environment) -> Vec<Problem> {
+        let mut data = self.spec.secrets.iter().map(|entry| ("spec.secrets", entry));
+        let mut maps = self.spec.configmaps.iter().map(|entry| ("spec.configmaps", entry));
+        let has_path = |(_, entry): &(_, &DataReference)| environment.is_infinite() && !entry.mount_path.is_empty();
+        let message = "an infinite Environment's functions share one pod, where mountPaths would collide; remove them";
+        let found = [data.find(has_path), maps.find(has_path)];
+        found.into_iter().flatten().map(|(field, _)| Problem::new(field, message)).collect()
     }
 }
 

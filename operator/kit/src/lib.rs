@@ -10,6 +10,7 @@ mod cluster;
 mod context;
 mod controller;
 mod key;
+pub mod kinds;
 mod lease;
 pub mod pod;
 mod recorder;

@@ -1,0 +1,212 @@
+# Generated from the types in crds/ by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: packages.fission.io
+spec:
+  group: fission.io
+  names:
+    categories:
+    - fission
+    kind: Package
+    plural: packages
+    shortNames:
+    - pkg
+    singular: package
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.environment.name
+      name: Environment
+      type: string
+    - jsonPath: .status.buildstatus
+      name: Build
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: The code of one or more functions.
+        properties:
+          spec:
+            description: Source to build, or code that is ready to run. With both, the deployment serves.
+            properties:
+              buildcmd:
+                description: Overrides the Environment's build command.
+                type: string
+              deployment:
+                description: Code that is ready to run.
+                properties:
+                  checksum:
+                    description: Checked against the literal or the download.
+                    properties:
+                      sum:
+                        description: 64 hexadecimal digits.
+                        type: string
+                      type:
+                        description: "\"sha256\"."
+                        type: string
+                    type: object
+                  literal:
+                    description: A file or a zip, inline, of at most 256 KiB.
+                    format: byte
+                    type: string
+                  oci:
+                    description: Stored, but not served.
+                    nullable: true
+                    properties:
+                      digest:
+                        type: string
+                      image:
+                        type: string
+                      imagePullSecrets:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          type: object
+                        type: array
+                      subPath:
+                        type: string
+                    type: object
+                  type:
+                    description: "\"literal\", \"url\" or \"oci\". Informational: the field that is filled decides."
+                    type: string
+                  url:
+                    description: Where to download a file or a zip.
+                    type: string
+                type: object
+              environment:
+                description: The Environment that builds the source.
+                properties:
+                  name:
+                    type: string
+                  namespace:
+                    description: Empty, or the namespace of the object that holds the reference.
+                    type: string
+                type: object
+              source:
+                description: Input to a build.
+                properties:
+                  checksum:
+                    description: Checked against the literal or the download.
+                    properties:
+                      sum:
+                        description: 64 hexadecimal digits.
+                        type: string
+                      type:
+                        description: "\"sha256\"."
+                        type: string
+                    type: object
+                  literal:
+                    description: A file or a zip, inline, of at most 256 KiB.
+                    format: byte
+                    type: string
+                  oci:
+                    description: Stored, but not served.
+                    nullable: true
+                    properties:
+                      digest:
+                        type: string
+                      image:
+                        type: string
+                      imagePullSecrets:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          type: object
+                        type: array
+                      subPath:
+                        type: string
+                    type: object
+                  type:
+                    description: "\"literal\", \"url\" or \"oci\". Informational: the field that is filled decides."
+                    type: string
+                  url:
+                    description: Where to download a file or a zip.
+                    type: string
+                type: object
+            type: object
+          status:
+            nullable: true
+            properties:
+              artifact:
+                description: The last good download or build, in the store.
+                nullable: true
+                properties:
+                  sha256:
+                    description: In lower-case hexadecimal.
+                    type: string
+                  size:
+                    description: In bytes.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
+              buildlog:
+                description: The end of the last build's output.
+                type: string
+              buildstatus:
+                description: pending, running, succeeded, failed or none. Set it to pending to build again.
+                type: string
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              contentHash:
+                description: The sha256 of the code that is served.
+                type: string
+              lastUpdateTimestamp:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        title: Package
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,97 @@
+//! The CanaryConfig controller. It judges by the calls that our own routers report.
+
+mod plan;
+
+use std::{collections::HashMap, sync::Arc};
+
+use fissile_crds::{CanaryConfig, HttpTrigger};
+use fissile_kit::{Cache, Cluster, Context, Key, Next, Queue};
+use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
+use parking_lot::Mutex;
+use plan::{Observed, Window};
+use serde_json::json;
+use tokio::time::Instant;
+
+struct Controller {
+    context: Arc<Context>,
+    canaries: Cache<CanaryConfig>,
+    /// Only in memory: a new leader starts the current step's window again, and so never steps on less evidence.
+    windows: Mutex<HashMap<Key, Window>>,
+}
+
+pub(crate) async fn run(context: &Arc<Context>) -> anyhow::Result<()> {
+    let (canaries, queue) = (context.watch::<CanaryConfig>(), Queue::default());
+    canaries.synced().await;
+    let queue_if = |concerns: fn(&CanaryConfig, &str) -> bool| {
+        let (canaries, queue) = (canaries.clone(), queue.clone());
+        move |changed: &Key| {
+            let neighbours = canaries.in_namespace(&changed.namespace);
+            neighbours.iter().filter(|it| concerns(it, &changed.name)).for_each(|it| queue.add(Key::of(&**it)));
+        }
+    };
+    let on_trigger = queue_if(|canary, name| canary.spec.trigger == name);
+    let on_function = queue_if(|canary, name| canary.spec.newfunction == name || canary.spec.oldfunction == name);
+    let (on_rival, own) = (on_trigger.clone(), queue.clone());
+    context.caches.http_triggers.on_change(move |change| on_trigger(change.key));
+    context.caches.functions.on_change(move |change| on_function(change.key));
+    canaries.on_change(move |change| {
+        own.add(change.key.clone());
+        change.old.into_iter().chain(change.new).for_each(|it| on_rival(&change.key.sibling(&it.spec.trigger)));
+    });
+
+    let controller = Arc::new(Controller { context: context.clone(), canaries, windows: Mutex::default() });
+    context.run_on_leader("canaryconfig", queue, move |key| controller.clone().reconcile(key)).await;
+    Ok(())
+}
+
+impl Controller {
+    async fn reconcile(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
+        let window = self.windows.lock().remove(&key);
+        let Some(canary) = self.canaries.get(&key) else { return Ok(Next::OnChange) };
+        let Context { caches, cluster, traffic, .. } = &*self.context;
+        let trigger = caches.http_triggers.get(&key.sibling(&canary.spec.trigger));
+        let uid_of = |name| caches.functions.get(&key.sibling(name)).and_then(|function| function.uid());
+        let (trigger_uid, new_function) = (trigger.as_ref().and_then(|it| it.uid()), uid_of(&canary.spec.newfunction));
+        let seen = Observed {
+            counts: traffic.counts(&trigger_uid.unwrap_or_default(), new_function.as_deref().unwrap_or_default()),
+            trigger: trigger.as_deref(),
+            has_old_function: uid_of(&canary.spec.oldfunction).is_some(),
+            new_function,
+            rival: self.rival(&canary),
+            window,
+        };
+        let now = Instant::now();
+        let plan = plan::plan(&canary, &seen, now, Timestamp::now());
+
+        let next = plan.window.as_ref().map(|window| window.ends - now);
+        self.windows.lock().extend(plan.window.map(|window| (key, window)));
+        if let (Some(weight), Some(trigger)) = (plan.set_weight, &trigger) {
+            self.set_weight(&canary, trigger, weight).await?;
+        }
+        cluster.write_status(&*canary, canary.status.as_ref(), &plan.status).await?;
+        Ok(next.into())
+    }
+
+    /// The oldest unfinished canary of the same trigger, if that is another.
+    fn rival(&self, canary: &CanaryConfig) -> Option<String> {
+        let mut all = self.canaries.in_namespace(&canary.namespace().unwrap_or_default());
+        all.retain(|other| other.spec.trigger == canary.spec.trigger && plan::wants_trigger(other));
+        let oldest = all.iter().map(|it| (it.creation_timestamp(), it.name_any())).min()?;
+        Some(oldest.1).filter(|name| *name != canary.name_any())
+    }
+
+    async fn set_weight(&self, canary: &CanaryConfig, trigger: &HttpTrigger, weight: i32) -> kube::Result<()> {
+        let weights = json!({ &canary.spec.newfunction: weight, &canary.spec.oldfunction: 100 - weight });
+        let patch = json!({
+            "metadata": { "resourceVersion": trigger.resource_version() },
+            "spec": { "functionref": { "functionweights": weights } },
+        });
+        let api = self.context.cluster.api::<HttpTrigger>(&trigger.namespace().unwrap_or_default());
+        match Cluster::merge(&api, &trigger.name_any(), patch).await {
+            // The trigger has changed since, and its change brings another pass.
+            Err(kube::Error::Api(status)) if status.is_conflict() => Ok(()),
+            written => written,
+        }
+    }
+}

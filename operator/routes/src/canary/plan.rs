@@ -1,0 +1,221 @@
+//! What a canary does next. The trigger's weights are the record of how far it has come.
+
+use std::time::Duration;
+
+use fissile_crds::{
+    CanaryConfig, CanaryConfigStatus, HttpTrigger, Validate, Verdict,
+    canary_status::{ABORTED, FAILED, PENDING, SUCCEEDED},
+    conditions, duration,
+};
+use fissile_kit::Counts;
+use k8s_openapi::jiff::Timestamp;
+use tokio::time::Instant;
+
+/// Routers report once a second.
+const SHORTEST_STEP: Duration = Duration::from_secs(1);
+/// Reasons that record a decision to turn back. It is written before the weights, so that a stop between
+/// the two cannot make a failed canary look like a fresh one.
+const TOO_MANY_ERRORS: &str = "RollingBack";
+const FUNCTION_DELETED: &str = "Aborting";
+const STEPPING: &str = "Progressing";
+
+pub(super) struct Observed<'a> {
+    pub trigger: Option<&'a HttpTrigger>,
+    /// Its UID.
+    pub new_function: Option<String>,
+    pub has_old_function: bool,
+    /// The name of a canary that has the trigger first.
+    pub rival: Option<String>,
+    /// The new function's calls through the trigger, since this process started.
+    pub counts: Counts,
+    pub window: Option<Window>,
+}
+
+/// The calls by which the current weight will be judged.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Window {
+    pub ends: Instant,
+    counted_from: Counts,
+    subject: Subject,
+}
+
+/// If any of this changes, the calls so far say nothing.
+#[derive(Clone, Debug, PartialEq)]
+struct Subject {
+    uids: [Option<String>; 3],
+    generation: Option<i64>,
+    weight: i32,
+}
+
+#[derive(Debug)]
+pub(super) struct Plan {
+    /// The new function's percentage, to write into the trigger.
+    pub set_weight: Option<i32>,
+    pub status: CanaryConfigStatus,
+    pub window: Option<Window>,
+}
+
+struct Step {
+    phase: &'static str,
+    verdict: Verdict,
+    set_weight: Option<i32>,
+    window: Option<Window>,
+}
+
+impl Step {
+    fn rest(phase: &'static str, verdict: Verdict) -> Self {
+        Self { phase, verdict, set_weight: None, window: None }
+    }
+
+    fn blocked(reason: &'static str, message: String) -> Self {
+        Self::rest(PENDING, Verdict::no(reason, message))
+    }
+}
+
+/// How it ended, unless its spec has been edited since, which starts it again.
+fn ending(canary: &CanaryConfig) -> Option<&'static str> {
+    let status = canary.status.as_ref()?;
+    // Fission records no generation.
+    let is_current = status.observed_generation == 0 || Some(status.observed_generation) == canary.metadata.generation;
+    [SUCCEEDED, FAILED, ABORTED].into_iter().find(|phase| is_current && status.status == *phase)
+}
+
+pub(super) fn wants_trigger(canary: &CanaryConfig) -> bool {
+    ending(canary).is_none() && canary.validate().is_empty()
+}
+
+pub(super) fn plan(canary: &CanaryConfig, seen: &Observed, now: Instant, time: Timestamp) -> Plan {
+    let mut status = canary.status.clone().unwrap_or_default();
+    let step = match ending(canary) {
+        Some(_) if is_reported(&status) => return Plan { set_weight: None, status, window: None },
+        Some(SUCCEEDED) => Step::rest(SUCCEEDED, succeeded(canary)),
+        Some(phase) => Step::rest(
+            phase,
+            Verdict::no("Stopped", format!("status.status was set to {phase}; edit the spec to start again")),
+        ),
+        None => step(canary, seen, now),
+    };
+    let generation = canary.metadata.generation;
+    let is_moving =
+        step.phase == PENDING && [STEPPING, TOO_MANY_ERRORS, FUNCTION_DELETED].contains(&step.verdict.reason);
+    conditions::set(&mut status.conditions, conditions::READY, &step.verdict, generation, time);
+    conditions::set(
+        &mut status.conditions,
+        conditions::PROGRESSING,
+        &Verdict { holds: is_moving, ..step.verdict },
+        generation,
+        time,
+    );
+    status.status = step.phase.into();
+    status.observed_generation = generation.unwrap_or_default();
+    status.weight = seen.trigger.and_then(|trigger| weight(canary, trigger));
+    Plan { set_weight: step.set_weight, status, window: step.window }
+}
+
+/// Whether the conditions already tell of an ending.
+fn is_reported(status: &CanaryConfigStatus) -> bool {
+    let ready = conditions::find(&status.conditions, conditions::READY);
+    ready.is_some_and(|ready| ["Succeeded", "RolledBack", "Aborted", "Stopped"].contains(&ready.reason.as_str()))
+}
+
+fn step(canary: &CanaryConfig, seen: &Observed, now: Instant) -> Step {
+    if let Some(invalid) = Verdict::from_problems(&canary.validate()) {
+        return Step::rest(PENDING, invalid);
+    }
+    let (name, new, old) = (&canary.spec.trigger, &canary.spec.newfunction, &canary.spec.oldfunction);
+    let Some(trigger) = seen.trigger else {
+        return Step::blocked(
+            "TriggerNotFound",
+            format!("spec.trigger: HTTPTrigger {name} does not exist; create it, or correct the name"),
+        );
+    };
+    let Some(weight) = weight(canary, trigger) else {
+        let message =
+            format!("HTTPTrigger {name} must use function-weights, and give weight only to {old} and {new}; edit it");
+        return Step::blocked("TriggerNotWeighted", message);
+    };
+    let missing = |name| {
+        Step::blocked("FunctionNotFound", format!("Function {name} does not exist; create it, or correct the name"))
+    };
+    let last = canary.status.as_ref().and_then(|status| conditions::find(&status.conditions, conditions::READY));
+    let last = last.filter(|last| last.observed_generation == canary.metadata.generation);
+    match last.map(|last| (last.reason.as_str(), &last.message)) {
+        Some((TOO_MANY_ERRORS, why)) => turn_back(weight, Verdict::no(TOO_MANY_ERRORS, why), FAILED, "RolledBack"),
+        Some((FUNCTION_DELETED, why)) => turn_back(weight, Verdict::no(FUNCTION_DELETED, why), ABORTED, "Aborted"),
+        _ if weight == 100 && seen.new_function.is_some() => Step::rest(SUCCEEDED, succeeded(canary)),
+        _ if !seen.has_old_function => missing(old),
+        // A route that gives weight to a missing function is not served at all.
+        Some((STEPPING, _)) if seen.new_function.is_none() => {
+            Step::blocked(FUNCTION_DELETED, format!("Function {new} was deleted, so all calls go back to {old}"))
+        }
+        _ if seen.new_function.is_none() => missing(new),
+        _ => match &seen.rival {
+            Some(rival) => Step::blocked(
+                "TriggerBusy",
+                format!("CanaryConfig {rival} is moving HTTPTrigger {name}; wait for it, or delete it"),
+            ),
+            None => judge(canary, trigger, weight, seen, now),
+        },
+    }
+}
+
+fn turn_back(weight: i32, decision: Verdict, ending: &'static str, reason: &'static str) -> Step {
+    match weight {
+        0 => Step::rest(ending, Verdict { reason, ..decision }),
+        _ => Step { set_weight: Some(0), ..Step::rest(PENDING, decision) },
+    }
+}
+
+fn judge(canary: &CanaryConfig, trigger: &HttpTrigger, weight: i32, seen: &Observed, now: Instant) -> Step {
+    let spec = &canary.spec;
+    let message = format!(
+        "{} has {weight}% of the calls, and gains more after each {} in which they succeed",
+        spec.newfunction, spec.duration
+    );
+    let stepping = Step::rest(PENDING, Verdict::yes(STEPPING, message));
+    let uids = [canary.metadata.uid.clone(), trigger.metadata.uid.clone(), seen.new_function.clone()];
+    let subject = Subject { uids, generation: canary.metadata.generation, weight };
+    let ends = now + duration::parse(&spec.duration).unwrap_or_default().max(SHORTEST_STEP);
+    let Some(window) = seen.window.clone().filter(|window| window.subject == subject) else {
+        return Step { window: Some(Window { ends, counted_from: seen.counts, subject }), ..stepping };
+    };
+    if now < window.ends {
+        return Step { window: Some(window), ..stepping };
+    }
+    let calls = seen.counts.calls.saturating_sub(window.counted_from.calls);
+    let errors = seen.counts.errors.saturating_sub(window.counted_from.errors);
+    match errors.saturating_mul(100).checked_div(calls).filter(|_| weight > 0) {
+        None if weight > 0 => Step { window: Some(Window { ends, ..window }), ..stepping },
+        Some(percent) if percent > spec.failurethreshold.unsigned_abs().into() => Step::blocked(
+            TOO_MANY_ERRORS,
+            format!(
+                "{errors} of {calls} calls to {} failed ({percent}%, over the threshold of {}%), so all calls go back to {}; \
+                 mend the function, then edit this spec or create it again",
+                spec.newfunction, spec.failurethreshold, spec.oldfunction
+            ),
+        ),
+        _ => Step { set_weight: Some((weight + spec.weightincrement).min(100)), ..stepping },
+    }
+}
+
+fn succeeded(canary: &CanaryConfig) -> Verdict {
+    Verdict::yes("Succeeded", format!("{} has all the calls", canary.spec.newfunction))
+}
+
+/// The new function's share in percent: 0 and 100 only when exactly so. `None` unless the trigger is split between the two.
+fn weight(canary: &CanaryConfig, trigger: &HttpTrigger) -> Option<i32> {
+    let reference = &trigger.spec.functionref;
+    let (mut new, mut old) = (0_u64, 0_u64);
+    for (name, weight) in reference.targets() {
+        match name {
+            _ if name == canary.spec.newfunction => new = weight.into(),
+            _ if name == canary.spec.oldfunction => old = weight.into(),
+            _ => return None,
+        }
+    }
+    let percent = (new * 100).checked_div(new + old)?.max(new.min(1));
+    i32::try_from(percent).ok().filter(|_| reference.is_weighted())
+}
+
+#[cfg(test)]
+mod tests;

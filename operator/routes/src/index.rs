@@ -1,0 +1,250 @@
+//! Every replica's view of all routes: which are served, and why the others are not.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use fissile_crds::{
+    HttpTrigger, Validate, Verdict, is_host, labels,
+    routes::{Route, RouteTable},
+};
+use fissile_kit::{Context, Key, Queue, ReadinessHold};
+use parking_lot::Mutex;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep},
+};
+
+/// A rebuild is followed by a rest this many times as long. So a burst of changes is taken in a few
+/// batches, and costs a bounded share of one core however many routes there are.
+const REST_FACTOR: u32 = 9;
+
+#[derive(Clone, Default)]
+pub struct Index {
+    current: Arc<Mutex<Arc<Snapshot>>>,
+    /// Triggers whose status may be out of date.
+    pub(crate) changed: Queue,
+}
+
+#[derive(Default)]
+struct Snapshot {
+    table: Arc<RouteTable<()>>,
+    standings: HashMap<Key, Standing>,
+}
+
+/// How one version of a trigger fares among all the others.
+#[derive(Clone)]
+pub(crate) struct Standing {
+    parsed: Arc<Parsed>,
+    /// `None` while it gets all the calls that it asks for.
+    refusal: Option<Verdict>,
+}
+
+/// The part that depends on no other object, and so is worked out once.
+struct Parsed {
+    uid: Option<String>,
+    generation: Option<i64>,
+    default_host: Option<String>,
+    route: Result<Arc<Route>, Verdict>,
+}
+
+impl Index {
+    /// The routes that are served.
+    pub fn table(&self) -> Arc<RouteTable<()>> {
+        self.current.lock().table.clone()
+    }
+
+    /// `None` until this version has been taken in, which queues it in `changed`.
+    pub(crate) fn standing(&self, trigger: &HttpTrigger) -> Option<Standing> {
+        let key = Key::of(trigger);
+        self.current.lock().standings.get(&key).filter(|standing| standing.parsed.is_of(trigger)).cloned()
+    }
+
+    pub(crate) async fn follow(&self, context: &Arc<Context>, hold: ReadinessHold) -> anyhow::Result<()> {
+        let (stale, mut hold) = (watch_inputs(context), Some(hold));
+        loop {
+            let (context, index) = (context.clone(), self.clone());
+            let took = tokio::task::spawn_blocking(move || index.rebuild(&context)).await?;
+            hold.take();
+            sleep(took * REST_FACTOR).await;
+            stale.notified().await;
+        }
+    }
+
+    fn rebuild(&self, context: &Context) -> Duration {
+        let (started, caches, old) = (Instant::now(), &context.caches, self.current.lock().clone());
+        let new = Arc::new(old.next(
+            &caches.http_triggers.list(),
+            |namespace| caches.namespace(namespace).annotations.get(labels::DEFAULT_HOST).cloned(),
+            |namespace, name| caches.functions.find(namespace, name).is_some(),
+        ));
+        *self.current.lock() = new.clone();
+        new.changes_since(&old).for_each(|key| self.changed.add(key.clone()));
+        // A rebuild that was held up, as in a frozen process, must not be paid for with a long silence.
+        started.elapsed().min(Duration::from_millis(200))
+    }
+}
+
+/// Signals every change that can move a route. Status writes, which are most changes, cannot.
+fn watch_inputs(context: &Context) -> Arc<Notify> {
+    let stale = Arc::new(Notify::new());
+    let signal = || {
+        let stale = stale.clone();
+        move |matters: bool| {
+            if matters {
+                stale.notify_one();
+            }
+        }
+    };
+    let (on_trigger, on_function, on_namespace) = (signal(), signal(), signal());
+    context.caches.http_triggers.on_change(move |change| {
+        let [old, new] = [change.old, change.new].map(|it| it.map(|it| (&it.metadata.uid, it.metadata.generation)));
+        on_trigger(old != new);
+    });
+    context.caches.functions.on_change(move |change| on_function(change.old.is_some() != change.new.is_some()));
+    context.caches.namespaces.on_change(move |change| {
+        let [old, new] = [change.old, change.new].map(|it| it.and_then(|it| it.annotations.get(labels::DEFAULT_HOST)));
+        on_namespace(old != new);
+    });
+    stale
+}
+
+impl Snapshot {
+    fn next(
+        &self,
+        triggers: &[Arc<HttpTrigger>],
+        default_host: impl Fn(&str) -> Option<String>,
+        has_function: impl Fn(&str, &str) -> bool,
+    ) -> Self {
+        let mut standings = HashMap::with_capacity(triggers.len());
+        for trigger in triggers {
+            let key = Key::of(&**trigger);
+            let default_host = default_host(&key.namespace);
+            let known = self.standings.get(&key).map(|standing| &standing.parsed);
+            let parsed = match known.filter(|known| known.is_of(trigger) && known.default_host == default_host) {
+                Some(known) => known.clone(),
+                None => Arc::new(Parsed::new(trigger, default_host)),
+            };
+            let resolve = || trigger.spec.functionref.resolve(|name| has_function(&key.namespace, name).then_some(()));
+            let refusal = parsed.route.clone().err().or_else(|| resolve().err().map(Verdict::from));
+            standings.insert(key, Standing { parsed, refusal });
+        }
+        let served = standings.values().filter(|standing| standing.refusal.is_none());
+        let table = RouteTable::new(served.filter_map(|standing| Some((standing.route()?.clone(), ()))));
+        for standing in standings.values_mut().filter(|standing| standing.refusal.is_none()) {
+            standing.refusal = standing.route().and_then(|route| refusal_in(&table, route, &standing.parsed));
+        }
+        Self { table: Arc::new(table), standings }
+    }
+
+    fn changes_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = &'a Key> {
+        let is_same = |a: &Standing, b: &Standing| Arc::ptr_eq(&a.parsed, &b.parsed) && a.refusal == b.refusal;
+        let changed = self
+            .standings
+            .iter()
+            .filter(move |(key, new)| !old.standings.get(key).is_some_and(|old| is_same(old, new)));
+        changed.map(|(key, _)| key)
+    }
+}
+
+fn refusal_in(table: &RouteTable<()>, route: &Route, parsed: &Parsed) -> Option<Verdict> {
+    if route.methods.is_empty() {
+        return Some(Verdict::no("NoMethods", "spec.methods is empty, so nothing matches; list a method such as GET"));
+    }
+    if let Some(host) = route.host.as_ref().filter(|host| parsed.default_host.is_some() && !is_host(host)) {
+        let message = format!(
+            "the namespace's {} annotation is {host:?}, which no request can match; write a DNS name",
+            labels::DEFAULT_HOST
+        );
+        return Some(Verdict::no("InvalidDefaultHost", message));
+    }
+    table.conflict(route).map(|conflict| Verdict::no("RouteConflict", conflict.to_string()))
+}
+
+impl Standing {
+    /// `None` if the spec is invalid.
+    pub fn route(&self) -> Option<&Arc<Route>> {
+        self.parsed.route.as_ref().ok()
+    }
+
+    pub fn admitted(&self) -> Verdict {
+        self.refusal.clone().unwrap_or_else(|| Verdict::yes("RouteAdmitted", "the routers serve this route"))
+    }
+}
+
+impl Parsed {
+    fn new(trigger: &HttpTrigger, default_host: Option<String>) -> Self {
+        let problems = trigger.validate();
+        let route = match Verdict::from_problems(&problems) {
+            Some(invalid) => Err(Verdict { reason: reason_for(&problems[0].field), ..invalid }),
+            None => Route::new(trigger, default_host.as_deref())
+                .map(Arc::new)
+                .map_err(|problem| Verdict::no(reason_for(&problem.field), problem.to_string())),
+        };
+        Self { uid: trigger.metadata.uid.clone(), generation: trigger.metadata.generation, default_host, route }
+    }
+
+    fn is_of(&self, trigger: &HttpTrigger) -> bool {
+        self.uid == trigger.metadata.uid && self.generation == trigger.metadata.generation
+    }
+}
+
+fn reason_for(field: &str) -> &'static str {
+    match field.split('.').nth(1) {
+        Some("relativeurl" | "prefix") => "InvalidRouteTemplate",
+        Some("corsConfig") => "InvalidCorsConfig",
+        Some("ingressconfig" | "routeConfig") => "InvalidIngressConfig",
+        _ => "InvalidSpec",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn trigger(namespace: &str, name: &str, path: &str) -> Arc<HttpTrigger> {
+        let spec = json!({ "functionref": { "type": "name", "name": name }, "relativeurl": path, "method": "GET" });
+        let metadata = json!({ "namespace": namespace, "name": name, "uid": name, "generation": 1 });
+        serde_json::from_value(json!({ "metadata": metadata, "spec": spec })).unwrap()
+    }
+
+    fn reason(snapshot: &Snapshot, namespace: &str, name: &str) -> &'static str {
+        snapshot.standings[&Key::new(namespace, name)].admitted().reason
+    }
+
+    #[test]
+    fn only_a_served_route_can_win_a_conflict() {
+        let triggers = [trigger("n", "a", "/same"), trigger("n", "b", "/same"), trigger("n", "bad", "/{")];
+        let both = Snapshot::default().next(&triggers, |_| None, |_, _| true);
+        assert_eq!(
+            ["a", "b", "bad"].map(|name| reason(&both, "n", name)),
+            ["RouteAdmitted", "RouteConflict", "InvalidRouteTemplate"]
+        );
+        assert!(both.standings[&Key::new("n", "b")].admitted().message.contains("n/a"));
+
+        let one = both.next(&triggers, |_| None, |_, name| name != "a");
+        assert_eq!(["a", "b"].map(|name| reason(&one, "n", name)), ["FunctionNotFound", "RouteAdmitted"]);
+    }
+
+    #[test]
+    fn default_hosts_keep_the_same_manifests_apart() {
+        let triggers = ["production", "staging", "typo"].map(|namespace| trigger(namespace, "a", "/same"));
+        let host =
+            |namespace: &str| Some(if namespace == "typo" { "https://x".into() } else { format!("{namespace}.test") });
+        let snapshot = Snapshot::default().next(&triggers, host, |_, _| true);
+        let reasons = ["production", "staging", "typo"].map(|namespace| reason(&snapshot, namespace, "a"));
+        assert_eq!(reasons, ["RouteAdmitted", "RouteAdmitted", "InvalidDefaultHost"]);
+    }
+
+    #[test]
+    fn one_new_route_among_many_queues_only_itself_and_its_loser() {
+        let mut triggers: Vec<_> =
+            (0..10_000).map(|n| trigger("n", &format!("t{n}"), &format!("/t{n}/{{id}}"))).collect();
+        let before = Snapshot::default().next(&triggers, |_| None, |_, _| true);
+        triggers.push(trigger("n", "a", "/t7/{other}"));
+        let after = before.next(&triggers, |_| None, |_, _| true);
+        let mut changed: Vec<_> = after.changes_since(&before).map(Key::to_string).collect();
+        changed.sort();
+        assert_eq!(changed, ["n/a", "n/t7"]);
+    }
+}

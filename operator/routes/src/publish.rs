@@ -1,0 +1,162 @@
+//! Ingresses and HTTPRoutes. They live beside the router's Service, where no trigger can own them,
+//! so each one queues its trigger, and is removed if that trigger no longer asks for it.
+
+mod objects;
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use fissile_crds::{HttpTrigger, Verdict, labels, routes::Route};
+use fissile_kit::{Cache, Cluster, Context, Key, Next, Queue, cache::Source, explain};
+use kube::{
+    Api, ResourceExt,
+    api::{DynamicObject, ListParams},
+};
+use objects::{Provider, Publication, candidate_names, trigger_of};
+use tokio::{sync::Mutex, time::sleep};
+
+/// Nothing that we watch tells us when a refusal or a missing API is over.
+const RETRY: Duration = Duration::from_secs(15);
+
+pub(crate) struct Publisher {
+    context: Arc<Context>,
+    queue: Queue,
+    ingresses: Cache<DynamicObject>,
+    /// Watched only once the cluster has the kind.
+    http_routes: OnceLock<Cache<DynamicObject>>,
+    /// Triggers of one name in two namespaces must not both find that name free.
+    naming: Mutex<()>,
+}
+
+pub(crate) struct Outcome {
+    /// `None` if the trigger asks for nothing.
+    pub published: Option<Verdict>,
+    pub next: Next,
+}
+
+impl Publisher {
+    pub fn start(context: Arc<Context>, queue: Queue) -> Arc<Self> {
+        let ingresses = follow(api(&context, Provider::Ingress));
+        queue_triggers(&ingresses, queue.clone());
+        let publisher =
+            Arc::new(Self { context, queue, ingresses, http_routes: OnceLock::new(), naming: Mutex::default() });
+        let sweeper = publisher.clone();
+        // HTTPRoutes may have outlived their triggers while no operator ran.
+        tokio::spawn(async move {
+            while let Err(error) = sweeper.has_gateway_api().await {
+                tracing::warn!(error = explain(&error), "cannot tell whether the cluster has the Gateway API");
+                sleep(RETRY).await;
+            }
+        });
+        publisher
+    }
+
+    /// Leaves the trigger with the one object that it asks for, if any. `served` is `None` for one that is gone or invalid.
+    pub async fn reconcile(&self, key: &Key, served: Option<(&HttpTrigger, &Route)>) -> kube::Result<Outcome> {
+        let wanted = served.and_then(|(trigger, route)| Publication::of(trigger, route));
+        let mut existing = self.existing(key);
+        let position =
+            wanted.as_ref().and_then(|wanted| existing.iter().position(|(provider, _)| *provider == wanted.provider));
+        let kept = position.map(|position| existing.remove(position).1);
+        for (provider, object) in existing {
+            Cluster::delete(&api(&self.context, provider), &object.name_any(), &object.uid().unwrap_or_default(), None)
+                .await?;
+        }
+        let Some(wanted) = wanted else { return Ok(Outcome { published: None, next: Next::OnChange }) };
+        let published = match self.publish(key, &wanted, kept.as_deref()).await {
+            Err(error @ kube::Error::Api(_)) => Verdict::no(
+                "PublishRefused",
+                format!("the cluster refused the {}: {}", wanted.provider.kind().kind, explain(&error)),
+            ),
+            other => other?,
+        };
+        Ok(Outcome { next: (!published.holds).then_some(RETRY).into(), published: Some(published) })
+    }
+
+    async fn publish(&self, key: &Key, wanted: &Publication, kept: Option<&DynamicObject>) -> kube::Result<Verdict> {
+        let (namespace, kind) = (&self.context.settings.namespace, wanted.provider.kind().kind);
+        let done = |name: &str| Verdict::yes("Published", format!("through {kind} {namespace}/{name}"));
+        if let Some(kept) = kept.filter(|kept| wanted.is_met_by(kept)) {
+            return Ok(done(&kept.name_any()));
+        }
+        if wanted.provider == Provider::Gateway && !self.has_gateway_api().await? {
+            let message = "the cluster has no Gateway API (HTTPRoute in gateway.networking.k8s.io/v1); \
+                           install it, or set spec.routeConfig.provider to ingress";
+            return Ok(Verdict::no("GatewayApiMissing", message));
+        }
+        let _naming = self.naming.lock().await;
+        let names = kept.map_or_else(|| candidate_names(key).to_vec(), |kept| vec![kept.name_any()]);
+        for name in &names {
+            // The cache lags, and holds only our own objects.
+            let holder = api(&self.context, wanted.provider).get_opt(name).await?;
+            if holder.as_ref().is_some_and(|holder| trigger_of(holder).as_ref() != Some(key)) {
+                continue;
+            }
+            if !holder.is_some_and(|holder| wanted.is_met_by(&holder)) {
+                self.context.cluster.apply(wanted.object(namespace, name)).await?;
+            }
+            return Ok(done(name));
+        }
+        let message = format!(
+            "{kind} {} in namespace {namespace} belongs to something else; rename the trigger",
+            names.join(" and ")
+        );
+        Ok(Verdict::no("NameTaken", message))
+    }
+
+    fn existing(&self, key: &Key) -> Vec<(Provider, Arc<DynamicObject>)> {
+        let (names, mut found) = (candidate_names(key), Vec::new());
+        for (provider, cache) in
+            [(Provider::Ingress, Some(&self.ingresses)), (Provider::Gateway, self.http_routes.get())]
+        {
+            let named = names.iter().filter_map(|name| cache?.find(&self.context.settings.namespace, name));
+            found.extend(
+                named.filter(|object| trigger_of(object).as_ref() == Some(key)).map(|object| (provider, object)),
+            );
+        }
+        found
+    }
+
+    async fn has_gateway_api(&self) -> kube::Result<bool> {
+        let api = api(&self.context, Provider::Gateway);
+        match api.list_metadata(&ListParams::default().limit(1)).await {
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(false),
+            listed => {
+                listed?;
+                let mut is_new = false;
+                let cache = self.http_routes.get_or_init(|| {
+                    is_new = true;
+                    follow(api)
+                });
+                // Only now, so that a pass that it queues can see the cache.
+                if is_new {
+                    queue_triggers(cache, self.queue.clone());
+                }
+                Ok(true)
+            }
+        }
+    }
+}
+
+fn api(context: &Context, provider: Provider) -> Api<DynamicObject> {
+    context.cluster.api_of(&provider.kind(), &context.settings.namespace)
+}
+
+fn follow(api: Api<DynamicObject>) -> Cache<DynamicObject> {
+    Cache::follow(Source::of(api, labels::MANAGED_BY_FISSILE), |mut object| {
+        object.metadata.managed_fields = None;
+        Some(object)
+    })
+}
+
+fn queue_triggers(cache: &Cache<DynamicObject>, queue: Queue) {
+    cache.on_change(move |change| {
+        [change.old, change.new]
+            .into_iter()
+            .flatten()
+            .filter_map(|object| trigger_of(object))
+            .for_each(|key| queue.add(key));
+    });
+}

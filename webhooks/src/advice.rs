@@ -1,0 +1,70 @@
+//! Warnings about valid requests that will not do what their author expects.
+
+use fissile_crds::{Environment, Function, HttpTrigger, Package, labels, routes::Route};
+use kube::ResourceExt;
+
+use crate::{Decision, Lookup, Request, decision::abridged};
+
+pub(crate) fn on_environment(environment: &Environment, decision: &mut Decision) {
+    if environment.spec.version < 3 && ![0, 3].contains(&environment.spec.poolsize) {
+        decision
+            .warn("spec.poolsize", "below version 3 the pool always has 3 pods; create the Environment with version 3");
+    }
+}
+
+pub(crate) fn on_package(package: &Package, decision: &mut Decision) {
+    for (field, archive) in
+        [("spec.source.url", &package.spec.source), ("spec.deployment.url", &package.spec.deployment)]
+    {
+        if archive.url.starts_with("archive://") {
+            decision.warn(field, "archive:// names files in a spec directory; apply it with `fissile spec apply`");
+        }
+    }
+}
+
+pub(crate) fn on_function(function: &Function, lookup: &impl Lookup, decision: &mut Decision) {
+    let namespace = function.namespace().unwrap_or_default();
+    let environment = function.environment_name().and_then(|name| lookup.environment(&namespace, name));
+    if let Some(environment) = environment {
+        decision.warnings.extend(function.problems_on(&environment).iter().map(ToString::to_string));
+    }
+}
+
+pub(crate) fn on_route(trigger: &HttpTrigger, lookup: &impl Lookup, decision: &mut Decision) {
+    let default_host = lookup.namespace_annotation(&trigger.namespace().unwrap_or_default(), labels::DEFAULT_HOST);
+    let Ok(route) = Route::new(trigger, default_host.as_deref()) else { return };
+    if route.methods.is_empty() {
+        return decision.warn("spec.methods", "it is empty, so the route matches nothing; list a method such as GET");
+    }
+    let (routes, field) = (lookup.routes(), if route.is_prefix { "spec.prefix" } else { "spec.relativeurl" });
+    if let Some(conflict) = routes.conflict(&route) {
+        decision.warn(field, format!("route conflict: {conflict}"));
+    } else if let Some(loser) = routes.displaced_by(&route) {
+        let (namespace, name) = (&loser.namespace, &loser.name);
+        let message = format!(
+            "route conflict: this takes calls from HTTPTrigger {namespace}/{name} ({loser}); \
+             change the path, host or methods, or delete one of the two"
+        );
+        decision.warn(field, message);
+    }
+}
+
+pub(crate) fn on_deletion(request: &Request, lookup: &impl Lookup, decision: &mut Decision) {
+    // The request has no name of its own when a whole collection is deleted.
+    let Some(name) = request.old_object["metadata"]["name"].as_str() else { return };
+    let kind = request.kind.kind.as_str();
+    let uses_it = |function: &Function| match kind {
+        "Environment" => function.environment_name() == Some(name),
+        "Package" => !function.has_inline_code() && function.package_name().as_deref() == Some(name),
+        _ => false,
+    };
+    let functions = lookup.functions(&request.namespace);
+    let users: Vec<_> =
+        functions.iter().filter(|function| uses_it(function)).map(|function| function.name_any()).collect();
+    if !users.is_empty() {
+        let users = abridged(users.into_iter()).join(", ");
+        decision.warnings.push(format!(
+            "{kind} {name} is used by these Functions, which will not be Ready until it is created again: {users}"
+        ));
+    }
+}

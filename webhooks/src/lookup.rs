@@ -1,0 +1,72 @@
+//! What admission needs to know about the cluster.
+
+use std::{fmt, sync::Arc};
+
+use fissile_crds::{Environment, Function, routes::RouteTable};
+use k8s_openapi::api::authentication::v1::UserInfo;
+
+/// Why the API server gave no answer.
+pub type LookupError = String;
+
+/// A kind that a reference can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Referent {
+    Environment,
+    Package,
+    Function,
+    HttpTrigger,
+    Secret,
+    ConfigMap,
+}
+
+impl fmt::Display for Referent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::HttpTrigger => f.write_str("HTTPTrigger"),
+            other => fmt::Debug::fmt(other, f),
+        }
+    }
+}
+
+/// A resource as RBAC names it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WatchedResource {
+    pub group: String,
+    pub plural: String,
+}
+
+/// The plain methods read caches. The others may ask the API server, and must end in bounded time.
+pub trait Lookup: Sync {
+    fn serves(&self, namespace: &str) -> bool;
+
+    fn namespace_label(&self, namespace: &str, key: &str) -> Option<String>;
+
+    fn namespace_annotation(&self, namespace: &str, key: &str) -> Option<String>;
+
+    fn environment(&self, namespace: &str, name: &str) -> Option<Arc<Environment>>;
+
+    fn functions(&self, namespace: &str) -> Vec<Arc<Function>>;
+
+    /// The routes that are served.
+    fn routes(&self) -> Arc<RouteTable<()>>;
+
+    /// A "no" must come from the API server: a cache may not have seen an object of the same `kubectl apply`.
+    fn exists(
+        &self,
+        kind: Referent,
+        namespace: &str,
+        name: &str,
+    ) -> impl Future<Output = Result<bool, LookupError>> + Send;
+
+    /// What a watch trigger's `type` names, if the cluster knows it.
+    fn watched_resource(&self, text: &str)
+    -> impl Future<Output = Result<Option<WatchedResource>, LookupError>> + Send;
+
+    fn is_allowed(
+        &self,
+        user: &UserInfo,
+        verb: &str,
+        resource: &WatchedResource,
+        namespace: &str,
+    ) -> impl Future<Output = Result<bool, LookupError>> + Send;
+}

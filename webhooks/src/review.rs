@@ -1,0 +1,134 @@
+//! One request, from its JSON to a decision.
+
+use fissile_crds::{
+    CanaryConfig, Environment, Function, HttpTrigger, KubernetesWatchTrigger, MessageQueueTrigger, Package, Problem,
+    TimeTrigger, Validate,
+};
+use k8s_openapi::api::authentication::v1::UserInfo;
+use kube::core::{GroupVersionKind, admission::Operation, object::HasSpec};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{
+    Decision, Lookup, advice,
+    references::{self, Refers},
+    watch,
+};
+
+/// The `request` of an AdmissionReview. Objects stay JSON here, so that one that cannot be parsed
+/// can still lose its finalizers.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub uid: String,
+    pub kind: GroupVersionKind,
+    pub operation: Operation,
+    #[serde(default)]
+    pub namespace: String,
+    #[serde(default)]
+    pub user_info: UserInfo,
+    #[serde(default)]
+    pub object: Value,
+    #[serde(default)]
+    pub old_object: Value,
+}
+
+pub async fn review(request: &Request, lookup: &impl Lookup) -> Decision {
+    let mut review = Review { request, lookup, decision: Decision::default() };
+    match request.operation {
+        Operation::Delete => advice::on_deletion(request, lookup, &mut review.decision),
+        Operation::Update if request.object["spec"] == request.old_object["spec"] => {}
+        Operation::Create | Operation::Update => review.write().await,
+        Operation::Connect => {}
+    }
+    review.decision
+}
+
+struct Review<'a, L> {
+    request: &'a Request,
+    lookup: &'a L,
+    decision: Decision,
+}
+
+impl<L: Lookup> Review<'_, L> {
+    async fn write(&mut self) {
+        match self.request.kind.kind.as_str() {
+            "Environment" => {
+                if let Some(environment) = self.check::<Environment>().await {
+                    advice::on_environment(&environment, &mut self.decision);
+                }
+            }
+            "Package" => {
+                if let Some(package) = self.check::<Package>().await {
+                    advice::on_package(&package, &mut self.decision);
+                }
+            }
+            "Function" => {
+                if let Some(function) = self.check::<Function>().await {
+                    advice::on_function(&function, self.lookup, &mut self.decision);
+                }
+            }
+            "HTTPTrigger" => {
+                if let Some(trigger) = self.check::<HttpTrigger>().await {
+                    advice::on_route(&trigger, self.lookup, &mut self.decision);
+                }
+            }
+            "KubernetesWatchTrigger" => {
+                if let Some(trigger) = self.check::<KubernetesWatchTrigger>().await {
+                    watch::authorize(&trigger, self.request, self.lookup, &mut self.decision).await;
+                }
+            }
+            "TimeTrigger" => drop(self.check::<TimeTrigger>().await),
+            "MessageQueueTrigger" => drop(self.check::<MessageQueueTrigger>().await),
+            "CanaryConfig" => drop(self.check::<CanaryConfig>().await),
+            _ => {}
+        }
+    }
+
+    /// The checks that all kinds share. Returns the object if it is valid and its spec is new.
+    async fn check<K>(&mut self) -> Option<K>
+    where
+        K: DeserializeOwned + Validate + Refers + HasSpec<Spec: PartialEq> + Send + Sync,
+    {
+        let Self { request, lookup, decision } = self;
+        let new = match parse::<K>(&request.object) {
+            Ok(new) => new,
+            Err(error) => {
+                decision.deny("spec", format!("it cannot be read: {error}; correct that value"));
+                return None;
+            }
+        };
+        let old = parse::<K>(&request.old_object).ok();
+        // A typed client that only removes a finalizer still writes its own empty values into the spec.
+        if old.as_ref().is_some_and(|old| old.spec() == new.spec()) {
+            return None;
+        }
+        decision.denials = new.validate();
+        if request.operation == Operation::Update {
+            // No update can mend a name.
+            decision.denials.retain(|problem| problem.field != "metadata.name");
+        }
+        if !decision.is_allowed() {
+            return None;
+        }
+        decision.warnings = new.unsupported().iter().map(Problem::to_string).collect();
+        let namespace = &request.namespace;
+        if lookup.serves(namespace) {
+            let earlier = old.as_ref().map(Refers::references).unwrap_or_default();
+            references::check(new.references(), &earlier, namespace, *lookup, decision).await;
+        } else {
+            let message = format!(
+                "namespace {namespace} is not served by this install, so nothing here will run; \
+                 use another, or have it added to the namespaces setting (FISSILE_NAMESPACES)"
+            );
+            decision.warn("metadata.namespace", message);
+        }
+        Some(new)
+    }
+}
+
+/// Status is not the author's to answer for.
+fn parse<K: DeserializeOwned>(object: &Value) -> serde_json::Result<K> {
+    let fields = object.as_object().into_iter().flatten().filter(|(key, _)| *key != "status");
+    serde_json::from_value(fields.map(|(key, value)| (key.clone(), value.clone())).collect())
+}
