@@ -1,0 +1,150 @@
+//! Makes zips whose bytes depend only on names, content and executable bits.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+use zip::result::ZipError;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, System, ZipWriter};
+
+use crate::links::Links;
+use crate::name::normalize;
+use crate::{Error, FILE_MODE, PROGRAM_MODE};
+
+/// Below 4 GiB by more than Deflate can add to data that does not compress.
+const ZIP64_FROM: u64 = 3 << 30;
+
+/// Collects files, then writes them as a reproducible zip that [`unpack`](crate::unpack) accepts.
+///
+/// A link that stays inside the archive is kept as a link. One that leads to a file outside is packed as that file.
+#[derive(Debug, Default)]
+pub struct Packer {
+    items: BTreeMap<String, Item>,
+}
+
+#[derive(Debug)]
+struct Item {
+    path: PathBuf,
+    kind: Kind,
+}
+
+#[derive(Debug, PartialEq)]
+enum Kind {
+    File,
+    Folder,
+    Link(String),
+}
+
+impl Packer {
+    /// Adds a file, or a folder with all below it, as `name`. An empty name puts a folder's contents at the top.
+    pub fn add(&mut self, name: &str, path: &Path) -> Result<(), Error> {
+        self.add_filtered(name, path, |_| true)
+    }
+
+    /// As [`add`](Self::add), leaving out each path that `keep` declines, with all below it.
+    pub fn add_filtered(&mut self, name: &str, root: &Path, mut keep: impl FnMut(&Path) -> bool) -> Result<(), Error> {
+        for found in WalkDir::new(root).into_iter().filter_entry(|found| keep(found.path())) {
+            let found = found.map_err(|error| disk(error.path().unwrap_or(root).to_owned())(error.into()))?;
+            let path = found.path();
+            let below = path.strip_prefix(root).unwrap_or(path);
+            let below = utf8(below, path)?;
+            let Some(name) = normalize(&format!("./{name}/{below}"))? else { continue };
+            // What the caller named is followed, link or not.
+            let kind = if found.path_is_symlink() && found.depth() > 0 {
+                Kind::Link(utf8(&fs::read_link(path).map_err(disk(path))?, path)?.replace('\\', "/"))
+            } else if path.is_dir() {
+                Kind::Folder
+            } else if path.is_file() {
+                Kind::File
+            } else {
+                return Err(Error::unusable(&name, "it is not a file, a folder or a link"));
+            };
+            self.insert(name, Item { path: path.to_owned(), kind })?;
+        }
+        Ok(())
+    }
+
+    fn insert(&mut self, name: String, item: Item) -> Result<(), Error> {
+        match self.items.get(&name) {
+            None => drop(self.items.insert(name, item)),
+            Some(known) if known.path == item.path || (known.kind == Kind::Folder && item.kind == Kind::Folder) => {}
+            Some(known) => return Err(Error::SameName { name, first: known.path.clone(), second: item.path }),
+        }
+        Ok(())
+    }
+
+    /// Whether nothing but folders has been added.
+    pub fn is_empty(&self) -> bool {
+        self.items.values().all(|item| item.kind == Kind::Folder)
+    }
+
+    /// Writes the zip, and gives the writer back.
+    pub fn write<W: Write + Seek>(&self, output: W) -> Result<W, Error> {
+        let mut links = Links::default();
+        for (name, item) in &self.items {
+            if let Kind::Link(target) = &item.kind {
+                links.add(name.clone(), target.clone())?;
+            }
+        }
+        let options = SimpleFileOptions::DEFAULT.system(System::Unix).compression_method(CompressionMethod::Deflated);
+        let mut zip = ZipWriter::new(output);
+        let mut buffer = vec![0; 128 << 10];
+        for (name, item) in &self.items {
+            links.check_not_below(name)?;
+            match &item.kind {
+                Kind::Folder => zip.add_directory(name, options.unix_permissions(PROGRAM_MODE)).map_err(written)?,
+                Kind::File => write_file(&mut zip, name, &item.path, options, &mut buffer)?,
+                Kind::Link(target) => match links.check_stays_inside(name, target) {
+                    Ok(()) => zip.add_symlink(name, target, options).map_err(written)?,
+                    Err(_) if item.path.is_file() => write_file(&mut zip, name, &item.path, options, &mut buffer)?,
+                    Err(error) => return Err(error),
+                },
+            }
+        }
+        zip.finish().map_err(written)
+    }
+}
+
+fn write_file<W: Write + Seek>(
+    zip: &mut ZipWriter<W>,
+    name: &str,
+    path: &Path,
+    options: SimpleFileOptions,
+    buffer: &mut [u8],
+) -> Result<(), Error> {
+    let mut file = File::open(path).map_err(disk(path))?;
+    let metadata = file.metadata().map_err(disk(path))?;
+    let mode = if is_executable(&metadata) { PROGRAM_MODE } else { FILE_MODE };
+    zip.start_file(name, options.unix_permissions(mode).large_file(metadata.len() >= ZIP64_FROM)).map_err(written)?;
+    loop {
+        match file.read(buffer).map_err(disk(path))? {
+            0 => return Ok(()),
+            count => zip.write_all(&buffer[..count]).map_err(Error::Output)?,
+        }
+    }
+}
+
+#[cfg(unix)]
+fn is_executable(metadata: &Metadata) -> bool {
+    std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o111 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &Metadata) -> bool {
+    false
+}
+
+fn utf8<'a>(text: &'a Path, of: &Path) -> Result<&'a str, Error> {
+    text.to_str().ok_or_else(|| Error::unusable(&of.to_string_lossy(), "its name or target is not UTF-8"))
+}
+
+fn disk(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::Disk { path: path.as_ref().to_owned(), cause }
+}
+
+fn written(error: ZipError) -> Error {
+    Error::Output(error.into())
+}

@@ -1,0 +1,49 @@
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use fissile_unpack::Packer;
+
+use super::*;
+
+pub fn pack(name: &str, path: &Path) -> Result<Vec<u8>, Error> {
+    let mut packer = Packer::default();
+    packer.add(name, path)?;
+    Ok(packer.write(Cursor::new(Vec::new()))?.into_inner())
+}
+
+#[test]
+fn order_times_and_private_modes_do_not_change_the_bytes() {
+    let made = |names: [&str; 2], mode, age| {
+        let folder = TempDir::new().unwrap();
+        for name in names {
+            let mut file = fs::File::create(folder.path().join(name)).unwrap();
+            file.write_all(name.as_bytes()).unwrap();
+            file.set_permissions(fs::Permissions::from_mode(mode)).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(age)).unwrap();
+        }
+        pack("", folder.path()).unwrap()
+    };
+    assert_eq!(made(["a", "b"], 0o600, 1_000_000_000), made(["b", "a"], 0o664, 1_700_000_000));
+}
+
+#[test]
+fn a_link_to_a_file_outside_is_packed_as_the_file_and_one_to_a_folder_is_refused() {
+    let scratch = TempDir::new().unwrap();
+    let app = scratch.path().join("app");
+    fs::create_dir(&app).unwrap();
+    fs::write(scratch.path().join("shared.py"), "s").unwrap();
+    symlink("../shared.py", app.join("lib.py")).unwrap();
+    Unpacked::new(&pack("", &app).unwrap()).holds(&[("lib.py", file("s"))]);
+
+    symlink("..", app.join("up")).unwrap();
+    assert!(matches!(pack("", &app), Err(Error::LinkEscapes { name, .. }) if name == "up"));
+}
+
+#[test]
+fn two_files_cannot_take_one_name() {
+    let unpacked = Unpacked::new(&zip_of(&[("a/x", file("1")), ("b/x", file("2"))]));
+    let mut packer = Packer::default();
+    packer.add("x", &unpacked.root().join("a/x")).unwrap();
+    packer.add("x", &unpacked.root().join("a/x")).unwrap();
+    assert!(matches!(packer.add("x", &unpacked.root().join("b/x")), Err(Error::SameName { .. })));
+}
