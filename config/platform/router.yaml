@@ -81,7 +81,7 @@ spec:
     spec:
       serviceAccountName: fissile-router
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 75
+      terminationGracePeriodSeconds: 100
       securityContext:
         runAsNonRoot: true
         seccompProfile:
@@ -144,10 +144,6 @@ spec:
             port: metrics
           timeoutSeconds: 5
           failureThreshold: 6
-        lifecycle:
-          preStop:
-            sleep:
-              seconds: 3
         resources:
           requests:
             cpu: 20m

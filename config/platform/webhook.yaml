@@ -29,7 +29,7 @@ webhooks:
   admissionReviewVersions:
   - v1
   sideEffects: None
-  timeoutSeconds: 5
+  timeoutSeconds: 10
   clientConfig:
     service:
       name: webhook
@@ -62,10 +62,13 @@ webhooks:
     - packages
 - name: watches.fission.io
   failurePolicy: Fail
+  matchConditions:
+  - name: changes-the-spec
+    expression: request.operation != 'UPDATE' || object.spec != oldObject.spec
   admissionReviewVersions:
   - v1
   sideEffects: None
-  timeoutSeconds: 5
+  timeoutSeconds: 10
   clientConfig:
     service:
       name: webhook

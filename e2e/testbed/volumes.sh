@@ -13,7 +13,7 @@ spec:
   containers:
     - name: wipe
       image: $busybox_image
-      command: [find, /volume, -mindepth, "1", -delete]
+      command: [find, /volume, -mindepth, "1", -maxdepth, "1", -exec, rm, -rf, "{}", +]
       volumeMounts: [{name: vol, mountPath: /volume}]
 END
 }

@@ -390,7 +390,7 @@ spec:
     admissionReviewVersions:
     - v1
     sideEffects: None
-    timeoutSeconds: 5
+    timeoutSeconds: 10
     rules:
     - apiGroups:
       - fission.io
@@ -423,10 +423,13 @@ spec:
     targetPort: 9443
     webhookPath: /validate
     failurePolicy: Fail
+    matchConditions:
+    - name: changes-the-spec
+      expression: request.operation != 'UPDATE' || object.spec != oldObject.spec
     admissionReviewVersions:
     - v1
     sideEffects: None
-    timeoutSeconds: 5
+    timeoutSeconds: 10
     rules:
     - apiGroups:
       - fission.io
@@ -902,7 +905,7 @@ spec:
             spec:
               serviceAccountName: fissile-router
               enableServiceLinks: false
-              terminationGracePeriodSeconds: 75
+              terminationGracePeriodSeconds: 100
               securityContext:
                 runAsNonRoot: true
                 seccompProfile:
@@ -965,10 +968,6 @@ spec:
                     port: metrics
                   timeoutSeconds: 5
                   failureThreshold: 6
-                lifecycle:
-                  preStop:
-                    sleep:
-                      seconds: 3
                 resources:
                   requests:
                     cpu: 20m

@@ -1,7 +1,7 @@
 {{- define "fissile.router" }}
 serviceAccount: fissile-router
-# The default function timeout, and time to be taken out of the Services.
-gracePeriod: 75
+# Time to be taken out of the Services, and for a call to wait in its queue and run to the default timeout.
+gracePeriod: 100
 ports: {http: 8888, internal: 8889}
 podLabels: {svc: router, application: fission-router}
 {{- with .Values.namespaces }}

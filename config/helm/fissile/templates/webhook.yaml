@@ -1,7 +1,7 @@
 {{- define "fissile.webhook" -}}
 admissionReviewVersions: [v1]
 sideEffects: None
-timeoutSeconds: 5
+timeoutSeconds: 10
 # The operator fills in caBundle.
 clientConfig:
   service: {name: webhook, namespace: {{ .Release.Namespace }}, path: /validate}
@@ -31,6 +31,10 @@ webhooks:
   # Only admission knows whether the author of a watch may read what it watches.
   - name: watches.fission.io
     failurePolicy: Fail
+    matchConditions:
+      # A finalizer must be able to come off while the operator is gone.
+      - name: changes-the-spec
+        expression: request.operation != 'UPDATE' || object.spec != oldObject.spec
     {{- include "fissile.webhook" . | nindent 4 }}
     rules:
       - apiGroups: [fission.io]

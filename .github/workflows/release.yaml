@@ -1,0 +1,51 @@
+# Publishes the images, the bundle, the chart and one file for `kubectl apply` when a version is tagged.
+# The repository's variable REGISTRY (host and path) and its secrets REGISTRY_USER and REGISTRY_PASSWORD say where.
+# Untried: it has been linted, and never run.
+name: release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: write
+
+jobs:
+  release:
+    runs-on: ubuntu-24.04
+    env:
+      REGISTRY: ${{ vars.REGISTRY }}
+      TAG: ${{ github.ref_name }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+
+      - name: Check that the tag is the chart's version
+        run: 'grep -qxF "version: ${TAG#v}" config/helm/fissile/Chart.yaml'
+
+      - name: Point the manifests at the published images
+        run: |
+          git grep -lF localhost/fissile -- config | xargs sed -i -E "s#localhost/(fissile[a-z-]*):dev#$REGISTRY/\1:$TAG#g"
+          sed -i -e "s#registry: localhost#registry: $REGISTRY#" -e "s#tag: dev#tag: $TAG#" config/helm/fissile/values.yaml
+
+      - name: Build and push the images
+        env:
+          REGISTRY_USER: ${{ secrets.REGISTRY_USER }}
+          REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
+        run: |
+          docker login --username "$REGISTRY_USER" --password-stdin "${REGISTRY%%/*}" <<<"$REGISTRY_PASSWORD"
+          for image in fissile fissile-agent fissile-python fissile-python-builder; do
+            docker build --push --file Containerfile --target "$image" --tag "$REGISTRY/$image:$TAG" .
+          done
+          docker build --push --file config/olm/Containerfile --tag "$REGISTRY/fissile-bundle:$TAG" config/olm
+
+      - name: Publish the release
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          mkdir dist
+          kubectl kustomize config/default >dist/fissile.yaml
+          kubectl kustomize config/samples >dist/hello.yaml
+          helm package config/helm/fissile --destination dist
+          gh release create "$TAG" --verify-tag --generate-notes dist/*

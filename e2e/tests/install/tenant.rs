@@ -1,0 +1,71 @@
+//! What a user has on the cluster, and what every install must do for it.
+
+use fissile_e2e::{Objects, Route, cluster, eventually, json, kubectl, manifest, platform};
+
+/// Erases every trace of an install when dropped, so that the next test starts from nothing.
+pub struct Tenant {
+    pub objects: Objects,
+}
+
+impl Tenant {
+    pub fn new() -> Self {
+        kubectl(&["create", "namespace", "tenant"]).ok();
+        kubectl(&["label", "namespace", "tenant", "pod-security.kubernetes.io/enforce=restricted"]).ok();
+        Self { objects: Objects::of("tenant") }
+    }
+
+    /// Checks admission, then has a function built, stored and called.
+    pub fn use_the_platform(&self) {
+        let mut forged = manifest::package("forged", "code");
+        forged["spec"]["deployment"]["checksum"] = json!({"type": "sha256", "sum": "0".repeat(64)});
+        let refusal = self.objects.try_apply(forged).refused();
+        assert!(refusal.contains(&manifest::sha256("code")), "{refusal}");
+
+        let source = manifest::literal(manifest::zip(&[("main.py", "def main(): return 'built'")]));
+        let package =
+            manifest::object("Package", "built", json!({"environment": {"name": "python"}, "source": source}));
+        let (function, route) = (manifest::function("built"), manifest::route("built", "/built"));
+        self.objects.apply(json!([manifest::environment(1), package, function, route]));
+        Self::route().wait_answer("built");
+    }
+
+    fn route() -> Route {
+        platform::route("/built")
+    }
+
+    /// With the platform removed, asserts that the objects are still there, and ends the loaded pods.
+    pub fn outlive_the_platform(&self) {
+        eventually("the platform's pods to go", || match platform::objects().list("pods", "").len() {
+            0 => Ok(()),
+            left => Err(format!("{left} pods")),
+        });
+        assert!(platform::objects().get("pvc", "store")["metadata"]["deletionTimestamp"].is_null());
+        assert_eq!(self.objects.get("package", "built")["status"]["buildstatus"], "succeeded");
+        self.objects.kubectl(&["delete", "pods", "--all", "--timeout=2m"]).ok();
+    }
+
+    /// After a second install, the function answers from the archive of the first, with no new build.
+    pub fn resume(&self) {
+        let builds = || {
+            let is_build = |entry: &&fissile_e2e::Value| entry["objectRef"]["subresource"] == "log";
+            cluster::audit_log().iter().filter(is_build).count()
+        };
+        let before = builds();
+        Self::route().wait_answer("built");
+        assert_eq!(builds(), before, "the package was built again");
+    }
+}
+
+impl Drop for Tenant {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", kubectl(&["get", "-A", "pods,functions,packages,events"]).stdout);
+            eprintln!("{}", platform::objects().logs("app.kubernetes.io/name=fissile"));
+        }
+        let _ = kubectl(&["delete", "namespace", "tenant", "--wait=false"]);
+        let _ = kubectl(&["delete", "clusterrolebindings", "-l", "app.kubernetes.io/name=fissile"]);
+        let removal = kubectl(&["delete", "-k", "config/default", "--ignore-not-found", "--timeout=3m"]);
+        self.objects.kubectl(&["wait", "--for=delete", "namespace/tenant", "--timeout=3m"]).ok();
+        assert!(std::thread::panicking() || removal.succeeded(), "removal hung: {}", removal.stderr);
+    }
+}
