@@ -1,1 +1,119 @@
-//! The HTTP data plane.
+//! The HTTP data plane. It reads the cluster and never writes it.
+//!
+//! A call passes through `front` (the ports, and all that can refuse a request), `dispatch` (a slot
+//! on a pod, by the rules in `queue`) and `upstream` (HTTP/1.1 to the runtime), all in the task of
+//! the caller's connection. [`catalog`] holds the routes, and [`watch`] keeps it current.
+
+pub mod catalog;
+mod dispatch;
+mod failure;
+mod front;
+mod metrics;
+mod queue;
+mod settings;
+mod upstream;
+pub mod watch;
+
+use std::{net::SocketAddr, sync::Arc};
+
+use anyhow::ensure;
+use fissile_wire::{signing::Signer, tls::Credentials};
+use prometheus::Registry;
+use tokio::{net::TcpListener, time::sleep};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use crate::settings::Settings;
+use crate::{
+    catalog::Catalog,
+    dispatch::Dispatcher,
+    front::{Login, Port, SignedBodies},
+    metrics::Metrics,
+};
+
+pub const PUBLIC_PORT: u16 = 8888;
+pub const INTERNAL_PORT: u16 = 8889;
+
+pub struct Router {
+    pub catalog: Catalog,
+    settings: Settings,
+    dispatcher: Arc<Dispatcher>,
+    metrics: Metrics,
+    login: Option<Login>,
+    signed_bodies: Option<SignedBodies>,
+    /// From here on, answers ask their callers to reconnect.
+    leaving: CancellationToken,
+    /// From here on, idle connections are closed.
+    closing: CancellationToken,
+    /// Connections, and the calls that outlive theirs.
+    tasks: TaskTracker,
+}
+
+impl Router {
+    /// Call it on the runtime that is to carry the calls.
+    pub fn new(settings: Settings, tls: Credentials) -> anyhow::Result<Arc<Self>> {
+        ensure!(
+            !settings.internal_auth || !settings.internal_auth_secret.is_empty(),
+            "FISSION_INTERNAL_AUTH_SECRET is empty; set it, or open the internal port with FISSILE_INTERNAL_AUTH=false"
+        );
+        let signer = settings.internal_auth.then(|| Signer::new(settings.internal_auth_secret.as_bytes()));
+        Ok(Arc::new(Self {
+            catalog: Catalog::default(),
+            dispatcher: Dispatcher::new(tls),
+            metrics: Metrics::default(),
+            login: Login::new(&settings)?,
+            signed_bodies: signer.map(SignedBodies::new),
+            leaving: CancellationToken::new(),
+            closing: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            settings,
+        }))
+    }
+
+    /// Keeps a link to each of these operator replicas, and to no other.
+    pub fn set_operators(&self, replicas: impl IntoIterator<Item = SocketAddr>) {
+        self.dispatcher.set_operators(replicas);
+    }
+
+    /// The reason why this router should get no traffic, if there is one.
+    pub fn ready(&self) -> Result<(), &'static str> {
+        if self.leaving.is_cancelled() {
+            Err("the router is stopping")
+        } else if !self.catalog.is_complete() {
+            Err("the routes have not been read from the API server yet")
+        } else if !self.dispatcher.has_synced() {
+            Err("no operator replica has named the functions' pods yet")
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn registry(self: &Arc<Self>) -> prometheus::Result<Registry> {
+        let registry = Registry::new();
+        registry.register(Box::new(metrics::Exporter(self.clone())))?;
+        Ok(registry)
+    }
+
+    /// Serves until `stop`, then for the shutdown delay, and then until the last call has ended.
+    pub async fn serve(self: &Arc<Self>, public: TcpListener, internal: TcpListener, stop: impl Future<Output = ()>) {
+        let life = async {
+            let leave = async {
+                stop.await;
+                tracing::info!("stopping");
+                self.leaving.cancel();
+                sleep(self.settings.shutdown_delay).await;
+            };
+            tokio::select! {
+                () = leave => {}
+                never = front::listen(self, public, Port::Public) => match never {},
+                never = front::listen(self, internal, Port::Internal) => match never {},
+            }
+            self.closing.cancel();
+            self.tasks.close();
+            self.tasks.wait().await;
+        };
+        tokio::select! {
+            () = life => {}
+            never = self.dispatcher.beat() => match never {},
+        }
+    }
+}

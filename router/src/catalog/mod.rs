@@ -1,0 +1,194 @@
+//! What the router knows of the cluster: functions, and the routes that lead to them.
+
+mod function;
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use arc_swap::{ArcSwap, Guard};
+use fissile_crds::{
+    FunctionReference, HttpTrigger, Problem, Resolved, Validate,
+    routes::{Route, RouteTable},
+};
+use fissile_wire::Uid;
+use kube::{ResourceExt, api::ObjectMeta};
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::Notify;
+
+pub(crate) use self::function::Function;
+use crate::front::Cors;
+
+/// `namespace/name`.
+pub type Key = Arc<str>;
+
+pub fn key(namespace: &str, name: &str) -> Key {
+    format!("{namespace}/{name}").into()
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    /// Looked up for each call, so that a change to a Function rebuilds no table.
+    functions: RwLock<HashMap<Key, Arc<Function>>>,
+    triggers: Mutex<Triggers>,
+    table: ArcSwap<RouteTable<Target>>,
+    stale: Notify,
+    complete: AtomicBool,
+}
+
+#[derive(Default)]
+struct Triggers {
+    valid: HashMap<Key, Trigger>,
+    default_hosts: HashMap<String, String>,
+}
+
+struct Trigger {
+    /// The part of the object that matters here, as JSON, which is a fraction of its size in memory.
+    source: Box<[u8]>,
+    route: Arc<Route>,
+    reference: FunctionReference,
+    options: Arc<RouteOptions>,
+}
+
+pub(crate) struct Target {
+    pub functions: Resolved<Key>,
+    pub options: Arc<RouteOptions>,
+}
+
+pub(crate) struct RouteOptions {
+    pub pattern: Arc<str>,
+    pub keep_prefix: bool,
+    pub cors: Option<Cors>,
+    /// The trigger, if it has weights: its answers are counted for a canary.
+    pub weighted: Option<Uid>,
+}
+
+impl Catalog {
+    pub fn put_function(&self, object: &fissile_crds::Function) {
+        let mut functions = self.functions.write();
+        let key = key(&object.namespace().unwrap_or_default(), &object.name_any());
+        let function = Function::new(object, functions.get(&key).map(Arc::as_ref));
+        if functions.insert(key, Arc::new(function)).is_none() {
+            self.stale.notify_one();
+        }
+    }
+
+    pub fn remove_function(&self, key: &str) {
+        if self.functions.write().remove(key).is_some() {
+            self.stale.notify_one();
+        }
+    }
+
+    pub fn function_keys(&self) -> Vec<Key> {
+        self.functions.read().keys().cloned().collect()
+    }
+
+    /// A trigger that is not valid is not served. Its status tells its owner why.
+    pub fn put_trigger(&self, object: HttpTrigger) {
+        let ObjectMeta { name, namespace, uid, creation_timestamp, .. } = object.metadata;
+        let key = key(namespace.as_deref().unwrap_or_default(), name.as_deref().unwrap_or_default());
+        let metadata = ObjectMeta { name, namespace, uid, creation_timestamp, ..ObjectMeta::default() };
+        let object = HttpTrigger { metadata, spec: object.spec, status: None };
+        let source = serde_json::to_vec(&object).unwrap_or_default();
+        let mut triggers = self.triggers.lock();
+        if triggers.valid.get(&key).is_none_or(|known| *known.source != source) {
+            triggers.parse(key, object, source.into());
+            self.stale.notify_one();
+        }
+    }
+
+    pub fn remove_trigger(&self, key: &str) {
+        if self.triggers.lock().valid.remove(key).is_some() {
+            self.stale.notify_one();
+        }
+    }
+
+    pub fn trigger_keys(&self) -> Vec<Key> {
+        self.triggers.lock().valid.keys().cloned().collect()
+    }
+
+    pub fn set_default_host(&self, namespace: &str, host: Option<&str>) {
+        let mut triggers = self.triggers.lock();
+        let previous = match host {
+            Some(host) => triggers.default_hosts.insert(namespace.to_owned(), host.to_owned()),
+            None => triggers.default_hosts.remove(namespace),
+        };
+        if previous.as_deref() == host {
+            return;
+        }
+        let affected: Vec<_> = triggers.valid.extract_if(|_, trigger| trigger.route.namespace == namespace).collect();
+        for (key, Trigger { source, .. }) in affected {
+            if let Ok(object) = serde_json::from_slice(&source) {
+                triggers.parse(key, object, source);
+            }
+        }
+        self.stale.notify_one();
+    }
+
+    pub fn namespaces_with_default_host(&self) -> Vec<Key> {
+        self.triggers.lock().default_hosts.keys().map(|namespace| namespace.as_str().into()).collect()
+    }
+
+    /// Resolves once a change calls for [`publish`](Self::publish).
+    pub async fn changed(&self) {
+        self.stale.notified().await;
+    }
+
+    /// Serves the routes as they now are. The first call declares that all objects have been read.
+    pub fn publish(&self) {
+        let (triggers, functions) = (self.triggers.lock(), self.functions.read());
+        let routes = triggers.valid.values().filter_map(|trigger| {
+            let find = |name: &str| Some(functions.get_key_value(&key(&trigger.route.namespace, name))?.0.clone());
+            let target = Target { functions: trigger.reference.resolve(find).ok()?, options: trigger.options.clone() };
+            Some((trigger.route.clone(), target))
+        });
+        self.table.store(Arc::new(RouteTable::new(routes)));
+        self.complete.store(true, Ordering::Release);
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.complete.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn table(&self) -> Guard<Arc<RouteTable<Target>>> {
+        self.table.load()
+    }
+
+    pub(crate) fn function(&self, key: &str) -> Option<Arc<Function>> {
+        self.functions.read().get(key).cloned()
+    }
+
+    pub(crate) fn functions(&self) -> Vec<Arc<Function>> {
+        self.functions.read().values().cloned().collect()
+    }
+}
+
+impl Triggers {
+    fn parse(&mut self, key: Key, object: HttpTrigger, source: Box<[u8]>) {
+        let default_host = object.metadata.namespace.as_ref().and_then(|namespace| self.default_hosts.get(namespace));
+        let route = match &object.validate()[..] {
+            [] => Route::new(&object, default_host.map(String::as_str)).map_err(|problem| problem.to_string()),
+            problems => Err(Problem::join(problems)),
+        };
+        match route {
+            Ok(route) => {
+                let options = Arc::new(RouteOptions {
+                    pattern: route.path.as_str().into(),
+                    keep_prefix: object.spec.keep_prefix,
+                    cors: object.spec.cors_config.as_ref().map(|config| Cors::new(config, route.methods)),
+                    weighted: object.uid().filter(|_| object.spec.functionref.is_weighted()).map(Uid::from),
+                });
+                let reference = object.spec.functionref;
+                self.valid.insert(key, Trigger { source, route: Arc::new(route), reference, options });
+            }
+            Err(problem) => {
+                tracing::warn!(trigger = %key, problem, "not serving a trigger");
+                self.valid.remove(&key);
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The router's own answers to calls that it cannot complete, in Fission's format.
+
+use std::borrow::Cow;
+
+use fissile_wire::headers::{COMPONENT, UNDELIVERED};
+use http::{
+    HeaderMap, HeaderValue, Response, StatusCode,
+    header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
+};
+use serde_json::json;
+
+use crate::{
+    front::{Body, Port},
+    queue::Refusal,
+    upstream::Fault,
+};
+
+#[derive(Debug)]
+pub struct Failure {
+    pub status: StatusCode,
+    pub component: &'static str,
+    pub reason: &'static str,
+    pub message: Cow<'static, str>,
+    /// The message is for the function's owner, and stays off the public port.
+    private: bool,
+    delivered: bool,
+}
+
+impl Failure {
+    /// A request that the router itself turns down.
+    pub fn refused(status: StatusCode, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { status, component: "router", reason, message: message.into(), private: false, delivered: false }
+    }
+
+    pub fn bad_request(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::refused(StatusCode::BAD_REQUEST, "bad_request", message)
+    }
+
+    pub fn unauthorized(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::refused(StatusCode::UNAUTHORIZED, "unauthorized", message)
+    }
+
+    pub fn unreachable(error: &std::io::Error) -> Self {
+        let message = format!("no pod of the function accepts a connection: {error}");
+        Self::refused(StatusCode::BAD_GATEWAY, "connection_refused", message).by("function")
+    }
+
+    /// Says that a runtime may have acted on the call.
+    pub fn delivered(self) -> Self {
+        Self { delivered: true, ..self }
+    }
+
+    pub fn into_response(self, port: Port, request_id: &HeaderValue, request: &HeaderMap) -> Response<Body> {
+        let trace_id = request.get("traceparent").and_then(|value| value.to_str().ok()?.split('-').nth(1));
+        let mut body = json!({
+            "component": self.component,
+            "reason": self.reason,
+            "requestId": request_id.to_str().unwrap_or_default(),
+            "traceId": trace_id.filter(|id| id.len() == 32).unwrap_or_default(),
+        });
+        if !self.private || port == Port::Internal {
+            body["message"] = self.message.into();
+        }
+        let mut response = answer(self.status, "application/json", format!("{body}\n"));
+        let headers = response.headers_mut();
+        mark(headers, self.component, self.delivered);
+        match self.status {
+            StatusCode::TOO_MANY_REQUESTS => headers.insert(RETRY_AFTER, HeaderValue::from_static("1")),
+            StatusCode::UNAUTHORIZED if port == Port::Public => {
+                headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+            }
+            _ => None,
+        };
+        response
+    }
+
+    fn by(self, component: &'static str) -> Self {
+        Self { component, ..self }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        let overloaded = |message| Self::refused(StatusCode::TOO_MANY_REQUESTS, "capacity_exceeded", message);
+        match refusal {
+            Refusal::QueueFull => overloaded("the function's queue is full").by("executor"),
+            Refusal::NoSlotInTime => {
+                overloaded("the function's pods stayed busy past the queue deadline").by("executor")
+            }
+            Refusal::NoPodInTime => {
+                let message = "the function got no pod in time; its status says why";
+                Self::refused(StatusCode::GATEWAY_TIMEOUT, "function_timeout", message).by("timeout")
+            }
+            Refusal::Failed(failure) => {
+                let message = format!("{}: {}", failure.reason, failure.message);
+                let failure = Self::refused(StatusCode::INTERNAL_SERVER_ERROR, "specialization_failed", message);
+                Self { private: true, ..failure.by("executor") }
+            }
+        }
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        let (status, component, reason) = match fault {
+            Fault::CallerStalled => (StatusCode::REQUEST_TIMEOUT, "router", "request_timeout"),
+            Fault::CallerBody(_) => (StatusCode::BAD_REQUEST, "router", "bad_request"),
+            Fault::Runtime(_) => (StatusCode::BAD_GATEWAY, "function", "function_error"),
+            Fault::FunctionTimeout => (StatusCode::GATEWAY_TIMEOUT, "timeout", "function_timeout"),
+            Fault::StreamIdle => (StatusCode::GATEWAY_TIMEOUT, "timeout", "stream_idle"),
+            Fault::StreamMaxDuration => (StatusCode::GATEWAY_TIMEOUT, "timeout", "stream_max_duration"),
+        };
+        Self::refused(status, reason, fault.to_string()).by(component)
+    }
+}
+
+/// A 404 or 405, which Fission answers in plain text.
+pub fn no_route(status: StatusCode) -> Response<Body> {
+    let text = format!("{} {}\n", status.as_str(), status.canonical_reason().unwrap_or_default());
+    let mut response = answer(status, "text/plain; charset=utf-8", text);
+    mark(response.headers_mut(), "router", false);
+    response
+}
+
+pub fn answer(status: StatusCode, content_type: &'static str, text: String) -> Response<Body> {
+    let mut response = Response::new(Body::whole(text.into()));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+pub fn empty(status: StatusCode) -> Response<Body> {
+    let mut response = Response::new(Body::whole(bytes::Bytes::new()));
+    *response.status_mut() = status;
+    response
+}
+
+fn mark(headers: &mut HeaderMap, component: &'static str, delivered: bool) {
+    headers.insert(COMPONENT, HeaderValue::from_static(component));
+    if !delivered {
+        headers.insert(UNDELIVERED, HeaderValue::from_static("1"));
+    }
+}

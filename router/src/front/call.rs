@@ -1,0 +1,233 @@
+//! A request that has found its function: a slot, a connection, and the answer.
+
+use std::{borrow::Cow, future::poll_fn, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderMap, Response, StatusCode};
+use hyper::{body::Body as _, upgrade::OnUpgrade};
+use tokio::time::Instant;
+
+use super::{Body, Request, body::gather, load_paths, tunnel};
+use crate::{
+    Router,
+    catalog::{Function, RouteOptions},
+    dispatch::{Lane, Place, Slot},
+    failure::{Failure, empty, no_route},
+    metrics::Row,
+    queue::Outcome,
+    upstream::{Clock, Connection, Exchange, Fault, Outbound, Payload, wants_websocket},
+};
+
+/// A body up to this size is read before a slot is taken, so that a slow caller holds none.
+const SHORT_BODY: usize = 64 << 10;
+/// How long a call goes from pod to pod while they refuse connections.
+const REFUSAL_PATIENCE: Duration = Duration::from_secs(10);
+const CALLER_LEFT: u16 = 499;
+
+pub struct Call {
+    pub function: Arc<Function>,
+    /// `None` on the internal port.
+    pub route: Option<Arc<RouteOptions>>,
+    /// The path that the function sees.
+    pub path: Cow<'static, str>,
+    pub params_lines: Vec<u8>,
+}
+
+enum Answer {
+    Whole(Response<Body>),
+    Streamed(Box<Response<Exchange>>),
+}
+
+impl Call {
+    pub(super) async fn serve(&self, request: &mut Request, payload: Payload) -> Response<Body> {
+        let mut observation = Observation::begin(self, request);
+        let answer = self.forward(request, payload).await.unwrap_or_else(|failure| {
+            request.router().metrics.report(&failure, request.id(), Some(observation.function()));
+            Answer::Whole(failure.into_response(request.busy.port, &request.id, &request.parts.headers))
+        });
+        let status = match &answer {
+            Answer::Whole(response) => response.status(),
+            Answer::Streamed(response) => response.status(),
+        };
+        observation.answered(status, self.route.as_deref());
+        let response = match answer {
+            Answer::Whole(response) => return response,
+            Answer::Streamed(response) => *response,
+        };
+        match request.parts.extensions.remove::<OnUpgrade>() {
+            Some(caller) if status == StatusCode::SWITCHING_PROTOCOLS => {
+                tunnel::open(response, caller, request.busy.again(), observation)
+            }
+            _ => response.map(|exchange| Body::streamed(exchange, observation, request.id.clone())),
+        }
+    }
+
+    /// Answers 204 once the function has a pod.
+    pub(super) async fn load_only(&self, request: &Request) -> Response<Body> {
+        let (router, now) = (request.router(), request.arrived);
+        let lane = self.function.lane(&router.dispatcher);
+        if !lane.has_pod()
+            && let Err(refusal) = lane.acquire(self.function.policy(&router.settings), &mut Place::new(now), now).await
+        {
+            return request.refuse(refusal.into());
+        }
+        request.answer("load-only", empty(StatusCode::NO_CONTENT))
+    }
+
+    async fn forward(&self, request: &mut Request, mut payload: Payload) -> Result<Answer, Failure> {
+        if load_paths::is_standard(&self.path) {
+            return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
+        }
+        if request.parts.headers.get("x-fission-invoke-mode").is_some_and(|mode| mode == "async") {
+            let message = "asynchronous calls are not served; leave out X-Fission-Invoke-Mode";
+            return Err(Failure::refused(StatusCode::NOT_IMPLEMENTED, "async_unavailable", message));
+        }
+        let (router, mut now) = (&*request.busy.router, request.arrived);
+        payload = match payload {
+            Payload::Stream(body) if body.is_end_stream() => Payload::Whole(Bytes::new()),
+            Payload::Stream(body) if body.size_hint().exact().is_some_and(|length| length <= SHORT_BODY as u64) => {
+                Payload::Whole(Box::pin(gather(body, SHORT_BODY, &router.settings, |_| Ok(()))).await?.into())
+            }
+            payload => payload,
+        };
+        if !matches!(&payload, Payload::Whole(body) if body.is_empty()) {
+            now = Instant::now();
+        }
+        let Some((slot, connection, now)) = self.reach_pod(router, now).await? else {
+            return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
+        };
+
+        let websocket = wants_websocket(&request.parts);
+        let outbound = Outbound {
+            request: &request.parts,
+            path: &self.path,
+            port: request.busy.port,
+            peer: &request.busy.address,
+            host: request.host(),
+            id: &request.id,
+            lines: [self.function.header_lines.as_bytes(), &self.params_lines],
+            websocket,
+        };
+        let clock = Clock::new(self.function.time_limit, router.settings.body_timeout, now);
+        let mut sent = Sent { exchange: Some(Exchange::new(connection, slot, &outbound, payload, clock)), router };
+        // The request's map, and its allocation, go on to hold the answer's headers.
+        let head = sent.head(&mut request.parts.headers).await;
+        let (status, mut exchange) = head.map_err(|fault| Failure::from(fault).delivered())?;
+        let mut response = Response::new(());
+        (*response.status_mut(), *response.headers_mut()) = (status, std::mem::take(&mut request.parts.headers));
+
+        match status {
+            StatusCode::SWITCHING_PROTOCOLS if websocket => Ok(Answer::Streamed(Box::new(response.map(|()| exchange)))),
+            StatusCode::SWITCHING_PROTOCOLS => {
+                Err(Failure::from(Fault::Runtime("switched protocols unasked".into())).delivered())
+            }
+            _ => Ok(match exchange.take_whole_body() {
+                Some(body) => {
+                    exchange.finish();
+                    Answer::Whole(response.map(|()| Body::whole(body)))
+                }
+                None => Answer::Streamed(Box::new(response.map(|()| exchange))),
+            }),
+        }
+    }
+
+    /// A slot and a connection to its runtime, or `None` if the path is that runtime's load path.
+    async fn reach_pod(
+        &self,
+        router: &Router,
+        mut now: Instant,
+    ) -> Result<Option<(Slot, Connection, Instant)>, Failure> {
+        let (lane, policy) = (self.function.lane(&router.dispatcher), self.function.policy(&router.settings));
+        let (mut place, mut refused_since) = (Place::new(now), None);
+        loop {
+            let mut slot = lane.acquire(policy, &mut place, now).await?;
+            if slot.endpoint.pod.load_path.as_ref().is_some_and(|load_path| load_paths::spells(&self.path, load_path)) {
+                return Ok(None);
+            }
+            now = Instant::now();
+            if let Some(connection) = slot.endpoint.reuse(now) {
+                return Ok(Some((slot, connection, now)));
+            }
+            let connected = Box::pin(slot.endpoint.connect()).await;
+            now = Instant::now();
+            match connected {
+                Ok(connection) => return Ok(Some((slot, connection, now))),
+                Err(error) => {
+                    slot.mark(Outcome::ConnectionRefused);
+                    if now.duration_since(*refused_since.get_or_insert(now)) >= REFUSAL_PATIENCE {
+                        return Err(Failure::unreachable(&error));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A call on its way. If the caller leaves, the runtime still works on it, and so it keeps its slot.
+struct Sent<'a> {
+    exchange: Option<Exchange>,
+    router: &'a Router,
+}
+
+impl Sent<'_> {
+    async fn head(&mut self, headers: &mut HeaderMap) -> Result<(StatusCode, Exchange), Fault> {
+        let exchange = self.exchange.as_mut().expect("the head is awaited once");
+        let status = poll_fn(|cx| exchange.poll_head(cx, headers)).await;
+        let exchange = self.exchange.take().expect("the head is awaited once");
+        Ok((status?, exchange))
+    }
+}
+
+impl Drop for Sent<'_> {
+    fn drop(&mut self) {
+        if let Some(mut exchange) = self.exchange.take().filter(Exchange::has_whole_request) {
+            self.router.tasks.spawn(async move {
+                if poll_fn(|cx| exchange.poll_head(cx, &mut HeaderMap::new())).await.is_ok() {
+                    exchange.take_whole_body();
+                    exchange.finish();
+                }
+            });
+        }
+    }
+}
+
+/// Counts a call from its arrival to its last byte, however it ends.
+pub struct Observation {
+    function: Arc<Function>,
+    lane: Arc<Lane>,
+    row: Row,
+    arrived: Instant,
+    answered: bool,
+}
+
+impl Observation {
+    fn begin(call: &Call, request: &Request) -> Self {
+        let lane = call.function.lane(&request.router().dispatcher).clone();
+        let path = call.route.as_ref().map_or(&call.function.internal_path, |route| &route.pattern);
+        let row = lane.tally.lock().begin(path, &request.parts.method);
+        Self { function: call.function.clone(), lane, row, arrived: request.arrived, answered: false }
+    }
+
+    /// Its namespace and name.
+    pub fn function(&self) -> (&str, &str) {
+        (&self.function.namespace, &self.function.name)
+    }
+
+    fn answered(&mut self, status: StatusCode, route: Option<&RouteOptions>) {
+        self.answered = true;
+        self.lane.tally.lock().answered(self.row, status.as_u16(), self.arrived.elapsed());
+        if let Some(trigger) = route.and_then(|route| route.weighted.as_ref()) {
+            self.lane.count_for_route(trigger, status.as_u16() >= 400);
+        }
+    }
+}
+
+impl Drop for Observation {
+    fn drop(&mut self) {
+        let (mut tally, time) = (self.lane.tally.lock(), self.arrived.elapsed());
+        if !self.answered {
+            tally.answered(self.row, CALLER_LEFT, time);
+        }
+        tally.end(self.row, time);
+    }
+}

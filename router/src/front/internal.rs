@@ -1,0 +1,99 @@
+//! The internal port: any function by name, for callers who can sign.
+
+use std::{sync::Arc, time::SystemTime};
+
+use bytes::Bytes;
+use fissile_wire::{
+    headers::{LOAD_ONLY, ROUTE_MISS},
+    signing::{Signer, check_headers},
+};
+use http::{HeaderValue, Response, StatusCode};
+use hyper::body::Incoming;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::{Body, Request, body::gather, call::Call, paths};
+use crate::{
+    catalog::{Catalog, key},
+    failure::{Failure, no_route},
+    upstream::Payload,
+};
+
+const PREFIX: &str = "/fission-function/";
+const DEFAULT_NAMESPACE: &str = "default";
+/// A signature covers the body, so none of it may be passed on before all of it is here.
+const MAX_SIGNED_BODY: usize = 32 << 20;
+const MAX_SIGNED_BODIES: usize = 128 << 20;
+
+pub struct SignedBodies {
+    signer: Signer,
+    memory: Arc<Semaphore>,
+}
+
+/// A body, which counts against the memory for as long as it lives.
+struct Held(Vec<u8>, Vec<OwnedSemaphorePermit>);
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl SignedBodies {
+    pub fn new(signer: Signer) -> Self {
+        Self { signer, memory: Arc::new(Semaphore::new(MAX_SIGNED_BODIES)) }
+    }
+
+    async fn verify(&self, request: &Request, body: Incoming) -> Result<Bytes, Failure> {
+        let (parts, now) = (&request.parts, SystemTime::now());
+        let unauthorized = |refusal: fissile_wire::signing::Refusal| Failure::unauthorized(refusal.to_string());
+        check_headers(&parts.headers, now).map_err(unauthorized)?;
+        let mut held = Held(Vec::new(), Vec::new());
+        let admit = |bytes: usize| {
+            let permit = self.memory.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
+                let message = "the router holds too many signed bodies";
+                Failure::refused(StatusCode::TOO_MANY_REQUESTS, "capacity_exceeded", message)
+            })?;
+            match held.1.first_mut() {
+                Some(all) => all.merge(permit),
+                None => held.1.push(permit),
+            }
+            Ok(())
+        };
+        held.0 = gather(body, MAX_SIGNED_BODY, &request.router().settings, admit).await?;
+        let uri = parts.uri.path_and_query().map_or("/", |uri| uri.as_str());
+        self.signer.verify(&parts.method, uri, &held.0, now, &parts.headers).map_err(unauthorized)?;
+        Ok(Bytes::from_owner(held))
+    }
+}
+
+pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Body> {
+    let payload = match &request.router().signed_bodies {
+        None => Payload::Stream(body),
+        Some(signed) => match Box::pin(signed.verify(request, body)).await {
+            Ok(body) => Payload::Whole(body),
+            Err(failure) => return request.refuse(failure),
+        },
+    };
+    match find(&request.router().catalog, request.parts.uri.path()) {
+        Some(call) if request.parts.headers.contains_key(LOAD_ONLY) => Box::pin(call.load_only(request)).await,
+        Some(call) => call.serve(request, payload).await,
+        None => {
+            let mut response = no_route(StatusCode::NOT_FOUND);
+            response.headers_mut().insert(ROUTE_MISS, HeaderValue::from_static("1"));
+            request.answer("unmatched", response)
+        }
+    }
+}
+
+/// `a/b` is function `b` of namespace `a` if there is one, and otherwise a path under `default`'s function `a`.
+fn find(catalog: &Catalog, path: &str) -> Option<Call> {
+    let mut segments = path.strip_prefix(PREFIX)?.split('/');
+    let (first, second) = (segments.next()?, segments.next());
+    let in_default = Some((DEFAULT_NAMESPACE, first, first.len()));
+    let in_first = second.map(|name| (first, name, first.len() + 1 + name.len()));
+    let readings = if first == DEFAULT_NAMESPACE { [in_default, in_first] } else { [in_first, in_default] };
+    readings.into_iter().flatten().find_map(|(namespace, name, length)| {
+        let function = catalog.function(&key(namespace, name))?;
+        Some(Call { function, route: None, path: paths::rest(path, PREFIX.len() + length), params_lines: Vec::new() })
+    })
+}

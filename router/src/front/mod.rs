@@ -1,0 +1,191 @@
+//! The two ports: connections, and what every request on them goes through.
+
+mod body;
+mod call;
+mod cors;
+mod internal;
+mod load_paths;
+mod login;
+mod paths;
+mod public;
+mod socket;
+mod tunnel;
+
+use std::{convert::Infallible, net::IpAddr, pin::pin, sync::Arc, time::Duration};
+
+use fissile_wire::{headers::REQUEST_ID, process::accept};
+use http::{
+    HeaderMap, HeaderValue, Response, StatusCode, Version,
+    header::{CONNECTION, HOST, TRANSFER_ENCODING, VARY, X_CONTENT_TYPE_OPTIONS},
+    request::Parts,
+};
+use hyper::{body::Incoming, service::service_fn};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::conn::auto::Builder,
+};
+use socket2::{SockRef, TcpKeepalive};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    time::Instant,
+};
+
+use self::socket::{Busy, Caller, Socket};
+pub use self::{body::Body, cors::Cors, internal::SignedBodies, login::Login};
+use crate::{Router, failure::Failure};
+
+const MAX_HEAD: usize = 64 << 10;
+/// What one HTTP/2 stream may have in the router's buffers, each way.
+const BUFFER: usize = 128 << 10;
+const MAX_STREAMS: u32 = 256;
+const MAX_REQUEST_ID: usize = 192;
+/// Finds callers who vanished while a WebSocket or a stream was quiet.
+const PROBE_AFTER: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Port {
+    Public,
+    Internal,
+}
+
+/// A request without its body.
+struct Request {
+    parts: Parts,
+    id: HeaderValue,
+    arrived: Instant,
+    busy: Busy,
+}
+
+pub async fn listen(router: &Arc<Router>, listener: TcpListener, port: Port) -> Infallible {
+    let mut http = Builder::new(TokioExecutor::new());
+    http.http1().title_case_headers(true).max_buf_size(MAX_HEAD).header_read_timeout(None);
+    http.http2().max_header_list_size(MAX_HEAD as u32).max_concurrent_streams(MAX_STREAMS).max_send_buf_size(BUFFER);
+    // Streams that wait in a queue must not use up the window of those that run.
+    http.http2().initial_stream_window_size(BUFFER as u32).initial_connection_window_size(BUFFER as u32 * MAX_STREAMS);
+    let http = Arc::new(http);
+    loop {
+        let (socket, peer) = accept(&listener).await;
+        router.tasks.spawn(converse(router.clone(), http.clone(), socket, peer.ip(), port));
+    }
+}
+
+async fn converse(router: Arc<Router>, http: Arc<Builder<TokioExecutor>>, socket: TcpStream, peer: IpAddr, port: Port) {
+    // These fail only on a connection that is already broken, which the first read then finds.
+    let _ = socket.set_nodelay(true);
+    let _ = SockRef::from(&socket)
+        .set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_AFTER).with_interval(PROBE_AFTER / 3));
+    let caller = Arc::new(Caller::new(router.clone(), peer, port));
+    let socket = TokioIo::new(Socket::new(socket, caller.clone()));
+    let service = service_fn(|request: http::Request<Incoming>| {
+        let (busy, two_lengths) = caller.begin(request.headers().contains_key(TRANSFER_ENCODING));
+        handle(request, busy, two_lengths)
+    });
+    let mut connection = pin!(http.serve_connection_with_upgrades(socket, service));
+    let ended = tokio::select! {
+        biased;
+        ended = connection.as_mut() => ended,
+        () = router.closing.cancelled() => {
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
+    if let Err(error) = ended {
+        tracing::debug!(%peer, %error, "a caller's connection ended");
+    }
+}
+
+async fn handle(request: http::Request<Incoming>, busy: Busy, two_lengths: bool) -> Result<Response<Body>, Infallible> {
+    let (parts, body) = request.into_parts();
+    let mut request = Request { id: request_id(&parts.headers), parts, arrived: Instant::now(), busy };
+    let checked = check_size(&request.parts).and_then(|()| check_framing(&request.parts, two_lengths));
+    let misframed = checked.is_err();
+    let mut response = match (checked, request.busy.port) {
+        (Err(failure), _) => request.refuse(failure),
+        (Ok(()), Port::Public) => public::serve(&mut request, body).await,
+        (Ok(()), Port::Internal) => internal::serve(&mut request, body).await,
+    };
+
+    let Request { parts, id, busy, .. } = request;
+    let last = match response.status() {
+        StatusCode::SWITCHING_PROTOCOLS => false,
+        StatusCode::REQUEST_TIMEOUT | StatusCode::PAYLOAD_TOO_LARGE => true,
+        _ => misframed || busy.router.leaving.is_cancelled(),
+    };
+    let headers = response.headers_mut();
+    headers.insert(REQUEST_ID, id);
+    headers.entry(X_CONTENT_TYPE_OPTIONS).or_insert(const { HeaderValue::from_static("nosniff") });
+    if !headers.get_all(VARY).iter().any(|value| value == "Origin") {
+        headers.append(VARY, const { HeaderValue::from_static("Origin") });
+    }
+    if last && parts.version != Version::HTTP_2 {
+        headers.insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    Ok(response.map(|body| body.deliver(busy, parts.version)))
+}
+
+/// hyper's own limit is on its buffer, which one read can overshoot.
+fn check_size(request: &Parts) -> Result<(), Failure> {
+    let fields = request.headers.iter().map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len());
+    if fields.sum::<usize>() + request.uri.path_and_query().map_or(0, |uri| uri.as_str().len()) <= MAX_HEAD {
+        return Ok(());
+    }
+    let message = format!("the request's URL and headers are over the limit of {MAX_HEAD} bytes");
+    Err(Failure::refused(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "headers_too_large", message))
+}
+
+/// Refuses what two servers could read in two ways, as far as hyper has let it through.
+fn check_framing(request: &Parts, two_lengths: bool) -> Result<(), Failure> {
+    let mut codings = request.headers.get_all(TRANSFER_ENCODING).iter();
+    let mut hosts = request.headers.get_all(HOST).iter();
+    let is_host = |byte: &u8| byte.is_ascii_alphanumeric() || b".-:_[]%~".contains(byte);
+    let problem = match (codings.next(), codings.next(), hosts.next(), hosts.next()) {
+        _ if two_lengths => "it has both Content-Length and Transfer-Encoding",
+        (Some(coding), more, ..) if more.is_some() || !coding.as_bytes().eq_ignore_ascii_case(b"chunked") => {
+            "its Transfer-Encoding is not just chunked"
+        }
+        (.., Some(_)) => "it has two Host headers",
+        (.., None, _) if request.version == Version::HTTP_11 => "it has no Host header",
+        (.., Some(host), _) if !host.as_bytes().iter().all(is_host) => "its Host header is not a host",
+        _ if request.uri.authority().is_some_and(|host| !host.as_str().as_bytes().iter().all(is_host)) => {
+            "its authority is not a host"
+        }
+        _ => return Ok(()),
+    };
+    Err(Failure::bad_request(format!("the request is malformed: {problem}")))
+}
+
+fn request_id(headers: &HeaderMap) -> HeaderValue {
+    let usable =
+        |id: &&HeaderValue| (1..=MAX_REQUEST_ID).contains(&id.len()) && id.as_bytes().iter().all(u8::is_ascii_graphic);
+    headers.get(REQUEST_ID).filter(usable).cloned().unwrap_or_else(|| {
+        // The id is no secret, so it is not worth the system call that `Uuid::new_v4` makes.
+        let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_ne_bytes()).into_uuid().hyphenated();
+        HeaderValue::from_str(id.encode_lower(&mut uuid::Uuid::encode_buffer())).expect("a UUID is a header value")
+    })
+}
+
+impl Request {
+    fn router(&self) -> &Router {
+        &self.busy.router
+    }
+
+    fn id(&self) -> &str {
+        self.id.to_str().unwrap_or_default()
+    }
+
+    fn host(&self) -> &str {
+        let header = || self.parts.headers.get(HOST)?.to_str().ok();
+        self.parts.uri.authority().map(|authority| authority.as_str()).or_else(header).unwrap_or_default()
+    }
+
+    /// Counts an answer that involved no function. `path` is a label, and never the caller's text.
+    fn answer(&self, path: &'static str, response: Response<Body>) -> Response<Body> {
+        self.router().metrics.answered_itself(path, &self.parts.method, response.status(), self.arrived.elapsed());
+        response
+    }
+
+    fn refuse(&self, failure: Failure) -> Response<Body> {
+        self.router().metrics.report(&failure, self.id(), None);
+        self.answer("refused", failure.into_response(self.busy.port, &self.id, &self.parts.headers))
+    }
+}

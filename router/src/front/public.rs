@@ -1,0 +1,137 @@
+//! The public port: the router's own pages, and HTTPTriggers.
+
+use std::borrow::Cow;
+
+use fissile_crds::routes::Lookup;
+use http::{
+    HeaderValue, Method, Response, StatusCode,
+    header::{ACCESS_CONTROL_REQUEST_METHOD, ALLOW, ORIGIN},
+};
+use hyper::body::Incoming;
+use serde_json::json;
+
+use super::{Body, Request, call::Call, paths};
+use crate::{
+    failure::{Failure, answer, empty, no_route},
+    upstream::{Payload, params_lines},
+};
+
+const LOGIN: &str = "/auth/login";
+const UNMATCHED: &str = "unmatched";
+
+pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Body> {
+    if let Some(login) = &request.router().login
+        && (&request.parts.method, request.parts.uri.path()) == (&Method::POST, LOGIN)
+    {
+        return match Box::pin(login.log_in(body, &request.router().settings)).await {
+            Ok(response) => request.answer(LOGIN, response),
+            Err(failure) => request.refuse(failure),
+        };
+    }
+    if let Some(response) = probe(request).or_else(|| preflight(request)) {
+        return response;
+    }
+    let found = find(request);
+    let route = found.as_ref().ok().and_then(|call| call.route.as_ref());
+    let cors =
+        route.and_then(|route| route.cors.as_ref()).map(|cors| (cors, request.parts.headers.get(ORIGIN).cloned()));
+    let mut response = match (request.router().login.as_ref().map(|login| login.check(&request.parts.headers)), &found)
+    {
+        (Some(Err(failure)), _) => request.refuse(failure),
+        (_, Ok(call)) => call.serve(request, Payload::Stream(body)).await,
+        (_, Err(miss)) => missed(request, miss),
+    };
+    if let Some((cors, origin)) = cors {
+        cors.decorate(origin, response.headers_mut());
+    }
+    response
+}
+
+enum Miss {
+    NotFound,
+    WrongMethod(String),
+    NotText,
+}
+
+fn find(request: &Request) -> Result<Call, Miss> {
+    let (catalog, raw) = (&request.router().catalog, request.parts.uri.path());
+    let (table, path) = (catalog.table(), paths::decode(raw));
+    // A prefix route passes on any bytes, but a variable's value must be text.
+    let is_text = path.is_some();
+    let path = path.unwrap_or_else(|| percent_encoding::percent_decode_str(raw).decode_utf8_lossy());
+    let (route, target) = match table.find(request.host(), request.parts.method.as_str(), &path) {
+        Lookup::Found(route, target) => (route, target),
+        Lookup::WrongMethod(allowed) => return Err(Miss::WrongMethod(allowed.to_string())),
+        Lookup::NotFound => return Err(Miss::NotFound),
+    };
+    let variables = route.variables(&path);
+    if !is_text && variables.iter().any(|(_, value)| value.contains(char::REPLACEMENT_CHARACTER)) {
+        return Err(Miss::NotText);
+    }
+    Ok(Call {
+        function: catalog.function(target.functions.pick(fastrand::u64(..))).ok_or(Miss::NotFound)?,
+        route: Some(target.options.clone()),
+        path: match (route.is_prefix, target.options.keep_prefix) {
+            (false, _) => Cow::Borrowed("/"),
+            (true, true) => raw.to_owned().into(),
+            (true, false) => paths::rest(raw, route.prefix_len(&path).ok_or(Miss::NotFound)?),
+        },
+        params_lines: params_lines(&variables),
+    })
+}
+
+fn missed(request: &Request, miss: &Miss) -> Response<Body> {
+    let reads = matches!(request.parts.method, Method::GET | Method::HEAD);
+    match (request.parts.uri.path(), miss) {
+        ("/", _) if reads => request.answer("/", empty(StatusCode::OK)),
+        ("/_version", _) if reads => {
+            let version = json!({"Build": {"Name": "fissile", "Version": env!("CARGO_PKG_VERSION")}});
+            request.answer("/_version", answer(StatusCode::OK, "application/json", format!("{version}\n")))
+        }
+        (_, Miss::NotFound) => request.answer(UNMATCHED, no_route(StatusCode::NOT_FOUND)),
+        (_, Miss::NotText) => request.refuse(Failure::bad_request("a path variable is not UTF-8")),
+        (_, Miss::WrongMethod(allowed)) => {
+            let mut response = no_route(StatusCode::METHOD_NOT_ALLOWED);
+            response.headers_mut().extend(HeaderValue::try_from(allowed).map(|allowed| (ALLOW, allowed)));
+            request.answer(UNMATCHED, response)
+        }
+    }
+}
+
+/// The paths that no template can take, and that need no token.
+fn probe(request: &Request) -> Option<Response<Body>> {
+    let (path, verdict) = match request.parts.uri.path() {
+        "/router-healthz" => ("/router-healthz", Ok(())),
+        "/readyz" => ("/readyz", request.router().ready()),
+        _ => return None,
+    };
+    let refusal = |reason| answer(StatusCode::SERVICE_UNAVAILABLE, "text/plain; charset=utf-8", format!("{reason}\n"));
+    Some(request.answer(path, verdict.map_or_else(refusal, |()| empty(StatusCode::OK))))
+}
+
+/// Answers OPTIONS for a route with `corsConfig`. This comes before the token, which a browser does not send here.
+fn preflight(request: &Request) -> Option<Response<Body>> {
+    if request.parts.method != Method::OPTIONS {
+        return None;
+    }
+    let (headers, table) = (&request.parts.headers, request.router().catalog.table());
+    let path = percent_encoding::percent_decode_str(request.parts.uri.path()).decode_utf8_lossy();
+    let asked = headers.get(ACCESS_CONTROL_REQUEST_METHOD).and_then(|method| method.to_str().ok());
+    let (route, target) =
+        asked.into_iter().chain(["OPTIONS"]).find_map(|method| match table.find(request.host(), method, &path) {
+            Lookup::Found(route, target) if method == "OPTIONS" || target.options.cors.is_some() => {
+                Some((route, target))
+            }
+            _ => None,
+        })?;
+    let cors = target.options.cors.as_ref()?;
+    match headers.get(ORIGIN).zip(asked) {
+        Some((origin, _)) => Some(match cors.preflight(origin, headers) {
+            Ok(response) => request.answer("preflight", response),
+            Err(failure) => request.refuse(failure),
+        }),
+        None if route.methods.contains("OPTIONS") => None,
+        // The function never asked for OPTIONS.
+        None => Some(request.answer("preflight", empty(StatusCode::NO_CONTENT))),
+    }
+}

@@ -1,0 +1,51 @@
+//! `fissile-router`: the threads, the ports and the signal.
+
+use std::{convert::Infallible, sync::Arc, thread};
+
+use anyhow::Context;
+use clap::Parser;
+use fissile_router::{INTERNAL_PORT, PUBLIC_PORT, Router, Settings, watch};
+use fissile_wire::{monitor, ports, process, tls};
+use tokio::{runtime::Builder, sync::oneshot};
+
+fn main() -> anyhow::Result<()> {
+    tls::install_provider();
+    process::init_logging();
+    let settings = Settings::parse();
+    let runtime = match settings.threads.get() {
+        1 => Builder::new_current_thread().enable_all().build(),
+        threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build(),
+    };
+    runtime?.block_on(run(settings))
+}
+
+async fn run(settings: Settings) -> anyhow::Result<()> {
+    let stop = process::terminated()?;
+    let tls = tls::Credentials::from_directory(&settings.tls_directory).context("cannot read the certificate")?;
+    let router = Router::new(settings, tls)?;
+    let (public, internal) = (process::listen(PUBLIC_PORT)?, process::listen(INTERNAL_PORT)?);
+
+    // Parsing a long list, building a table or answering a scrape would otherwise hold up calls.
+    let (failed, failure) = oneshot::channel();
+    let (control, controlled) = (Builder::new_current_thread().enable_all().build()?, router.clone());
+    thread::Builder::new().name("control".into()).spawn(move || {
+        let Err(error) = control.block_on(watch_and_monitor(controlled));
+        let _ = failed.send(error);
+    })?;
+
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
+    tokio::select! {
+        () = router.serve(public, internal, stop) => Ok(()),
+        error = failure => Err(error.context("the control thread ended")?),
+    }
+}
+
+async fn watch_and_monitor(router: Arc<Router>) -> anyhow::Result<Infallible> {
+    let client = kube::Client::try_default().await.context("cannot configure a Kubernetes client")?;
+    let probed = router.clone();
+    let ready = move || probed.ready().map_err(str::to_owned);
+    tokio::select! {
+        never = monitor::serve(process::listen(ports::MONITOR)?, router.registry()?, ready) => Ok(never),
+        never = watch::run(&router, client) => Ok(never),
+    }
+}

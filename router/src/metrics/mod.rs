@@ -1,0 +1,142 @@
+//! Counts kept as plain numbers beside each function, and turned into series only for a scrape.
+//!
+//! So a call hashes no label, and a deleted function takes its series with it.
+
+mod exporter;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use fissile_crds::routes::Methods;
+use http::{Method, StatusCode};
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+pub use self::exporter::Exporter;
+use crate::failure::Failure;
+
+/// The upper bounds of the buckets, in microseconds.
+const BOUNDS: [u64; 15] = [
+    1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000, 500_000, 1_000_000, 2_500_000, 5_000_000,
+    10_000_000, 30_000_000, 60_000_000,
+];
+const LOG_LINES_PER_SECOND: u32 = 100;
+
+/// What belongs to no function.
+#[derive(Default)]
+pub struct Metrics {
+    /// Requests that the router answered without looking for a slot.
+    own: Mutex<Tally>,
+    failures: Mutex<BTreeMap<(&'static str, &'static str), u64>>,
+    logged: Mutex<Option<(Instant, u32)>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Tally {
+    paths: Vec<PathTally>,
+    /// By whether the function had no pod when the call came.
+    waits: Vec<(bool, Histogram)>,
+}
+
+#[derive(Clone)]
+struct PathTally {
+    path: Arc<str>,
+    method: &'static str,
+    in_flight: u32,
+    to_last_byte: Histogram,
+    to_headers: Vec<(u16, Histogram)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Histogram {
+    /// Not cumulative. The last has no bound.
+    buckets: [u64; BOUNDS.len() + 1],
+    seconds: f64,
+}
+
+/// Where one request is counted in a [`Tally`].
+#[derive(Clone, Copy)]
+pub struct Row(usize);
+
+impl Metrics {
+    pub fn answered_itself(&self, path: &str, method: &Method, status: StatusCode, after: Duration) {
+        let mut own = self.own.lock();
+        let row = own.begin(path, method);
+        own.answered(row, status.as_u16(), after);
+        own.end(row, after);
+    }
+
+    pub fn failed(&self, component: &'static str, reason: &'static str) {
+        *self.failures.lock().entry((component, reason)).or_default() += 1;
+    }
+
+    /// Counts and logs a failure. Overload must not be made worse by its log, so lines are rationed.
+    pub fn report(&self, failure: &Failure, request_id: &str, function: Option<(&str, &str)>) {
+        let Failure { status, component, reason, message, .. } = failure;
+        self.failed(component, reason);
+        let now = Instant::now();
+        let mut logged = self.logged.lock();
+        logged.take_if(|(since, _)| now.duration_since(*since) >= Duration::from_secs(1));
+        let (_, lines) = logged.get_or_insert((now, 0));
+        *lines = lines.saturating_add(1);
+        if *lines <= LOG_LINES_PER_SECOND {
+            let (namespace, function) = function.unzip();
+            let (status, cause) = (status.as_u16(), &**message);
+            tracing::warn!(request_id, namespace, function, status, reason, cause, "a call failed");
+        }
+    }
+}
+
+impl Tally {
+    pub fn begin(&mut self, path: &str, method: &Method) -> Row {
+        // A caller must not be able to make up a label.
+        let method = Methods::named(method.as_str()).iter().next().unwrap_or("OTHER");
+        let index = self.paths.iter().position(|it| it.method == method && *it.path == *path).unwrap_or_else(|| {
+            let (to_last_byte, to_headers) = Default::default();
+            self.paths.reserve_exact(1);
+            self.paths.push(PathTally { path: path.into(), method, in_flight: 0, to_last_byte, to_headers });
+            self.paths.len() - 1
+        });
+        self.paths[index].in_flight += 1;
+        Row(index)
+    }
+
+    pub fn answered(&mut self, row: Row, code: u16, after: Duration) {
+        observe(&mut self.paths[row.0].to_headers, code, after);
+    }
+
+    pub fn end(&mut self, row: Row, after: Duration) {
+        let path = &mut self.paths[row.0];
+        path.in_flight -= 1;
+        path.to_last_byte.observe(after);
+    }
+
+    pub fn waited(&mut self, time: Duration, for_pod: bool) {
+        observe(&mut self.waits, for_pod, time);
+    }
+}
+
+fn observe<K: PartialEq>(histograms: &mut Vec<(K, Histogram)>, key: K, time: Duration) {
+    let index = histograms.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+        histograms.reserve_exact(1);
+        histograms.push((key, Histogram::default()));
+        histograms.len() - 1
+    });
+    histograms[index].1.observe(time);
+}
+
+impl Histogram {
+    fn observe(&mut self, time: Duration) {
+        let bucket = BOUNDS.iter().take_while(|bound| time.as_micros() > u128::from(**bound)).count();
+        self.buckets[bucket] += 1;
+        self.seconds += time.as_secs_f64();
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.buckets.iter_mut().zip(other.buckets).for_each(|(sum, count)| *sum += count);
+        self.seconds += other.seconds;
+    }
+
+    fn count(&self) -> u64 {
+        self.buckets.iter().sum()
+    }
+}

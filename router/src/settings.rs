@@ -1,0 +1,72 @@
+//! The router's flags, each of which is also an environment variable.
+
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+
+use clap::ArgAction;
+use fissile_crds::duration;
+
+/// Fissile's HTTP data plane.
+#[derive(Clone, clap::Parser)]
+#[command(name = "fissile-router", version)]
+pub struct Settings {
+    /// The namespace that Fissile is installed in.
+    #[arg(long, env = "POD_NAMESPACE")]
+    pub namespace: String,
+    /// The namespaces to serve. Default: all.
+    #[arg(long, env = "FISSILE_NAMESPACES", value_delimiter = ',')]
+    pub namespaces: Vec<String>,
+    /// Where the router's certificate is mounted.
+    #[arg(long, env = "FISSILE_TLS_DIRECTORY", default_value = fissile_wire::tls::DIRECTORY)]
+    pub tls_directory: PathBuf,
+    /// Threads that carry calls. More replicas cost less CPU per call than more threads.
+    #[arg(long, env = "FISSILE_THREADS", default_value = "1")]
+    pub threads: NonZeroUsize,
+
+    /// Calls that may wait for one function.
+    #[arg(long, env = "FISSILE_QUEUE_LIMIT", default_value = "1000")]
+    pub queue_limit: NonZeroUsize,
+    /// The longest wait for a slot on a function's pods.
+    #[arg(long, env = "FISSILE_QUEUE_DEADLINE", default_value = "30s", value_parser = positive)]
+    pub queue_deadline: Duration,
+    /// The time in which a request's headers must arrive.
+    #[arg(long, env = "FISSILE_HEADER_TIMEOUT", default_value = "10s", value_parser = positive)]
+    pub header_timeout: Duration,
+    /// The longest pause in a request's body.
+    #[arg(long, env = "FISSILE_BODY_TIMEOUT", default_value = "10s", value_parser = positive)]
+    pub body_timeout: Duration,
+    /// The longest time for which a caller may take no byte of an answer.
+    #[arg(long, env = "FISSILE_SEND_TIMEOUT", default_value = "30s", value_parser = positive)]
+    pub send_timeout: Duration,
+    /// How long a caller's idle connection is kept. Keep it above a load balancer's own limit.
+    #[arg(long, env = "FISSILE_IDLE_TIMEOUT", default_value = "120s", value_parser = positive)]
+    pub idle_timeout: Duration,
+    /// How long new calls are taken after SIGTERM, while Services learn that the pod is leaving.
+    #[arg(long, env = "FISSILE_SHUTDOWN_DELAY", default_value = "5s", value_parser = duration::parse)]
+    pub shutdown_delay: Duration,
+
+    /// Whether requests to the internal port must be signed.
+    #[arg(long, env = "FISSILE_INTERNAL_AUTH", default_value = "true", action = ArgAction::Set)]
+    pub internal_auth: bool,
+    /// The secret that they are signed with.
+    #[arg(long, env = "FISSION_INTERNAL_AUTH_SECRET", hide_env_values = true, default_value = "")]
+    pub internal_auth_secret: String,
+    /// With the next two, makes the public port ask for a token from /auth/login.
+    #[arg(long, env = "JWT_SIGNING_KEY", hide_env_values = true, default_value = "")]
+    pub jwt_signing_key: String,
+    /// The user name that /auth/login accepts.
+    #[arg(long, env = "AUTH_USERNAME", default_value = "")]
+    pub auth_username: String,
+    /// The password that /auth/login accepts.
+    #[arg(long, env = "AUTH_PASSWORD", hide_env_values = true, default_value = "")]
+    pub auth_password: String,
+    /// How long a token is good for.
+    #[arg(long, env = "FISSILE_TOKEN_LIFETIME", default_value = "120s", value_parser = positive)]
+    pub token_lifetime: Duration,
+}
+
+fn positive(text: &str) -> Result<Duration, String> {
+    match duration::parse(text) {
+        Ok(Duration::ZERO) => Err("it must be longer than 0".into()),
+        parsed => parsed.map_err(|error| error.to_string()),
+    }
+}

@@ -1,0 +1,192 @@
+//! Writes the request that a runtime sees.
+
+use std::io::Write;
+
+use bytes::Bytes;
+use http::{
+    HeaderMap, HeaderValue, Method, Version,
+    header::{CONNECTION, FORWARDED, TE, UPGRADE},
+    request::Parts,
+};
+use hyper::body::{Body, Incoming};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+
+use crate::front::Port;
+
+/// A request's body.
+pub enum Payload {
+    Whole(Bytes),
+    Stream(Incoming),
+}
+
+impl Payload {
+    pub(super) fn length(&self) -> Option<u64> {
+        match self {
+            Self::Whole(bytes) => Some(bytes.len() as u64),
+            Self::Stream(body) => body.size_hint().exact(),
+        }
+    }
+}
+
+/// All that goes into a request's head.
+pub struct Outbound<'a> {
+    pub request: &'a Parts,
+    /// The path that the function sees, as the caller spelled it.
+    pub path: &'a str,
+    pub port: Port,
+    pub peer: &'a str,
+    /// The host that the caller named.
+    pub host: &'a str,
+    pub id: &'a HeaderValue,
+    /// Finished header lines.
+    pub lines: [&'a [u8]; 2],
+    pub websocket: bool,
+}
+
+impl Outbound<'_> {
+    /// Without a `length`, the body is to be chunked.
+    pub(super) fn write(&self, runtime: &str, length: Option<u64>, out: &mut Vec<u8>) {
+        let Parts { method, uri, headers, .. } = self.request;
+        let (mark, query) = uri.query().map_or(("", ""), |query| ("?", query));
+        put(out, &[method.as_str(), " ", self.path, mark, query, " HTTP/1.1\r\nHost: ", runtime, "\r\n"]);
+
+        let names_options = headers.get_all(CONNECTION).iter().any(|value| value != "keep-alive");
+        let (mut forwarded_for, mut cookies) = (Vec::new(), Vec::new());
+        let (mut has_forwarded, mut has_proto, mut has_length) = (false, false, false);
+        for (name, value) in headers {
+            match name.as_str() {
+                name if names_options && lists(headers.get_all(CONNECTION), name) => {}
+                "x-forwarded-for" => forwarded_for.extend([value.as_bytes(), b", "]),
+                // HTTP/2 may split what HTTP/1.1 wants on one line.
+                "cookie" if self.request.version == Version::HTTP_2 => cookies.extend([value.as_bytes(), b"; "]),
+                "content-length" => has_length = true,
+                name if is_withheld(name, self.port) => {}
+                name => {
+                    has_forwarded |= name == FORWARDED || name == "x-forwarded-host";
+                    has_proto |= name == "x-forwarded-proto";
+                    field(out, name, value.as_bytes());
+                }
+            }
+        }
+        if cookies.pop().is_some() {
+            field(out, "cookie", &cookies.concat());
+        }
+
+        put(out, &self.lines);
+        put(out, &["X-Fission-Full-Url: ", uri.path(), mark, query, "\r\nX-Fission-Request-Id: "]);
+        put(out, &[self.id.as_bytes(), b"\r\nX-Forwarded-For: "]);
+        put(out, &forwarded_for);
+        put(out, &[self.peer, "\r\n"]);
+        if !has_forwarded && !self.host.is_empty() {
+            put(out, &["Forwarded: host=", self.host, ";\r\nX-Forwarded-Host: ", self.host, "\r\n"]);
+        }
+        if !has_proto {
+            put(out, &["X-Forwarded-Proto: http\r\n"]);
+        }
+        if self.websocket {
+            put(out, &["Connection: Upgrade\r\nUpgrade: websocket\r\n"]);
+        } else if lists(headers.get_all(TE), "trailers") {
+            put(out, &["Connection: TE\r\nTe: trailers\r\n"]);
+        }
+        match length {
+            None => put(out, &["Transfer-Encoding: chunked\r\n"]),
+            Some(0) if !has_length && !matches!(*method, Method::POST | Method::PUT | Method::PATCH) => {}
+            Some(length) => drop(write!(out, "Content-Length: {length}\r\n")),
+        }
+        put(out, &["\r\n"]);
+    }
+}
+
+pub(super) fn write_chunk(data: &[u8], out: &mut Vec<u8>) {
+    if !data.is_empty() {
+        let _ = write!(out, "{:x}\r\n", data.len());
+        put(out, &[data, b"\r\n"]);
+    }
+}
+
+pub(super) fn write_last_chunk(trailers: &HeaderMap, out: &mut Vec<u8>) {
+    put(out, &["0\r\n"]);
+    for (name, value) in trailers.iter().filter(|(name, _)| !is_withheld(name.as_str(), Port::Public)) {
+        field(out, name.as_str(), value.as_bytes());
+    }
+    put(out, &["\r\n"]);
+}
+
+/// The `X-Fission-Params-*` lines for a route's variables.
+pub fn params_lines(variables: &[(&str, &str)]) -> Vec<u8> {
+    let mut lines = Vec::new();
+    for (name, value) in variables {
+        let name = format!("x-fission-params-{}", name.to_ascii_lowercase());
+        if value.bytes().any(|byte| byte.is_ascii_control()) || value.trim_matches(' ') != *value {
+            const ESCAPED: &percent_encoding::AsciiSet = &CONTROLS.add(b' ').add(b'%');
+            field(&mut lines, &name, utf8_percent_encode(value, ESCAPED).to_string().as_bytes());
+        } else {
+            field(&mut lines, &name, value.as_bytes());
+        }
+    }
+    lines
+}
+
+/// No other upgrade is passed on: a tunnel of plain HTTP would lead around the guard on load paths.
+pub fn wants_websocket(request: &Parts) -> bool {
+    lists(request.headers.get_all(UPGRADE), "websocket")
+        && lists(request.headers.get_all(CONNECTION), "upgrade")
+        && (request.version, &request.method) == (Version::HTTP_11, &Method::GET)
+}
+
+pub(super) fn tokens(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    list.split(|byte| *byte == b',').map(<[u8]>::trim_ascii)
+}
+
+fn lists<'a>(values: impl IntoIterator<Item = &'a HeaderValue>, token: &str) -> bool {
+    let mut listed = values.into_iter().flat_map(|value| tokens(value.as_bytes()));
+    listed.any(|listed| listed.eq_ignore_ascii_case(token.as_bytes()))
+}
+
+/// Whether a caller's header is for this hop only, or is one that only the platform may set.
+fn is_withheld(name: &str, port: Port) -> bool {
+    if name.contains('_') {
+        // CGI and WSGI servers read `_` as `-`, and Gunicorn lets SCRIPT_NAME cut the front off the path.
+        let name = name.replace('_', "-");
+        return is_withheld(&name, port) || name.starts_with("x-forwarded-") || name == "script-name";
+    }
+    match name {
+        "connection"
+        | "keep-alive"
+        | "proxy-connection"
+        | "proxy-authorization"
+        | "te"
+        | "transfer-encoding"
+        | "upgrade"
+        | "http2-settings"
+        | "host"
+        | "content-length"
+        | "expect" => true,
+        _ if !name.starts_with("x-") => false,
+        _ => {
+            let always = ["function-", "params-", "full-url", "request-id", "auth-"];
+            let of_events = ["timer-", "mqtrigger-"];
+            match name.strip_prefix("x-fission-") {
+                Some(rest) => {
+                    let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| rest.starts_with(prefix));
+                    among(&always) || port == Port::Public && among(&of_events)
+                }
+                None => port == Port::Public && (name.starts_with("x-kubernetes-") || name.starts_with("x-fissile-")),
+            }
+        }
+    }
+}
+
+/// Writes the name in the case that Go gives it, which some functions written for Fission rely on.
+fn field(out: &mut Vec<u8>, name: &str, value: &[u8]) {
+    let mut previous = b'-';
+    out.extend(name.bytes().map(|byte| match std::mem::replace(&mut previous, byte) {
+        b'-' => byte.to_ascii_uppercase(),
+        _ => byte,
+    }));
+    put(out, &[b": ", value, b"\r\n"]);
+}
+
+fn put(out: &mut Vec<u8>, pieces: &[impl AsRef<[u8]>]) {
+    pieces.iter().for_each(|piece| out.extend_from_slice(piece.as_ref()));
+}
