@@ -81,7 +81,10 @@ pub struct Build {
 pub enum Outcome {
     /// The container did its part, and stored nothing.
     Done,
-    Stored { sha256: Sha256, size: u64 },
+    Stored {
+        sha256: Sha256,
+        size: u64,
+    },
     Failed(Failure),
 }
 

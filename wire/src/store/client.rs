@@ -112,7 +112,12 @@ impl Client {
         self.send(method, format!("/{key}{UNUSED_SUFFIX}"), None).await.map(drop)
     }
 
-    async fn send(&self, method: Method, path: String, body: Option<(u64, Chunks)>) -> Result<Response<Incoming>, Error> {
+    async fn send(
+        &self,
+        method: Method,
+        path: String,
+        body: Option<(u64, Chunks)>,
+    ) -> Result<Response<Incoming>, Error> {
         let (size, chunks) = body.unwrap_or_else(|| (0, stream::empty().boxed()));
         let exchange = async {
             let request = Request::builder()

@@ -1,1 +1,0 @@
-//! Archives by namespace and sha256, on a volume or in S3.
