@@ -1,0 +1,161 @@
+//! The agent as a container of a download or build pod: it does one [`Task`], reports, and exits.
+
+mod build;
+mod carry;
+mod download;
+mod web;
+
+use std::{
+    fs::{self, File},
+    io::{self, BufReader},
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
+};
+
+use fissile_wire::{
+    job::{AGENT_FILE, Cause, Failure, Limits, OUTCOME_FILE, Outcome, Store, TASK_VARIABLE, Task, WORK_FOLDER},
+    store::{self, Key, Sha256},
+    tls::{self, Credentials},
+};
+
+use crate::archive::create_file;
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// Does the task in [`TASK_VARIABLE`].
+pub async fn run() -> ExitCode {
+    let outcome = perform().await.unwrap_or_else(Outcome::Failed);
+    let reported = serde_json::to_vec(&outcome).map_err(io::Error::from).and_then(|json| fs::write(OUTCOME_FILE, json));
+    if let Outcome::Failed(failure) = outcome {
+        eprintln!("fissile: {failure}");
+        return ExitCode::FAILURE;
+    }
+    if let Err(error) = reported {
+        eprintln!("fissile: cannot write {OUTCOME_FILE}: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+async fn perform() -> Result<Outcome, Failure> {
+    let task = std::env::var(TASK_VARIABLE).map_err(platform(TASK_VARIABLE))?;
+    let work = Work(WORK_FOLDER.into());
+    match serde_json::from_str(&task).map_err(platform(TASK_VARIABLE))? {
+        Task::Install => install(&work).map(|()| Outcome::Done).map_err(platform("cannot copy the agent")),
+        Task::Download(download) => download::run(&download, &Shelf::open(&download.store)?, &work).await,
+        Task::Carry { store, source } => carry::run(&source, &Shelf::open(&store)?, &work).await,
+        Task::Build(build) => build::run(&build, &work).await.map(|()| Outcome::Done),
+    }
+}
+
+fn install(work: &Work) -> io::Result<()> {
+    io::copy(&mut File::open(std::env::current_exe()?)?, &mut create_file(&work.0.join(AGENT_FILE))?).map(drop)
+}
+
+/// The volume that a pod's containers share. They hand an archive over by renaming it into place.
+struct Work(PathBuf);
+
+impl Work {
+    fn source_archive(&self) -> PathBuf {
+        self.0.join(".source")
+    }
+
+    fn output_archive(&self) -> PathBuf {
+        self.0.join(".output")
+    }
+
+    /// Where an archive is written before it is handed over.
+    fn partial(&self) -> PathBuf {
+        self.0.join(".partial")
+    }
+}
+
+/// The pod's deadline ends this wait if the other container never delivers.
+async fn appearance_of(path: &Path) {
+    while fs::symlink_metadata(path).is_err() {
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// This namespace's part of the store.
+struct Shelf {
+    client: store::Client,
+    namespace: String,
+}
+
+impl Shelf {
+    /// Long enough for the store to restart, which should not cost a finished build.
+    const UPLOAD_PAUSES: [u64; 5] = [1, 2, 4, 8, 15];
+
+    fn open(store: &Store) -> Result<Self, Failure> {
+        let tls = Credentials::from_directory(tls::DIRECTORY).map_err(platform("cannot read the certificate"))?;
+        Ok(Self { client: store::Client::new(&store.address, tls), namespace: store.namespace.clone() })
+    }
+
+    fn key(&self, sha256: &Sha256) -> Result<Key, Failure> {
+        Key::new(&self.namespace, sha256.as_str()).map_err(platform(TASK_VARIABLE))
+    }
+
+    async fn fetch(&self, sha256: &Sha256, to: &Path) -> Result<File, Failure> {
+        let file = create_file(to).map_err(platform("cannot write to the pod's volume"))?;
+        crate::archive::fetch(&self.client, &self.key(sha256)?, file)
+            .await
+            .map_err(platform("cannot fetch the archive"))
+    }
+
+    async fn upload(&self, mut file: &File, sha256: Sha256) -> Result<Outcome, Failure> {
+        let unreadable = platform("cannot read the archive");
+        let (key, size) = (self.key(&sha256)?, file.metadata().map_err(&unreadable)?.len());
+        let mut pauses = Self::UPLOAD_PAUSES.into_iter();
+        loop {
+            io::Seek::rewind(&mut file).map_err(&unreadable)?;
+            let chunks = store::file_chunks(file.try_clone().map_err(&unreadable)?);
+            match (self.client.put(&key, size, chunks).await, pauses.next()) {
+                (Ok(()), _) => return Ok(Outcome::Stored { sha256, size }),
+                (Err(error @ store::Error::Unavailable { .. }), Some(pause)) => {
+                    eprintln!("fissile: {error}; trying again");
+                    tokio::time::sleep(Duration::from_secs(pause)).await;
+                }
+                (Err(error @ store::Error::Refused { status: http::StatusCode::PAYLOAD_TOO_LARGE, .. }), _) => {
+                    return Err(Failure::new(Cause::Archive, error));
+                }
+                (Err(error), _) => return Err(Failure::new(Cause::Platform, error)),
+            }
+        }
+    }
+}
+
+/// Refuses an archive that no agent should be asked to load.
+fn check_archive(file: &File, limits: Limits) -> Result<(), Failure> {
+    let unreadable = platform("cannot read the archive");
+    check_size(file.metadata().map_err(&unreadable)?.len(), limits)?;
+    if fissile_unpack::is_zip_file(file).map_err(unreadable)? {
+        fissile_unpack::inspect(BufReader::new(file), unpack_limits(limits)).map_err(archive_failure)?;
+    }
+    Ok(())
+}
+
+fn check_size(size: u64, limits: Limits) -> Result<(), Failure> {
+    let limit = limits.archive_bytes;
+    if size <= limit {
+        return Ok(());
+    }
+    let message = format!("the archive is larger than the limit of {limit} bytes (FISSILE_MAX_ARCHIVE_BYTES)");
+    Err(Failure::new(Cause::Archive, message))
+}
+
+fn unpack_limits(limits: Limits) -> fissile_unpack::Limits {
+    fissile_unpack::Limits { unpacked_bytes: limits.unpacked_bytes, entries: limits.entries }
+}
+
+fn archive_failure(error: fissile_unpack::Error) -> Failure {
+    Failure::new(if error.is_transient() { Cause::Platform } else { Cause::Archive }, error)
+}
+
+fn platform<E: std::fmt::Display>(what: &'static str) -> impl Fn(E) -> Failure {
+    move |error| Failure::new(Cause::Platform, format!("{what}: {error}"))
+}
+
+#[cfg(test)]
+const TEST_LIMITS: Limits = Limits { archive_bytes: 4096, unpacked_bytes: 1 << 20, entries: 10 };

@@ -1,0 +1,139 @@
+use rustls::{ServerConfig, pki_types::PrivateKeyDer};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::TcpListener,
+};
+use tokio_rustls::TlsAcceptor;
+
+use super::*;
+use crate::job::TEST_LIMITS;
+
+/// A web server that is also a proxy to itself, and that speaks TLS to whoever starts with it.
+struct Server {
+    port: u16,
+    certificate: String,
+}
+
+impl Server {
+    async fn start() -> Self {
+        let own = rcgen::generate_simple_self_signed(["localhost".to_owned(), "files.invalid".to_owned()]).unwrap();
+        let config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(
+                vec![own.cert.der().clone()],
+                PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into()),
+            );
+        let tls = TlsAcceptor::from(Arc::new(config.unwrap()));
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let port = listener.local_addr().unwrap().port();
+        tokio::spawn(async move {
+            while let Ok((mut socket, _)) = listener.accept().await {
+                let mut first = [0];
+                socket.peek(&mut first).await.unwrap();
+                let is_tls = first == [0x16];
+                if (is_tls || answer(&mut socket).await == "files.invalid:443")
+                    && let Ok(mut stream) = tls.accept(socket).await
+                {
+                    answer(&mut stream).await;
+                }
+            }
+        });
+        Self { port, certificate: own.cert.pem() }
+    }
+
+    fn url(&self, scheme: &str, path: &str) -> String {
+        format!("{scheme}://localhost:{}{path}", self.port)
+    }
+
+    /// Names a proxy that is never used, so that the machine's own proxy variables have no say.
+    fn direct(&self) -> Network {
+        Network { no_proxy: "localhost".into(), ..self.proxied() }
+    }
+
+    fn proxied(&self) -> Network {
+        let proxy = Some(format!("http://127.0.0.1:{}", self.port));
+        Network { authorities: self.certificate.clone(), proxy, no_proxy: String::new(), stall_seconds: 60 }
+    }
+}
+
+/// Answers one request, and gives its target.
+async fn answer(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> String {
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        head.push(stream.read_u8().await.unwrap());
+    }
+    let target = String::from_utf8(head).unwrap().split(' ').nth(1).unwrap().to_owned();
+    let answer = match target.as_str() {
+        "files.invalid:443" => "200 OK\r\n\r\n".to_owned(),
+        "/code" | "http://files.invalid/code" => "200 OK\r\ncontent-length: 4\r\n\r\ncode".to_owned(),
+        "/moved" => "302 Found\r\nconnection: close\r\ncontent-length: 0\r\nlocation: /code\r\n\r\n".to_owned(),
+        "/loop" => "302 Found\r\nconnection: close\r\ncontent-length: 0\r\nlocation: /loop\r\n\r\n".to_owned(),
+        "/short" | "/stall" => "200 OK\r\ncontent-length: 100\r\n\r\nco".to_owned(),
+        "/declared-large" => "200 OK\r\ncontent-length: 5000\r\n\r\n".to_owned(),
+        "/large" => format!("200 OK\r\n\r\n{}", "x".repeat(5000)),
+        _ => "404 Not Found\r\ncontent-length: 0\r\n\r\n".to_owned(),
+    };
+    stream.write_all(format!("HTTP/1.1 {answer}").as_bytes()).await.unwrap();
+    stream.flush().await.unwrap();
+    if target == "/stall" {
+        let _ = stream.read_u8().await;
+    }
+    target
+}
+
+async fn body(url: &str, network: &Network) -> Result<String, Failure> {
+    let mut body = Vec::new();
+    let sha256 = get(url, network, TEST_LIMITS, &mut body).await?;
+    assert_eq!(sha256, Sha256::of(&body));
+    Ok(String::from_utf8(body).unwrap())
+}
+
+#[tokio::test]
+async fn https_follows_redirects_and_needs_a_trusted_authority() {
+    let server = Server::start().await;
+    let url = server.url("https", "/moved");
+    assert_eq!(body(&url, &server.direct()).await.unwrap(), "code");
+    let untrusted = body(&url, &Network { authorities: String::new(), ..server.direct() }).await.unwrap_err();
+    assert!(untrusted.message.contains("certificate"), "{untrusted}");
+}
+
+#[tokio::test]
+async fn both_schemes_go_through_a_proxy() {
+    let server = Server::start().await;
+    for url in ["http://files.invalid/code", "https://files.invalid/code"] {
+        assert_eq!(body(url, &server.proxied()).await.unwrap(), "code");
+    }
+}
+
+#[tokio::test]
+async fn each_way_to_fail_is_named_and_the_query_is_not() {
+    let server = Server::start().await;
+    for (path, stall_seconds, cause, words) in [
+        ("/missing?token=hush", 60, Cause::Download, "404 Not Found"),
+        ("/loop", 60, Cause::Download, "too many redirects"),
+        ("/short", 60, Cause::Download, "cut short"),
+        ("/declared-large", 60, Cause::Archive, "limit of 4096 bytes"),
+        ("/large", 60, Cause::Archive, "limit of 4096 bytes"),
+        ("/stall", 1, Cause::Download, "stalled"),
+    ] {
+        let failure = body(&server.url("http", path), &Network { stall_seconds, ..server.direct() }).await.unwrap_err();
+        assert!(failure.message.contains(words) && !failure.message.contains("hush"), "{path}: {failure}");
+        assert_eq!(failure.cause, cause, "{path}");
+    }
+}
+
+/// Only the check is called: nothing here opens a connection.
+#[test]
+fn link_local_addresses_are_refused_however_they_are_spelled() {
+    let passes = |host: &str| check_host(&Url::parse(&format!("http://{host}/")).unwrap()).is_ok();
+    for host in
+        ["169.254.7.7", "2851997447", "0xa9.0xfe.7.7", "[::ffff:169.254.7.7]", "[64:ff9b::a9fe:707]", "[fe80::7]"]
+    {
+        assert!(!passes(host), "{host}");
+    }
+    for host in ["10.0.0.7", "192.0.2.7", "[2001:db8::7]", "files.example"] {
+        assert!(passes(host), "{host}");
+    }
+}
