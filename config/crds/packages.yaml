@@ -156,6 +156,11 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              attempts:
+                description: Counts attempts at any job, so that each has a pod of its own.
+                format: int64
+                minimum: 0.0
+                type: integer
               buildlog:
                 description: The end of the last build's output.
                 type: string
@@ -190,6 +195,32 @@ spec:
               contentHash:
                 description: The sha256 of the code that is served.
                 type: string
+              job:
+                description: The download or build that is due, is running, or has failed.
+                nullable: true
+                properties:
+                  failures:
+                    description: Attempts in a row that failed.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  message:
+                    type: string
+                  notBefore:
+                    description: The current attempt does not start before this.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  pod:
+                    description: The pod of the current attempt. Empty once the job has failed for good.
+                    type: string
+                  reason:
+                    description: Why the last attempt failed, in one word.
+                    type: string
+                  setup:
+                    description: A hash of the input and of the settings that it runs with.
+                    type: string
+                type: object
               lastUpdateTimestamp:
                 description: >-
                   Time is a wrapper around time.Time which supports correct marshaling to YAML
@@ -201,6 +232,43 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              recent:
+                description: >-
+                  Recent downloads and builds, newest first. Going back to one of them makes
+                  nothing anew.
+                items:
+                  description: What a download or a build gave.
+                  properties:
+                    artifact:
+                      description: An archive in the store, under the Package's namespace.
+                      properties:
+                        sha256:
+                          description: In lower-case hexadecimal.
+                          type: string
+                        size:
+                          description: In bytes.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                      type: object
+                    input:
+                      description: A hash of the URL and checksum, or of the source, command and builder image.
+                      type: string
+                  type: object
+                type: array
+              source:
+                description: The current source, as builds take it from the store.
+                nullable: true
+                properties:
+                  sha256:
+                    description: In lower-case hexadecimal.
+                    type: string
+                  size:
+                    description: In bytes.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                type: object
             type: object
         required:
         - spec

@@ -15,6 +15,9 @@ pub const REVISION: &str = "fission.io/revision";
 
 pub const BUILDER_ENVIRONMENT_NAME: &str = "envName";
 pub const BUILDER_ENVIRONMENT_NAMESPACE: &str = "envNamespace";
+/// "build" or "download", on the pods that work for a Package.
+pub const JOB: &str = "fission.io/job";
+pub const PACKAGE_UID: &str = "fission.io/package-uid";
 
 pub const TRIGGER_NAME: &str = "triggerName";
 pub const TRIGGER_NAMESPACE: &str = "triggerNamespace";

@@ -13,6 +13,9 @@ use crate::{Environment, ObjectReference, Validate};
 /// The most bytes that an archive may hold inline.
 pub const LITERAL_LIMIT: usize = 256 * 1024;
 
+/// The reason of a Package's `Ready` when its zip is damaged, unsafe or over a limit.
+pub const ARCHIVE_REFUSED: &str = "ArchiveRefused";
+
 /// The values of `status.buildstatus`.
 pub mod build_status {
     pub const PENDING: &str = "pending";
@@ -78,6 +81,35 @@ api_types! {
         pub content_hash: String,
         /// The last good download or build, in the store.
         pub artifact: Option<Artifact>,
+        /// The current source, as builds take it from the store.
+        pub source: Option<Artifact>,
+        /// Recent downloads and builds, newest first. Going back to one of them makes nothing anew.
+        pub recent: Vec<Made>,
+        /// The download or build that is due, is running, or has failed.
+        pub job: Option<PackageJob>,
+        /// Counts attempts at any job, so that each has a pod of its own.
+        pub attempts: u64,
+    }
+
+    /// What a download or a build gave.
+    pub struct Made {
+        /// A hash of the URL and checksum, or of the source, command and builder image.
+        pub input: String,
+        pub artifact: Artifact,
+    }
+
+    pub struct PackageJob {
+        /// A hash of the input and of the settings that it runs with.
+        pub setup: String,
+        /// The pod of the current attempt. Empty once the job has failed for good.
+        pub pod: String,
+        /// Attempts in a row that failed.
+        pub failures: u32,
+        /// The current attempt does not start before this.
+        pub not_before: Option<Time>,
+        /// Why the last attempt failed, in one word.
+        pub reason: String,
+        pub message: String,
     }
 
     /// An archive in the store, under the Package's namespace.
@@ -182,16 +214,20 @@ impl Package {
             return Err(no("PackageInvalid", &invalid.message));
         }
         let status = self.status.as_ref();
+        let ready = status.and_then(|status| conditions::find(&status.conditions, conditions::READY));
+        let refused = ready
+            .filter(|ready| ready.reason == ARCHIVE_REFUSED && ready.observed_generation == self.metadata.generation);
         match (self.origin(), status.and_then(|status| status.artifact.as_ref())) {
             (None, _) => Err(no("PackageEmpty", "it has no code; set spec.deployment or spec.source")),
-            (Some(Origin::Deployment(Content::Literal(bytes))), _) => Ok(Code::Literal(bytes)),
+            (Some(Origin::Deployment(Content::Literal(bytes))), _) => {
+                refused.map_or(Ok(Code::Literal(bytes)), |refused| Err(no("PackageInvalid", &refused.message)))
+            }
             (Some(Origin::Deployment(Content::Oci(_))), _) => {
                 Err(no("PackageUnsupported", "spec.deployment.oci is not served; use a literal or a url"))
             }
             (Some(_), Some(artifact)) => Ok(Code::Stored(artifact)),
             (Some(_), None) => {
                 let failed = status.is_some_and(|status| status.buildstatus == build_status::FAILED);
-                let ready = status.and_then(|status| conditions::find(&status.conditions, conditions::READY));
                 let why = ready.filter(|ready| ready.status != "True").map(|ready| ready.message.as_str());
                 let reason = if failed { "PackageBuildFailed" } else { "PackageNotReady" };
                 Err(no(reason, why.unwrap_or("it has not been downloaded or built yet")))

@@ -1,0 +1,282 @@
+//! Observes a Package, asks the planner, and carries its plan out.
+
+use std::{collections::BTreeSet, io::Cursor, sync::Arc, time::Duration};
+
+use fissile_crds::{Content, Origin, Package, labels};
+use fissile_kit::{
+    Cache, Cluster, Context, Key, Next, Queue,
+    cache::{Source, parse},
+    certificates::agent_secret_name,
+    controlled_by, explain, tail,
+};
+use fissile_wire::{
+    store::{self, Client, Sha256},
+    tls::Identity,
+};
+use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
+use kube::{Api, ResourceExt, api::LogParams};
+use parking_lot::Mutex;
+use tokio::time::timeout;
+
+use crate::{
+    Settings,
+    job::{Job, Kind, Reason, Setback},
+    metrics::Metrics,
+    plan::{Obstacle, Plan, Seen, plan},
+    pod::{BUILDER, Site},
+    progress::JobPod,
+    slots::Slots,
+};
+
+/// Short, since passes that wait for a silent store keep those of literal Packages waiting.
+const STORE_DEADLINE: Duration = Duration::from_secs(3);
+const LOG_DEADLINE: Duration = Duration::from_secs(10);
+const LOG_LINES: i64 = 200;
+const LOG_BYTES: usize = 16 << 10;
+
+struct Controller {
+    context: Arc<Context>,
+    settings: Settings,
+    store: Client,
+    metrics: Metrics,
+    queue: Queue,
+    pods: Cache<JobPod>,
+    downloads: Mutex<Slots>,
+    builds: Mutex<Slots>,
+}
+
+pub async fn run(context: Arc<Context>, settings: Settings, store: Client, metrics: Metrics) {
+    let served = context.settings.clone();
+    let pods = Cache::follow(Source::objects::<Pod>(&context.cluster.client, labels::JOB), move |object| {
+        JobPod::read(&parse(object).ok()?).filter(|pod| served.serves(&pod.package.namespace))
+    });
+    pods.synced().await;
+    let (queue, downloads, builds) = Default::default();
+    let controller =
+        Arc::new(Controller { context: context.clone(), settings, store, metrics, queue, pods, downloads, builds });
+    controller.listen();
+    context.run_on_leader("package", controller.queue.clone(), move |key| controller.clone().reconcile(key)).await;
+}
+
+impl Controller {
+    fn listen(self: &Arc<Self>) {
+        let caches = &self.context.caches;
+        let queue = self.queue.clone();
+        caches.packages.on_change(move |change| queue.add(change.key.clone()));
+
+        let (queue, packages) = (self.queue.clone(), caches.packages.clone());
+        caches.environments.on_change(move |change| {
+            if change.old.map(|old| &old.spec) != change.new.map(|new| &new.spec) {
+                let members = packages.in_namespace(&change.key.namespace);
+                let users = members.iter().filter(|package| package.environment_name() == Some(&change.key.name));
+                users.for_each(|package| queue.add(Key::of(&**package)));
+            }
+        });
+
+        let controller = self.clone();
+        self.pods.on_change(move |change| {
+            if let Some(pod) = change.new.or(change.old).filter(|_| change.old != change.new) {
+                controller.queue.add(pod.package.clone());
+                controller.with_slots(pod.kind, |_, _, _| ());
+            }
+        });
+    }
+
+    /// Lets `change` work on the slots of one kind, and then wakes whoever's turn it is.
+    fn with_slots<T>(&self, kind: Kind, change: impl FnOnce(&mut Slots, &BTreeSet<Key>, usize) -> T) -> T {
+        let mut slots = if kind == Kind::Build { self.builds.lock() } else { self.downloads.lock() };
+        let pods = self.pods.list();
+        let working =
+            pods.iter().filter(|pod| pod.kind == kind && pod.is_at_work()).map(|pod| pod.package.clone()).collect();
+        let limit = self.settings.max_builds.into();
+        let result = change(&mut slots, &working, limit);
+        if let Some(next) = slots.next(&working, limit) {
+            self.queue.add(next.clone());
+        }
+        // Only the leader counts, so that a sum over replicas is right.
+        for (state, count) in [("running", working.len()), ("queued", slots.waiting())] {
+            self.metrics.jobs.with_label_values(&[kind.name(), state]).set(if self.context.leads() {
+                count as i64
+            } else {
+                0
+            });
+        }
+        result
+    }
+
+    fn release_slots(&self, package: &Key, except: Option<Kind>) {
+        for kind in Kind::ALL.into_iter().filter(|kind| Some(*kind) != except) {
+            self.with_slots(kind, |slots, _, _| slots.release(package));
+        }
+    }
+
+    async fn reconcile(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
+        let caches = &self.context.caches;
+        let package = caches.packages.get(&key).filter(|package| package.metadata.deletion_timestamp.is_none());
+        let Some(package) = package.filter(|_| !caches.namespace(&key.namespace).terminating) else {
+            self.release_slots(&key, None);
+            return Ok(Next::OnChange);
+        };
+        let environment = package.environment_name().and_then(|name| caches.environments.find(&key.namespace, name));
+        let mut pods = self.pods.in_namespace(&key.namespace);
+        pods.retain(|pod| pod.package == key);
+        let mut seen = Seen {
+            package: &package,
+            environment: environment.as_deref(),
+            pods: &pods,
+            literal_fault: self.literal_fault(&package).await?,
+            lost: Vec::new(),
+            obstacle: None,
+            now: Timestamp::now(),
+        };
+        let mut plan = self.plan_and_start(&key, &mut seen).await;
+
+        if let Some(ended) = plan.ended.as_ref().filter(|ended| ended.pod.kind == Kind::Build) {
+            plan.status.buildlog = with_cause(&self.read_log(ended.pod).await, &plan.status.buildlog);
+        }
+        let cluster = &self.context.cluster;
+        if cluster.write_status(&*package, package.status.as_ref(), &plan.status).await?
+            && let Some(ended) = &plan.ended
+        {
+            let kind = ended.pod.kind.name();
+            self.metrics.ended.with_label_values(&[kind, ended.result]).inc();
+            self.metrics
+                .seconds
+                .with_label_values(&[kind])
+                .observe(seen.now.duration_since(ended.pod.created).as_secs_f64());
+        }
+        for pod in &plan.delete {
+            Cluster::delete(&cluster.api::<Pod>(&key.namespace), &pod.name, &pod.uid, None).await?;
+        }
+        Ok(plan.wake.into())
+    }
+
+    /// Plans again whenever the world turns out otherwise. Each round drops a result or the pod, so it ends.
+    async fn plan_and_start<'a>(&self, key: &Key, seen: &mut Seen<'a>) -> Plan<'a> {
+        let mut slot = None;
+        loop {
+            let plan = plan(seen, &self.settings);
+            // A store that does not answer has lost nothing.
+            if let Some(sha256) = plan.relies_on.clone().filter(|sha256| !seen.lost.contains(sha256))
+                && matches!(self.is_stored(&key.namespace, &sha256).await, Ok(false))
+            {
+                seen.lost.push(sha256);
+                continue;
+            }
+            if let Some((name, job)) = &plan.start {
+                slot = Some(job.kind());
+                if !self.with_slots(job.kind(), |slots, working, limit| slots.acquire(key, working, limit)) {
+                    seen.obstacle = Some(Obstacle::NoSlot);
+                    continue;
+                }
+                if let Err(setback) = self.start(key, seen, name, job).await {
+                    (slot, seen.obstacle) = (None, Some(Obstacle::Setback(setback)));
+                    continue;
+                }
+            }
+            self.release_slots(key, slot);
+            return plan;
+        }
+    }
+
+    async fn start(&self, key: &Key, seen: &Seen<'_>, name: &str, job: &Job<'_>) -> Result<(), Setback> {
+        let (context, package) = (&self.context, seen.package);
+        self.prepare_store(&key.namespace, package, job).await?;
+
+        let refused =
+            |why: String| Reason::PodRefused.because(format!("cannot create the {} pod: {why}", job.kind().name()));
+        let secret = key.sibling(&agent_secret_name(&package.uid().unwrap_or_default()));
+        let holder = Identity::Agent { namespace: key.namespace.to_string() };
+        let certificate = context.ensure_certificate(&secret, &holder, Some(controlled_by(package))).await;
+        certificate.map_err(|error| refused(error.downcast_ref().map_or_else(|| error.to_string(), explain)))?;
+
+        let site = Site {
+            package,
+            environment: seen.environment,
+            settings: &self.settings,
+            agent_image: &context.settings.agent_image,
+            store_address: context.settings.store_address(),
+            confinement: context.confinement(&key.namespace),
+        };
+        match context.cluster.create(site.pod(name, job)).await {
+            Err(kube::Error::Api(status)) if status.reason == "AlreadyExists" => Ok(()),
+            created => created.map(drop).map_err(|error| refused(explain(&error))),
+        }
+    }
+
+    /// No pod starts unless the store answers and holds what the pod will ask for.
+    async fn prepare_store(&self, namespace: &str, package: &Package, job: &Job<'_>) -> Result<(), Setback> {
+        let needed = match job {
+            Job::Download { url, .. } => store::parse_url(url),
+            Job::Build { source, .. } => Some(source.clone()),
+        };
+        let Some(needed) = needed else { return self.is_stored(namespace, Sha256::of(b"").as_str()).await.map(drop) };
+        if self.is_stored(namespace, needed.as_str()).await? {
+            return Ok(());
+        }
+        let Some(Origin::Source(Content::Literal(source))) = package.origin() else {
+            let message = format!("the store has no archive {needed} in this namespace; upload it again");
+            return Err(Reason::ArchiveMissing.because(message));
+        };
+        ask_store(self.store.put_bytes(&store_key(namespace, needed.as_str())?, source.to_vec().into())).await
+    }
+
+    async fn is_stored(&self, namespace: &str, sha256: &str) -> Result<bool, Setback> {
+        Ok(ask_store(self.store.head(&store_key(namespace, sha256)?)).await?.is_some())
+    }
+
+    async fn literal_fault(&self, package: &Package) -> anyhow::Result<Option<String>> {
+        let zip = match package.origin() {
+            Some(Origin::Deployment(Content::Literal(bytes)) | Origin::Source(Content::Literal(bytes)))
+                if fissile_unpack::is_zip(bytes) =>
+            {
+                Cursor::new(bytes.to_vec())
+            }
+            _ => return Ok(None),
+        };
+        let limits = self.settings.limits();
+        let limits = fissile_unpack::Limits { unpacked_bytes: limits.unpacked_bytes, entries: limits.entries };
+        let inspected = tokio::task::spawn_blocking(move || fissile_unpack::inspect(zip, limits)).await?;
+        Ok(inspected.err().map(|error| error.to_string()))
+    }
+
+    /// Empty if the builder never started, or its node is gone.
+    async fn read_log(&self, pod: &JobPod) -> String {
+        let request = kube::core::Request::new(
+            Api::<Pod>::namespaced(self.context.cluster.client.clone(), &pod.package.namespace).resource_url(),
+        );
+        let params = LogParams {
+            container: Some(BUILDER.into()),
+            tail_lines: Some(LOG_LINES),
+            limit_bytes: Some(4 << 20),
+            ..LogParams::default()
+        };
+        let read = async {
+            // Not `Api::logs`, which fails on output that is not UTF-8.
+            let stream = self.context.cluster.client.request_stream(request.logs(&pod.name, &params)?).await?;
+            let mut log = Vec::new();
+            futures::AsyncReadExt::read_to_end(&mut std::pin::pin!(stream), &mut log).await?;
+            anyhow::Ok(String::from_utf8_lossy(&log).into_owned())
+        };
+        let log = timeout(LOG_DEADLINE, read).await.map_err(anyhow::Error::from).flatten();
+        log.inspect_err(|error| tracing::debug!(pod = pod.name, %error, "cannot read a build's log"))
+            .unwrap_or_default()
+    }
+}
+
+fn store_key(namespace: &str, sha256: &str) -> Result<store::Key, Setback> {
+    store::Key::new(namespace, sha256).map_err(|error| Reason::ArchiveMissing.because(error))
+}
+
+async fn ask_store<T>(request: impl Future<Output = Result<T, store::Error>>) -> Result<T, Setback> {
+    let answer = timeout(STORE_DEADLINE, request).await;
+    let answer = answer.map_err(|_| Reason::StoreUnavailable.because("the archive store does not answer"))?;
+    answer.map_err(|error| Reason::StoreUnavailable.because(error))
+}
+
+/// The end of a log, closed by the cause of the failure unless the agent has printed that itself.
+fn with_cause(log: &str, cause: &str) -> String {
+    let log = tail(log, LOG_BYTES);
+    let gap = if log.is_empty() || log.ends_with('\n') { "" } else { "\n" };
+    if log.ends_with(cause) { log.to_owned() } else { format!("{log}{gap}{cause}") }
+}

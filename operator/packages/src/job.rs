@@ -1,0 +1,147 @@
+//! A download or a build that a Package needs, and the ways in which an attempt can fail.
+
+use fissile_crds::{ARCHIVE_REFUSED, Environment, Package, sha256_hex};
+use fissile_wire::{
+    job::{Cause, Failure},
+    store::Sha256,
+};
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use crate::Settings;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Download,
+    Build,
+}
+
+impl Kind {
+    pub const ALL: [Self; 2] = [Self::Download, Self::Build];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Download => "download",
+            Self::Build => "build",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Job<'a> {
+    Download { url: &'a str, sha256: Option<Sha256> },
+    Build { source: Sha256, command: &'a str, environment: &'a Environment },
+}
+
+impl Job<'_> {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Download { .. } => Kind::Download,
+            Self::Build { .. } => Kind::Build,
+        }
+    }
+
+    /// Jobs with one input give the same archive. It is stored in status: a change here builds everything again.
+    pub fn input(&self) -> String {
+        short_hash(&match self {
+            Self::Download { url, sha256 } => json!(["download", url, sha256]),
+            Self::Build { source, command, environment } => {
+                json!(["build", source, command, environment.spec.builder.image, environment.spec.keeparchive])
+            }
+        })
+    }
+
+    /// The input, and all else that could turn a failure into a success: more memory, say, or a higher limit.
+    pub fn setup(&self, settings: &Settings) -> String {
+        let circumstances = match self {
+            Self::Download { .. } => json!(settings.network()),
+            Self::Build { environment, .. } => {
+                json!([environment.spec.builder, environment.spec.imagepullsecret, settings.build_seconds])
+            }
+        };
+        short_hash(&json!([self.input(), settings.limits(), circumstances]))
+    }
+
+    /// Fits a host name, whatever the Package is called.
+    pub fn pod_name(&self, package: &Package, attempt: u64) -> String {
+        let name = package.name_any().replace('.', "-");
+        let unique = short_hash(&json!([package.uid(), self.input(), attempt]));
+        format!("{}-{}-{}", fissile_kit::head(&name, 40).trim_end_matches('-'), self.kind().name(), &unique[..10])
+    }
+}
+
+fn short_hash(value: &Value) -> String {
+    sha256_hex(value.to_string().as_bytes())[..32].to_owned()
+}
+
+/// Why an attempt failed. It becomes the reason of `Ready`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    ChecksumMismatch,
+    ArchiveRefused,
+    BuildFailed,
+    BuildTimedOut,
+    DownloadFailed,
+    StoreUnavailable,
+    ArchiveMissing,
+    PodRefused,
+    PodCannotStart,
+    Interrupted,
+}
+
+impl Reason {
+    const ALL: [(Self, &str); 10] = [
+        (Self::ChecksumMismatch, "ChecksumMismatch"),
+        (Self::ArchiveRefused, ARCHIVE_REFUSED),
+        (Self::BuildFailed, "BuildFailed"),
+        (Self::BuildTimedOut, "BuildTimedOut"),
+        (Self::DownloadFailed, "DownloadFailed"),
+        (Self::StoreUnavailable, "StoreUnavailable"),
+        (Self::ArchiveMissing, "ArchiveMissing"),
+        (Self::PodRefused, "PodRefused"),
+        (Self::PodCannotStart, "PodCannotStart"),
+        (Self::Interrupted, "Interrupted"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL.iter().find(|(reason, _)| *reason == self).map_or("Interrupted", |(_, name)| name)
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self::ALL.iter().find(|(_, known)| *known == name).map_or(Self::Interrupted, |(reason, _)| *reason)
+    }
+
+    /// The longest pause before another attempt, or `None` if the same attempt would fail the same way.
+    pub fn longest_pause_seconds(self) -> Option<i64> {
+        match self {
+            Self::ChecksumMismatch | Self::ArchiveRefused | Self::BuildFailed | Self::BuildTimedOut => None,
+            // These are found without running a pod.
+            Self::StoreUnavailable | Self::ArchiveMissing | Self::PodRefused => Some(30),
+            Self::DownloadFailed | Self::PodCannotStart | Self::Interrupted => Some(300),
+        }
+    }
+
+    pub fn because(self, message: impl ToString) -> Setback {
+        Setback { reason: self, message: fissile_kit::head(&message.to_string(), 2048).to_owned() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setback {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        let reason = match failure.cause {
+            Cause::Checksum => Reason::ChecksumMismatch,
+            Cause::Archive => Reason::ArchiveRefused,
+            Cause::Download => Reason::DownloadFailed,
+            Cause::Command => Reason::BuildFailed,
+            Cause::Deadline => Reason::BuildTimedOut,
+            Cause::Platform => Reason::Interrupted,
+        };
+        reason.because(failure.message)
+    }
+}

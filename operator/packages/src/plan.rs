@@ -1,0 +1,268 @@
+//! Decides a Package's next status and pod. Nothing here does I/O or reads a clock.
+
+mod attempt;
+#[cfg(test)]
+mod tests;
+
+use std::{sync::Arc, time::Duration};
+
+use fissile_crds::{
+    Archive, Artifact, Content, Environment, Made, Origin, Package, PackageStatus, Validate, Verdict, build_status,
+    conditions::{self, BUILD_SUCCEEDED, READY},
+    sha256_hex,
+};
+use fissile_wire::store::{self, Sha256};
+use k8s_openapi::jiff::Timestamp;
+
+use crate::{
+    Settings,
+    job::{Job, Reason, Setback},
+    progress::JobPod,
+};
+
+/// Five sources with their builds.
+const RECENT_LIMIT: usize = 10;
+/// How often the store is asked whether it still has what a Package serves.
+const RECHECK: Duration = Duration::from_secs(300);
+const BUILD_PENDING: &str = "BuildPending";
+const REUSED_LOG: &str = "This source was built before, and that build is used again.\n";
+
+pub struct Seen<'a> {
+    pub package: &'a Package,
+    pub environment: Option<&'a Environment>,
+    pub pods: &'a [Arc<JobPod>],
+    /// Why the literal that the code comes from must not be unpacked.
+    pub literal_fault: Option<String>,
+    /// Digests that the store has said it lacks.
+    pub lost: Vec<String>,
+    /// What stopped the pod that an earlier plan of this pass wanted.
+    pub obstacle: Option<Obstacle>,
+    pub now: Timestamp,
+}
+
+pub enum Obstacle {
+    NoSlot,
+    Setback(Setback),
+}
+
+#[derive(Debug, Default)]
+pub struct Plan<'a> {
+    pub status: PackageStatus,
+    /// A pod to create, by name.
+    pub start: Option<(String, Job<'a>)>,
+    /// The result of an earlier job that this plan counts on. If the store lacks it, plan again.
+    pub relies_on: Option<String>,
+    /// The attempt whose end this status records.
+    pub ended: Option<Ended<'a>>,
+    pub delete: Vec<&'a JobPod>,
+    pub wake: Option<Duration>,
+}
+
+#[derive(Debug)]
+pub struct Ended<'a> {
+    pub pod: &'a JobPod,
+    pub result: &'static str,
+}
+
+/// Why there is no new code yet, with the `buildstatus` that goes with it.
+struct Unready(&'static str, Verdict);
+
+impl Unready {
+    fn failed(reason: &'static str, message: impl Into<String>) -> Self {
+        Self(build_status::FAILED, Verdict::no(reason, message))
+    }
+
+    fn pending(reason: &'static str, message: impl Into<String>) -> Self {
+        Self(build_status::PENDING, Verdict::no(reason, message))
+    }
+}
+
+pub fn plan<'a>(seen: &Seen<'a>, settings: &Settings) -> Plan<'a> {
+    let old = seen.package.status.clone().unwrap_or_default();
+    let plan = Plan { status: old.clone(), ..Plan::default() };
+    let mut planner = Planner { seen, settings, plan, has_job: false };
+    planner.forget();
+    let outcome = planner.code();
+    planner.report(outcome);
+
+    let mut plan = planner.plan;
+    if plan.status == old {
+        // Only now that the cache shows their end: a pass over an older status would miss them, and start them again.
+        let current = old.job.as_ref().map(|job| &job.pod);
+        plan.delete =
+            seen.pods.iter().filter(|pod| Some(&pod.name) != current && !pod.deleting).map(Arc::as_ref).collect();
+    } else {
+        plan.status.last_update_timestamp = Some(conditions::time(seen.now));
+    }
+    plan
+}
+
+struct Planner<'a, 'pass> {
+    seen: &'pass Seen<'a>,
+    settings: &'pass Settings,
+    plan: Plan<'a>,
+    /// Whether the job in status is still one that the Package needs.
+    has_job: bool,
+}
+
+impl<'a> Planner<'a, '_> {
+    /// Drops results that the store has lost, and the last outcome if the user has asked for another.
+    fn forget(&mut self) {
+        let status = &mut self.plan.status;
+        let we_set_pending =
+            conditions::find(&status.conditions, BUILD_SUCCEEDED).is_some_and(|it| it.reason == BUILD_PENDING);
+        if status.buildstatus == build_status::PENDING
+            && !we_set_pending
+            && status.job.take().is_none()
+            && status.recent.first().is_some_and(|newest| Some(&newest.artifact) == status.artifact.as_ref())
+        {
+            status.recent.remove(0);
+        }
+        status.recent.retain(|made| !self.seen.lost.contains(&made.artifact.sha256));
+    }
+
+    fn code(&mut self) -> Result<Verdict, Unready> {
+        let package = self.seen.package;
+        self.plan.status.source = None;
+        if let Some(invalid) = Verdict::from_problems(&package.validate()) {
+            return Err(Unready(build_status::FAILED, invalid));
+        }
+        if !matches!(package.origin(), Some(Origin::Source(_) | Origin::Deployment(Content::Url(_)))) {
+            let status = &mut self.plan.status;
+            (status.artifact, status.content_hash, status.buildlog) = Default::default();
+        }
+        if let Some(fault) = &self.seen.literal_fault {
+            return Err(Unready::failed(Reason::ArchiveRefused.name(), fault));
+        }
+        match package.origin() {
+            None => Err(Unready::failed("NoCode", "it has no code; set spec.deployment or spec.source")),
+            Some(Origin::Deployment(Content::Oci(_)) | Origin::Source(Content::Oci(_))) => {
+                Err(Unready::failed("Unsupported", "code is not loaded from images; use a literal or a url"))
+            }
+            Some(Origin::Deployment(Content::Literal(bytes))) => {
+                self.plan.status.content_hash = sha256_hex(bytes);
+                Ok(Verdict::yes("Available", "the literal is ready to load"))
+            }
+            Some(Origin::Deployment(Content::Url(_))) => {
+                let download = self.download("deployment", &package.spec.deployment)?;
+                self.plan.status.buildlog.clear();
+                Ok(self.serve(download, "the archive is in the store"))
+            }
+            Some(Origin::Source(content)) => self.build(content),
+        }
+    }
+
+    fn build(&mut self, content: Content<'a>) -> Result<Verdict, Unready> {
+        let package = self.seen.package;
+        let (source, download) = match content {
+            Content::Literal(bytes) => (Artifact { sha256: sha256_hex(bytes), size: bytes.len() as u64 }, None),
+            _ => self.download("source", &package.spec.source).map(|made| (made.artifact.clone(), Some(made)))?,
+        };
+        let digest = source
+            .sha256
+            .parse()
+            .map_err(|error| Unready::failed("InvalidStatus", format!("status.recent: {error}")))?;
+        self.plan.status.source = Some(source);
+
+        let environment = self.builder()?;
+        let job = Job::Build { source: digest, command: package.build_command(environment), environment };
+        let was_newest = self.plan.status.recent.first().is_some_and(|newest| newest.input == job.input());
+        let build = match self.recall(|made| made.input == job.input()) {
+            Some(build) => {
+                if !was_newest || self.plan.status.job.is_some() {
+                    self.plan.status.buildlog = REUSED_LOG.into();
+                }
+                build
+            }
+            None => self.attempt(job)?,
+        };
+        download.into_iter().for_each(|download| self.remember(download));
+        Ok(self.serve(build, "the source is built"))
+    }
+
+    fn builder(&self) -> Result<&'a Environment, Unready> {
+        let name = self.seen.package.environment_name().unwrap_or_default();
+        let missing =
+            || Unready::pending("EnvironmentNotFound", format!("Environment {name} does not exist; create it"));
+        let environment = self.seen.environment.ok_or_else(missing)?;
+        if let Some(invalid) = Verdict::from_problems(&environment.validate()) {
+            return Err(Unready::pending("EnvironmentInvalid", format!("Environment {name}: {}", invalid.message)));
+        }
+        if environment.builder().is_none() {
+            let message = format!("Environment {name} has no builder; give it spec.builder.image, at version 2 or 3");
+            return Err(Unready::failed("NoBuilder", message));
+        }
+        Ok(environment)
+    }
+
+    fn download(&mut self, field: &str, archive: &'a Archive) -> Result<Made, Unready> {
+        let url = archive.url.as_str();
+        let unusable = |why: &str| Err(Unready::failed("UnusableUrl", format!("spec.{field}.url {why}")));
+        match url.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase()).as_deref() {
+            Some("archive") => {
+                return unusable("names files in a spec directory; deploy that with `fissile spec apply`");
+            }
+            Some("store") if store::parse_url(url).is_none() => return unusable("must be store:// and a sha256"),
+            _ => {}
+        }
+        let sha256: Option<Sha256> = archive.sha256().and_then(|sum| sum.parse().ok());
+        let job = Job::Download { url, sha256: sha256.clone() };
+        let input = job.input();
+        // Writing down the checksum that was seen, or moving the same bytes to another URL, downloads nothing.
+        let same_bytes = |made: &Made| sha256.as_ref().is_some_and(|sum| sum.as_str() == made.artifact.sha256);
+        match self.recall(|made| made.input == input).or_else(|| self.recall(same_bytes)) {
+            Some(made) => Ok(made),
+            None => self.attempt(job),
+        }
+    }
+
+    fn recall(&mut self, wanted: impl Fn(&Made) -> bool) -> Option<Made> {
+        let made = self.plan.status.recent.iter().find(|made| wanted(made))?.clone();
+        self.plan.relies_on = Some(made.artifact.sha256.clone());
+        Some(made)
+    }
+
+    fn remember(&mut self, made: Made) {
+        let recent = &mut self.plan.status.recent;
+        recent.retain(|other| other.input != made.input);
+        recent.insert(0, made);
+        recent.truncate(RECENT_LIMIT);
+    }
+
+    fn serve(&mut self, made: Made, what: &str) -> Verdict {
+        let Artifact { sha256, size } = &made.artifact;
+        let verdict = Verdict::yes("Available", format!("{what}: {size} bytes with sha256 {sha256}"));
+        self.plan.status.content_hash.clone_from(sha256);
+        self.plan.status.artifact = Some(made.artifact.clone());
+        self.plan.wake = Some(RECHECK);
+        self.remember(made);
+        verdict
+    }
+
+    fn report(&mut self, outcome: Result<Verdict, Unready>) {
+        let (package, now, status) = (self.seen.package, self.seen.now, &mut self.plan.status);
+        let is_built = matches!(package.origin(), Some(Origin::Source(_)));
+        let (state, mut ready) = match outcome {
+            Ok(ready) => (if is_built { build_status::SUCCEEDED } else { build_status::NONE }, ready),
+            Err(Unready(state, ready)) => (state, ready),
+        };
+        let is_serving = status.artifact.as_ref().is_some_and(|served| !self.seen.lost.contains(&served.sha256));
+        if !ready.holds && is_serving && ready.reason != "InvalidSpec" {
+            ready.message.push_str(". The last good code still serves");
+        }
+        let built = match state {
+            build_status::SUCCEEDED => Verdict::yes("BuildSucceeded", "the source is built"),
+            build_status::NONE => Verdict::yes("NoBuildRequired", "the deployment needs no build"),
+            build_status::RUNNING => Verdict::no("BuildRunning", &ready.message),
+            build_status::FAILED => Verdict::no("BuildFailed", &ready.message),
+            _ => Verdict::no(BUILD_PENDING, &ready.message),
+        };
+        let generation = package.metadata.generation;
+        conditions::set(&mut status.conditions, READY, &ready, generation, now);
+        conditions::set(&mut status.conditions, BUILD_SUCCEEDED, &built, generation, now);
+        conditions::set_unsupported(&mut status.conditions, &package.unsupported(), generation, now);
+        status.observed_generation = generation.unwrap_or_default();
+        state.clone_into(&mut status.buildstatus);
+        status.job.take_if(|_| !self.has_job);
+    }
+}

@@ -1,0 +1,161 @@
+//! Follows one job through its attempts: a pod each, with growing pauses between those that fail.
+
+use std::time::Duration;
+
+use fissile_crds::{Made, PackageJob, Verdict, build_status, conditions};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::{Ended, Obstacle, Planner, Unready};
+use crate::{
+    job::{Job, Kind, Reason, Setback},
+    progress::{JobPod, Progress},
+};
+
+/// Long enough for a cluster to add a node. Meanwhile the pod holds a slot.
+const SCHEDULING_SECONDS: i64 = 300;
+/// Past the kubelet's own deadline, for a pod whose node is gone.
+const SILENT_NODE_SECONDS: i64 = 60;
+/// Behind the wake-ups by a pod's event or a free slot.
+const LOOK_AGAIN: Duration = Duration::from_secs(30);
+
+impl<'a> Planner<'a, '_> {
+    pub(super) fn attempt(&mut self, job: Job<'a>) -> Result<Made, Unready> {
+        let setup = job.setup(self.settings);
+        let mut record = self.plan.status.job.take().filter(|record| record.setup == setup).unwrap_or_else(|| {
+            self.plan.status.buildlog.clear();
+            PackageJob { setup, pod: self.next_pod(&job), ..PackageJob::default() }
+        });
+        let outcome = self.advance(&job, &mut record);
+        if outcome.is_err() {
+            self.plan.status.job = Some(record);
+            self.has_job = true;
+        }
+        outcome
+    }
+
+    fn next_pod(&mut self, job: &Job<'_>) -> String {
+        self.plan.status.attempts = self.plan.status.attempts.saturating_add(1);
+        job.pod_name(self.seen.package, self.plan.status.attempts)
+    }
+
+    fn advance(&mut self, job: &Job<'a>, record: &mut PackageJob) -> Result<Made, Unready> {
+        let (seen, kind) = (self.seen, job.kind());
+        if record.pod.is_empty() {
+            return Err(after_failure(record));
+        }
+        let Some(pod) = seen.pods.iter().find(|pod| pod.name == record.pod) else {
+            return Err(self.start(job, record));
+        };
+        let progress = self.within_deadline(pod);
+        let (state, message) = match progress {
+            Progress::Succeeded(artifact) => {
+                let made = Made { input: job.input(), artifact };
+                self.plan.ended = Some(Ended { pod, result: "succeeded" });
+                self.plan.status.buildlog.clear();
+                self.remember(made.clone());
+                return Ok(made);
+            }
+            Progress::Failed(setback) => {
+                let unready = self.fail(job, record, setback);
+                self.plan.ended = Some(Ended { pod, result: if record.pod.is_empty() { "failed" } else { "retried" } });
+                return Err(unready);
+            }
+            Progress::Starting(Some(why)) => {
+                return Err(Unready::pending("Unschedulable", format!("pod {} has no node: {why}", pod.name)));
+            }
+            // Until a retry has shown that it fares better, the cause stays in view.
+            Progress::Starting(None) if record.failures > 0 => return Err(after_failure(record)),
+            Progress::Running if record.failures > 0 && kind == Kind::Download => return Err(after_failure(record)),
+            Progress::Starting(None) => (build_status::PENDING, format!("pod {} is starting", pod.name)),
+            Progress::Running => (build_status::RUNNING, format!("pod {} is at work", pod.name)),
+        };
+        Err(Unready(state, Verdict::no(activity(kind), message)))
+    }
+
+    fn start(&mut self, job: &Job<'a>, record: &mut PackageJob) -> Unready {
+        if let Some(not_before) = record.not_before.as_ref().filter(|time| time.0 > self.seen.now) {
+            self.wake_at(not_before.0);
+            return after_failure(record);
+        }
+        self.plan.wake = Some(LOOK_AGAIN);
+        let first_attempt = match &self.seen.obstacle {
+            Some(Obstacle::Setback(setback)) => return self.fail(job, record, setback.clone()),
+            Some(Obstacle::NoSlot) => {
+                let (limit, kind) = (self.settings.max_builds, job.kind().name());
+                Unready::pending(
+                    "Queued",
+                    format!("waiting its turn: {limit} {kind}s run at once (FISSILE_MAX_BUILDS)"),
+                )
+            }
+            None => {
+                self.plan.start = Some((record.pod.clone(), job.clone()));
+                Unready::pending(activity(job.kind()), format!("pod {} is starting", record.pod))
+            }
+        };
+        if record.failures == 0 { first_attempt } else { after_failure(record) }
+    }
+
+    /// The pod's own word, or a failure if it has had its time. So nothing is `running` for ever.
+    fn within_deadline(&mut self, pod: &JobPod) -> Progress {
+        let lifetime = self.settings.pod_seconds() + SILENT_NODE_SECONDS;
+        let (seconds, reason, what) = match &pod.progress {
+            Progress::Starting(Some(why)) => {
+                (SCHEDULING_SECONDS, Reason::PodCannotStart, format!("find a node ({why})"))
+            }
+            Progress::Starting(None) => (lifetime, Reason::PodCannotStart, "start".to_owned()),
+            Progress::Running => (lifetime, Reason::Interrupted, "end".to_owned()),
+            ended => return ended.clone(),
+        };
+        let deadline = later(pod.created, seconds);
+        if self.seen.now >= deadline {
+            return Progress::Failed(
+                reason.because(format!("the {} pod did not {what} in {seconds} s", pod.kind.name())),
+            );
+        }
+        self.wake_at(deadline);
+        pod.progress.clone()
+    }
+
+    fn fail(&mut self, job: &Job<'_>, record: &mut PackageJob, setback: Setback) -> Unready {
+        record.failures = record.failures.saturating_add(1);
+        record.reason = setback.reason.name().to_owned();
+        record.message = setback.message;
+        self.plan.status.buildlog = format!("{}\n", record.message);
+        (record.pod, record.not_before) = match setback.reason.longest_pause_seconds() {
+            None => (String::new(), None),
+            Some(longest) => {
+                let not_before =
+                    conditions::time(later(self.seen.now, 2_i64.saturating_pow(record.failures).min(longest)));
+                self.wake_at(not_before.0);
+                (self.next_pod(job), Some(not_before))
+            }
+        };
+        after_failure(record)
+    }
+
+    fn wake_at(&mut self, time: Timestamp) {
+        self.plan.wake = Some(self.seen.now.duration_until(time).unsigned_abs());
+    }
+}
+
+fn after_failure(record: &PackageJob) -> Unready {
+    let reason = Reason::named(&record.reason);
+    match (record.pod.is_empty(), reason) {
+        (true, Reason::BuildFailed | Reason::BuildTimedOut) => {
+            Unready::failed(reason.name(), format!("{}. Its output is in status.buildlog", record.message))
+        }
+        (true, _) => Unready::failed(reason.name(), &record.message),
+        (false, _) => Unready::pending(reason.name(), format!("{}. It is being retried", record.message)),
+    }
+}
+
+fn activity(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Download => "Downloading",
+        Kind::Build => "Building",
+    }
+}
+
+fn later(time: Timestamp, seconds: i64) -> Timestamp {
+    time.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(Timestamp::MAX)
+}

@@ -1,0 +1,314 @@
+//! The planner against a small model of the cluster and the store.
+
+use std::collections::BTreeSet;
+
+use fissile_crds::{Code, PackageSpec};
+use fissile_kit::Key;
+use k8s_openapi::jiff::SignedDuration;
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::json;
+
+use super::*;
+use crate::progress::Progress;
+
+#[derive(Clone)]
+struct World {
+    package: Package,
+    environment: Option<Environment>,
+    settings: Settings,
+    /// Each with what it stores if it succeeds.
+    pods: Vec<(Arc<JobPod>, Artifact)>,
+    stored: BTreeSet<String>,
+    started: usize,
+    now: Timestamp,
+}
+
+fn url(url: &str) -> Archive {
+    Archive { url: url.into(), ..Archive::default() }
+}
+
+fn literal(text: &str) -> Archive {
+    Archive::from_literal(text.into())
+}
+
+impl World {
+    fn building(source: Archive) -> Self {
+        let spec: PackageSpec =
+            serde_json::from_value(json!({ "environment": { "name": "e" }, "source": source })).unwrap();
+        let environment = json!({ "version": 3, "runtime": { "image": "r" }, "builder": { "image": "b" } });
+        Self {
+            package: Package::new(&format!("{}.a", "p".repeat(39)), spec),
+            environment: Some(Environment::new("e", serde_json::from_value(environment).unwrap())),
+            settings: Settings::defaults(),
+            pods: Vec::new(),
+            stored: BTreeSet::new(),
+            started: 0,
+            now: Timestamp::UNIX_EPOCH,
+        }
+    }
+
+    /// One pass, stopped after at most so many writes. Gives the number made.
+    fn pass(&mut self, most: usize) -> usize {
+        let before = self.clone();
+        let pods: Vec<_> = before.pods.iter().map(|(pod, _)| pod.clone()).collect();
+        let (package, environment) = (&before.package, before.environment.as_ref());
+        let mut seen = Seen {
+            package,
+            environment,
+            pods: &pods,
+            literal_fault: None,
+            lost: Vec::new(),
+            obstacle: None,
+            now: self.now,
+        };
+        let plan = loop {
+            let plan = plan(&seen, &self.settings);
+            match plan.relies_on.clone().filter(|sha256| !self.stored.contains(sha256) && !seen.lost.contains(sha256)) {
+                Some(sha256) => seen.lost.push(sha256),
+                None => break plan,
+            }
+        };
+        let mut writes = 0;
+        let mut may_write = || (writes < most).then(|| writes += 1).is_some();
+        if let Some((name, job)) = plan.start.filter(|_| may_write()) {
+            assert!(name.len() <= 63 && !name.contains("--") && !name.contains('.'), "{name}");
+            let pod = JobPod {
+                uid: name.clone(),
+                name,
+                package: Key::of(package),
+                kind: job.kind(),
+                created: self.now,
+                deleting: false,
+                progress: Progress::Running,
+            };
+            self.pods.push((pod.into(), Artifact { sha256: sha256_hex(job.input().as_bytes()), size: 1 }));
+            self.started += 1;
+        }
+        if self.package.status.as_ref() != Some(&plan.status) && may_write() {
+            self.package.status = Some(plan.status);
+        }
+        for gone in plan.delete.into_iter().filter(|_| may_write()) {
+            self.pods.retain(|(pod, _)| pod.name != gone.name);
+        }
+        writes
+    }
+
+    fn settle(&mut self) -> &mut Self {
+        assert!((0..5).any(|_| self.pass(usize::MAX) == 0), "it keeps writing: {:#?}", self.package.status);
+        self
+    }
+
+    fn end_pods(&mut self, failure: Option<Reason>) -> &mut Self {
+        for (pod, artifact) in self.pods.iter_mut().filter(|(pod, _)| pod.is_at_work()) {
+            self.stored.extend(failure.is_none().then(|| artifact.sha256.clone()));
+            let failed = failure.map(|reason| Progress::Failed(reason.because("the cause")));
+            Arc::make_mut(pod).progress = failed.unwrap_or(Progress::Succeeded(artifact.clone()));
+        }
+        self
+    }
+
+    fn succeed(&mut self) -> &mut Self {
+        self.settle().end_pods(None).settle().end_pods(None).settle()
+    }
+
+    fn fail(&mut self, reason: Reason) -> &mut Self {
+        self.settle().end_pods(Some(reason)).settle()
+    }
+
+    fn wait(&mut self, seconds: i64) -> &mut Self {
+        self.now += SignedDuration::from_secs(seconds);
+        self
+    }
+
+    fn status(&mut self) -> &mut PackageStatus {
+        self.package.status.get_or_insert_default()
+    }
+
+    fn builder(&mut self) -> &mut fissile_crds::Builder {
+        &mut self.environment.as_mut().unwrap().spec.builder
+    }
+
+    fn served(&self) -> Option<String> {
+        self.package.code().ok().as_ref().map(Code::sha256)
+    }
+
+    #[track_caller]
+    fn shows(&mut self, buildstatus: &str, reason: &str, started: usize) {
+        let status = self.status().clone();
+        let ready = conditions::find(&status.conditions, READY).unwrap();
+        assert_eq!((&*status.buildstatus, &*ready.reason, self.started), (buildstatus, reason, started));
+    }
+}
+
+#[test]
+fn a_deployment_serves_beside_a_source_unless_it_is_in_fissions_storage() {
+    let mut world = World::building(literal("source"));
+    world.package.spec.deployment = literal("code");
+    world.settle().shows("none", "Available", 0);
+    world.package.spec.deployment = url("http://storagesvc.fission/v1/archive?id=1");
+    world.succeed().shows("succeeded", "Available", 1);
+}
+
+#[test]
+fn the_last_good_build_serves_and_going_back_builds_nothing() {
+    let mut world = World::building(url("http://files/a"));
+    world.succeed().shows("succeeded", "Available", 2);
+    let first = world.served().unwrap();
+
+    world.package.spec.source = literal("broken");
+    world.fail(Reason::BuildFailed).wait(86_400).settle().shows("failed", "BuildFailed", 3);
+    assert_eq!(world.served().unwrap(), first);
+    world.package.spec.source = literal("mended");
+    world.succeed().shows("succeeded", "Available", 4);
+    assert_ne!(world.served().unwrap(), first);
+
+    world.package.spec.source = url("http://files/a");
+    world.settle().shows("succeeded", "Available", 4);
+    assert_eq!((world.served().unwrap(), world.pods.len()), (first, 0));
+}
+
+#[test]
+fn a_new_command_or_image_or_pending_builds_again_but_downloads_nothing() {
+    let mut world = World::building(url("http://files/a"));
+    world.succeed().package.spec.buildcmd = "make".into();
+    world.succeed().shows("succeeded", "Available", 3);
+    world.builder().image = "newer".into();
+    world.succeed().shows("succeeded", "Available", 4);
+    world.status().buildstatus = "pending".into();
+    world.fail(Reason::BuildFailed).shows("failed", "BuildFailed", 5);
+    world.status().buildstatus = "pending".into();
+    world.succeed().shows("succeeded", "Available", 6);
+}
+
+#[test]
+fn new_builder_settings_retry_a_failed_build_and_leave_a_good_one() {
+    let mut world = World::building(literal("a"));
+    world.fail(Reason::BuildFailed).builder().container = Some(Box::default());
+    world.succeed().shows("succeeded", "Available", 2);
+    world.builder().container = None;
+    world.settle().shows("succeeded", "Available", 2);
+}
+
+#[test]
+fn a_passing_fault_is_retried_with_growing_pauses_and_stays_in_view() {
+    let mut world = World::building(url("http://files/a"));
+    for (before, pause) in [2, 4, 8, 16, 32, 64, 128, 256, 300, 300].into_iter().enumerate() {
+        world.fail(Reason::DownloadFailed).wait(pause - 1).settle().shows("pending", "DownloadFailed", before + 1);
+        world.wait(1).settle().shows("pending", "DownloadFailed", before + 2);
+    }
+    world.succeed().shows("succeeded", "Available", 12);
+}
+
+#[test]
+fn a_pod_whose_node_is_silent_is_not_running_for_ever() {
+    let mut world = World::building(literal("a"));
+    world.settle().wait(2700).settle().shows("running", "Building", 1);
+    world.wait(60).settle().shows("pending", "Interrupted", 1);
+    assert!(world.pods.is_empty());
+}
+
+#[test]
+fn writing_down_the_checksum_that_was_seen_downloads_nothing() {
+    let mut world = World::building(Archive::default());
+    world.package.spec.deployment = url("http://files/a");
+    world.succeed().package.spec.deployment.checksum.sum = world.status().content_hash.clone();
+    world.settle().shows("none", "Available", 1);
+}
+
+#[test]
+fn what_the_store_has_lost_is_made_again() {
+    let mut world = World::building(url("http://files/a"));
+    world.succeed().stored.clear();
+    world.succeed().shows("succeeded", "Available", 4);
+}
+
+#[test]
+fn what_cannot_be_built_says_why() {
+    let mut world = World::building(url("archive://app"));
+    world.settle().shows("failed", "UnusableUrl", 0);
+    world.package.spec.source = literal("a");
+    world.builder().image.clear();
+    world.settle().shows("failed", "NoBuilder", 0);
+    world.environment = None;
+    world.settle().shows("pending", "EnvironmentNotFound", 0);
+}
+
+#[test]
+fn the_input_of_a_build_is_named_as_in_the_first_release() {
+    let mut world = World::building(literal("a"));
+    let text = format!(r#"["build","{}","/build","b",false]"#, sha256_hex(b"a"));
+    assert_eq!(world.succeed().status().recent[0].input, sha256_hex(text.as_bytes())[..32]);
+}
+
+#[derive(Clone, Debug)]
+enum Event {
+    Source(Archive),
+    Deployment(Archive),
+    Image(&'static str),
+    Rebuild,
+    PodsEnd(Option<Reason>),
+    PodsVanish,
+    StoreWiped,
+    Wait(i64),
+    Pass(usize),
+}
+
+fn events() -> impl Strategy<Value = Vec<Event>> {
+    use proptest::sample::select;
+    let archives = || select(vec![literal("a"), literal("b"), url("http://files/a"), url("http://files/b")]);
+    let event = prop_oneof![
+        2 => archives().prop_map(Event::Source),
+        1 => prop_oneof![archives(), Just(Archive::default())].prop_map(Event::Deployment),
+        1 => select(vec!["b", "c"]).prop_map(Event::Image),
+        1 => select(vec![Event::Rebuild, Event::PodsVanish, Event::StoreWiped]),
+        4 => select(vec![None, None, Some(Reason::Interrupted), Some(Reason::BuildFailed)]).prop_map(Event::PodsEnd),
+        1 => (0..3000_i64).prop_map(Event::Wait),
+        8 => (0..4_usize).prop_map(Event::Pass),
+    ];
+    proptest::collection::vec(event, 0..40)
+}
+
+fn after(events: Vec<Event>) -> World {
+    let mut world = World::building(literal("a"));
+    for event in events {
+        match event {
+            Event::Source(archive) => world.package.spec.source = archive,
+            Event::Deployment(archive) => world.package.spec.deployment = archive,
+            Event::Image(image) => world.builder().image = image.into(),
+            Event::Rebuild => world.status().buildstatus = "pending".into(),
+            Event::PodsEnd(failure) => _ = world.end_pods(failure),
+            Event::PodsVanish => world.pods.clear(),
+            Event::StoreWiped => world.stored.clear(),
+            Event::Wait(seconds) => _ = world.wait(seconds),
+            Event::Pass(most) => _ = world.pass(most),
+        }
+    }
+    world
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 300, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_stop_after_any_write_ends_in_the_same_state(events in events()) {
+        let mut whole = after(events);
+        let mut stopped = whole.clone();
+        prop_assert!((0..50).any(|_| stopped.pass(1) == 0));
+        whole.settle();
+        prop_assert_eq!((&stopped.package.status, &stopped.pods), (&whole.package.status, &whole.pods));
+        prop_assert!(whole.pods.len() <= 1);
+    }
+
+    #[test]
+    fn whatever_came_before_a_rebuild_serves_what_a_new_package_would(events in events()) {
+        let mut world = after(events);
+        let mut new = World { pods: Vec::new(), ..world.clone() };
+        new.package.status = None;
+        world.succeed().wait(300).succeed().status().buildstatus = "pending".into();
+        prop_assert!(world.succeed().served().is_some());
+        prop_assert_eq!(world.served(), new.succeed().served());
+        prop_assert!(world.pods.is_empty() && world.status().job.is_none());
+    }
+}

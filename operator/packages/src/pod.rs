@@ -1,0 +1,199 @@
+//! The pod of one attempt at a download or a build.
+
+use fissile_crds::{Environment, Package, labels};
+use fissile_kit::{
+    certificates::agent_secret_name,
+    controlled_by,
+    pod::{Confinement, agent_security_context, merge},
+};
+use fissile_wire::{
+    job::{AGENT_FILE, Build, Download, OUTCOME_FILE, Store, TASK_VARIABLE, Task, WORK_FOLDER},
+    tls,
+};
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use crate::{Settings, job::Job};
+
+pub const INSTALLER: &str = "install-agent";
+pub const FETCHER: &str = "fetcher";
+pub const BUILDER: &str = "builder";
+const WORK_VOLUME: &str = "packages";
+const TLS_VOLUME: &str = "fissile-tls";
+
+/// What a pod depends on besides its job.
+pub struct Site<'a> {
+    pub package: &'a Package,
+    pub environment: Option<&'a Environment>,
+    pub settings: &'a Settings,
+    pub agent_image: &'a str,
+    pub store_address: String,
+    pub confinement: Confinement,
+}
+
+impl Site<'_> {
+    pub fn pod(&self, name: &str, job: &Job<'_>) -> Value {
+        let (namespace, uid) = (self.package.namespace().unwrap_or_default(), self.package.uid().unwrap_or_default());
+        let store = Store { address: self.store_address.clone(), namespace: namespace.clone() };
+        let limits = self.settings.limits();
+        let pull_secret = self.environment.and_then(Environment::image_pull_secret).map(|name| json!({ "name": name }));
+        let mut metadata = json!({
+            "name": name,
+            "namespace": namespace,
+            "labels": { labels::MANAGED_BY: labels::FISSILE, labels::JOB: job.kind().name(), labels::PACKAGE_UID: uid },
+            "ownerReferences": [controlled_by(self.package)],
+        });
+        if self.environment.is_some_and(|environment| environment.spec.allow_access_to_external_network) {
+            metadata["annotations"] = json!({ "sidecar.istio.io/inject": "false" });
+        }
+        let mut spec = json!({
+            "automountServiceAccountToken": false,
+            "enableServiceLinks": false,
+            "activeDeadlineSeconds": self.settings.pod_seconds(),
+            "terminationGracePeriodSeconds": 1,
+            "imagePullSecrets": pull_secret.as_slice(),
+            "volumes": [
+                { "name": WORK_VOLUME, "emptyDir": {} },
+                { "name": TLS_VOLUME, "secret": { "secretName": agent_secret_name(&uid) } },
+            ],
+        });
+        match job {
+            Job::Download { url, sha256 } => {
+                let (url, sha256, network) = ((*url).to_owned(), sha256.clone(), self.settings.network());
+                spec["containers"] =
+                    json!([self.fetcher(&Task::Download(Download { store, url, sha256, limits, network }))]);
+            }
+            Job::Build { source, command, environment } => {
+                metadata["labels"][labels::BUILDER_ENVIRONMENT_NAME] = environment.name_any().into();
+                metadata["labels"][labels::BUILDER_ENVIRONMENT_NAMESPACE] = store.namespace.clone().into();
+                spec["initContainers"] = json!([self.agent(INSTALLER, &Task::Install)]);
+                spec["containers"] = json!([
+                    { "name": BUILDER, "image": environment.spec.builder.image, "volumeMounts": [work_mount()] },
+                    self.fetcher(&Task::Carry { store, source: source.clone() }),
+                ]);
+                apply_overrides(&mut spec, environment);
+                let build = Build {
+                    command: (*command).to_owned(),
+                    keep_archive: environment.spec.keeparchive,
+                    deadline_seconds: self.settings.build_seconds.into(),
+                    limits,
+                };
+                run_agent_in(&mut spec["containers"][0], &Task::Build(build));
+            }
+        }
+        spec["restartPolicy"] = "Never".into();
+        self.confinement.apply(&mut spec);
+        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec })
+    }
+
+    fn agent(&self, name: &str, task: &Task) -> Value {
+        json!({
+            "name": name,
+            "image": self.agent_image,
+            "args": ["job"],
+            "env": [variable(task)],
+            "volumeMounts": [work_mount()],
+            "securityContext": agent_security_context(),
+            // A quota refuses a container that states none. The limit leaves room for pages on their way to disk.
+            "resources": { "requests": { "cpu": "10m", "memory": "16Mi" }, "limits": { "cpu": "1", "memory": "256Mi" } },
+        })
+    }
+
+    fn fetcher(&self, task: &Task) -> Value {
+        let mut container = self.agent(FETCHER, task);
+        merge(
+            &mut container,
+            json!({ "volumeMounts": [{ "name": TLS_VOLUME, "mountPath": tls::DIRECTORY, "readOnly": true }] }),
+        );
+        container
+    }
+}
+
+fn work_mount() -> Value {
+    json!({ "name": WORK_VOLUME, "mountPath": WORK_FOLDER })
+}
+
+/// The kubelet would expand `$(NAME)` and `$$` in a user's URL or command.
+fn variable(task: &Task) -> Value {
+    json!({ "name": TASK_VARIABLE, "value": json!(task).to_string().replace('$', "\\u0024") })
+}
+
+fn apply_overrides(spec: &mut Value, environment: &Environment) {
+    let builder = &environment.spec.builder;
+    let their_name = builder.container.as_ref().map(|container| container.name.as_str());
+    if let Some(mut container) = builder.container.clone() {
+        BUILDER.clone_into(&mut container.name);
+        merge(&mut spec["containers"][0], json!(container));
+    }
+    if let Some(mut podspec) = builder.podspec.clone() {
+        for container in podspec.containers.iter_mut().filter(|container| container.name != FETCHER) {
+            // One with no image can only mean the builder, whatever it is called.
+            if Some(container.name.as_str()) == their_name || container.image.as_deref().unwrap_or_default().is_empty()
+            {
+                BUILDER.clone_into(&mut container.name);
+            }
+        }
+        merge(spec, json!(podspec));
+    }
+}
+
+/// The image needs no program of ours. Probes and hooks written for Fission's builder server would end the build.
+fn run_agent_in(builder: &mut Value, task: &Task) {
+    let ours = json!({
+        "command": [format!("{WORK_FOLDER}/{AGENT_FILE}")],
+        "args": ["job"],
+        "env": [variable(task)],
+        "terminationMessagePath": OUTCOME_FILE,
+    });
+    merge(builder, ours);
+    if let Some(fields) = builder.as_object_mut() {
+        fields.retain(|field, _| !field.ends_with("Probe") && field != "lifecycle");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fissile_wire::store::Sha256;
+
+    use super::*;
+
+    fn build_pod(builder: Value, command: &str) -> Value {
+        let environment = json!({ "metadata": { "name": "e" }, "spec": { "version": 3, "builder": builder } });
+        let environment = &serde_json::from_value(environment).unwrap();
+        let site = Site {
+            package: &Package::new("p", Default::default()),
+            environment: Some(environment),
+            settings: &Settings::defaults(),
+            agent_image: "agent",
+            store_address: "store:1".into(),
+            confinement: Confinement::default(),
+        };
+        site.pod("pod", &Job::Build { source: Sha256::of(b""), command, environment })["spec"].take()
+    }
+
+    #[test]
+    fn overrides_reach_the_builder_but_it_still_runs_the_agent_and_sees_no_key() {
+        let builder = json!({
+            "image": "tools",
+            "container": { "name": "", "command": ["/builder"], "livenessProbe": {}, "env": [{ "name": "A", "value": "1" }] },
+            "podspec": { "restartPolicy": "Always", "containers": [{ "name": "e", "workingDir": "/w" }, { "name": "db", "image": "db" }] },
+        });
+        let spec = build_pod(builder, "build");
+        let names: Vec<_> =
+            spec["containers"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect();
+        assert_eq!(names, [BUILDER, FETCHER, "db"]);
+        let builder = &spec["containers"][0];
+        assert_eq!((&builder["env"][0]["name"], &builder["workingDir"]), (&json!("A"), &json!("/w")));
+        assert_eq!(builder["command"], json!(["/packages/.fissile-agent"]));
+        assert_eq!(builder["volumeMounts"], json!([work_mount()]));
+        assert_eq!((&builder["livenessProbe"], &spec["restartPolicy"]), (&Value::Null, &json!("Never")));
+    }
+
+    #[test]
+    fn a_users_dollar_signs_pass_the_kubelet_as_text() {
+        let spec = build_pod(json!({ "image": "tools" }), "echo $(HOME) $$");
+        let value = spec["containers"][0]["env"][0]["value"].as_str().unwrap();
+        assert!(!value.contains('$'));
+        assert!(matches!(serde_json::from_str(value), Ok(Task::Build(build)) if build.command == "echo $(HOME) $$"));
+    }
+}

@@ -1,0 +1,182 @@
+//! Reads how far a download or build has come from its pod's status.
+
+use fissile_crds::{Artifact, labels};
+use fissile_kit::Key;
+use fissile_wire::job::Outcome;
+use k8s_openapi::{
+    api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod, PodStatus},
+    jiff::Timestamp,
+};
+use kube::ResourceExt;
+
+use crate::{
+    job::{Kind, Reason, Setback},
+    pod::{BUILDER, FETCHER, INSTALLER},
+};
+
+/// All that is kept of a pod.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobPod {
+    pub name: String,
+    pub uid: String,
+    pub package: Key,
+    pub kind: Kind,
+    pub created: Timestamp,
+    pub deleting: bool,
+    pub progress: Progress,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    /// With the scheduler's words, if it has found no node.
+    Starting(Option<String>),
+    Running,
+    Succeeded(Artifact),
+    Failed(Setback),
+}
+
+impl JobPod {
+    pub fn read(pod: &Pod) -> Option<Self> {
+        let owner = pod.owner_references().iter().find(|owner| owner.kind == "Package")?;
+        let kind =
+            Kind::ALL.into_iter().find(|kind| pod.labels().get(labels::JOB).is_some_and(|job| job == kind.name()))?;
+        let deleting = pod.metadata.deletion_timestamp.is_some();
+        Some(Self {
+            name: pod.name_any(),
+            uid: pod.uid()?,
+            package: Key::of(pod).sibling(&owner.name),
+            kind,
+            created: pod.creation_timestamp()?.0,
+            deleting,
+            progress: pod.status.as_ref().map_or(Progress::Starting(None), |status| progress(status, kind, deleting)),
+        })
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        matches!(self.progress, Progress::Starting(_) | Progress::Running)
+    }
+}
+
+/// By our containers and not by the pod's phase, since a user's sidecar may never end.
+fn progress(status: &PodStatus, kind: Kind, deleting: bool) -> Progress {
+    let containers = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
+    let named = |name: &str| containers().find(|container| container.name == name);
+    let failed = |reason: Reason, message: String| Progress::Failed(reason.because(message));
+    let pod = format!("the {} pod", kind.name());
+
+    // Only the fetcher's word counts as a result: the user's command can write the builder's.
+    if let Some(Outcome::Stored { sha256, size }) = named(FETCHER).and_then(outcome) {
+        return Progress::Succeeded(Artifact { sha256: sha256.to_string(), size });
+    }
+    if deleting {
+        return failed(Reason::Interrupted, format!("{pod} was deleted"));
+    }
+    if status.phase.as_deref() == Some("Failed")
+        && let Some(reason) = &status.reason
+    {
+        return failed(
+            Reason::Interrupted,
+            format!("{pod} was ended: {}", explained(Some(reason), status.message.as_ref())),
+        );
+    }
+    for container in [INSTALLER, FETCHER, BUILDER].into_iter().filter_map(named) {
+        let Some(end) = ending(container).filter(|end| end.exit_code != 0) else { continue };
+        let what = format!("container {} of {pod}", container.name);
+        let why = explained(end.reason.as_ref(), end.message.as_ref());
+        return match (outcome(container), end.reason.as_deref()) {
+            (_, Some("OOMKilled")) if container.name == BUILDER => failed(
+                Reason::BuildFailed,
+                "the build was killed for lack of memory; raise the limit in the Environment's builder.container"
+                    .into(),
+            ),
+            (Some(Outcome::Failed(failure)), _) => Progress::Failed(failure.into()),
+            (_, Some("StartError" | "ContainerCannotRun")) => {
+                failed(Reason::PodCannotStart, format!("{what} cannot start: {why}"))
+            }
+            _ => failed(Reason::Interrupted, format!("{what} ended with status {}: {why}", end.exit_code)),
+        };
+    }
+    for container in containers() {
+        if let Some(waiting) = container.state.as_ref().and_then(|state| state.waiting.as_ref())
+            && waiting
+                .reason
+                .as_ref()
+                .is_some_and(|reason| ["Err", "BackOff", "Invalid"].iter().any(|word| reason.contains(word)))
+        {
+            let why = explained(waiting.reason.as_ref(), waiting.message.as_ref());
+            return failed(
+                Reason::PodCannotStart,
+                format!("container {} of {pod} cannot start: {why}", container.name),
+            );
+        }
+    }
+    if matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")) {
+        let culprit = containers().find(|container| ending(container).is_some_and(|end| end.exit_code != 0));
+        let culprit = culprit.map(|container| format!(": container {} failed", container.name)).unwrap_or_default();
+        return failed(Reason::Interrupted, format!("{pod} ended with no result{culprit}"));
+    }
+    let worker = named(if kind == Kind::Build { BUILDER } else { FETCHER }).and_then(|worker| worker.state.as_ref());
+    if worker.is_some_and(|state| state.running.is_some() || state.terminated.is_some()) {
+        return Progress::Running;
+    }
+    let unscheduled = status.conditions.iter().flatten().find(|it| it.type_ == "PodScheduled" && it.status == "False");
+    Progress::Starting(unscheduled.map(|it| explained(it.reason.as_ref(), it.message.as_ref())))
+}
+
+fn ending(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {
+    container.state.as_ref()?.terminated.as_ref()
+}
+
+fn outcome(container: &ContainerStatus) -> Option<Outcome> {
+    serde_json::from_str(ending(container)?.message.as_ref()?).ok()
+}
+
+fn explained(reason: Option<&String>, message: Option<&String>) -> String {
+    reason.into_iter().chain(message).map(|text| text.trim()).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use fissile_wire::{
+        job::{Cause, Failure},
+        store::Sha256,
+    };
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn build_with(fetcher: Value, builder: Value, mut status: Value) -> Progress {
+        let container = |name, state| json!({ "name": name, "state": state, "image": "", "imageID": "", "ready": false, "restartCount": 0 });
+        status["containerStatuses"] = json!([container(FETCHER, fetcher), container(BUILDER, builder)]);
+        progress(&serde_json::from_value(status).unwrap(), Kind::Build, false)
+    }
+
+    fn ended(code: i32, reason: &str, outcome: Option<Outcome>) -> Value {
+        json!({ "terminated": { "exitCode": code, "reason": reason, "message": outcome.map(|it| json!(it).to_string()) } })
+    }
+
+    #[test]
+    fn only_the_fetcher_can_report_a_result() {
+        let stored = || ended(0, "Completed", Some(Outcome::Stored { sha256: Sha256::of(b""), size: 1 }));
+        assert_eq!(build_with(json!({ "running": {} }), stored(), json!({})), Progress::Running);
+        assert!(matches!(build_with(stored(), json!({ "running": {} }), json!({})), Progress::Succeeded(_)));
+    }
+
+    #[test]
+    fn the_users_faults_are_final_and_the_platforms_are_not() {
+        let compile_error = Some(Outcome::Failed(Failure::new(Cause::Command, "status 1")));
+        for (builder, pod, expected) in [
+            (ended(1, "Error", compile_error), json!({}), Reason::BuildFailed),
+            (ended(137, "OOMKilled", None), json!({}), Reason::BuildFailed),
+            (ended(137, "Error", None), json!({}), Reason::Interrupted),
+            (ended(137, "Error", None), json!({ "phase": "Failed", "reason": "Evicted" }), Reason::Interrupted),
+            (ended(128, "StartError", None), json!({}), Reason::PodCannotStart),
+            (json!({ "waiting": { "reason": "ErrImagePull" } }), json!({}), Reason::PodCannotStart),
+            (json!({ "waiting": { "reason": "CreateContainerConfigError" } }), json!({}), Reason::PodCannotStart),
+            (json!({ "waiting": { "reason": "PodInitializing" } }), json!({ "phase": "Failed" }), Reason::Interrupted),
+        ] {
+            let progress = build_with(json!({ "running": {} }), builder, pod);
+            assert!(matches!(&progress, Progress::Failed(setback) if setback.reason == expected), "{progress:?}");
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Removes archives that no Package has referred to for a while.
+//!
+//! One sweep marks an archive in the store, and a later one removes it, so a restart forgets nothing.
+
+use std::{collections::HashSet, time::Duration};
+
+use fissile_crds::Package;
+use fissile_kit::Context;
+use fissile_wire::store::{self, Client, Key, Listed};
+use k8s_openapi::jiff::Timestamp;
+use kube::{
+    Api,
+    api::{ApiResource, DynamicObject, ListParams},
+};
+use serde_json::Value;
+
+use crate::{Settings, metrics::Metrics};
+
+const SWEEPS_PER_PERIOD: u32 = 24;
+const PAGE_SIZE: u32 = 50;
+
+pub async fn run(context: &Context, settings: &Settings, store: &Client, metrics: &Metrics) {
+    let period = Duration::from_secs((settings.prune_after_seconds / SWEEPS_PER_PERIOD).max(1).into());
+    // The first comes soon, so that an operator that is restarted often still prunes.
+    tokio::time::sleep(period.min(Duration::from_secs(300))).await;
+    loop {
+        if context.leads()
+            && let Err(error) = sweep(context, settings, store, metrics).await
+        {
+            tracing::warn!(%error, "cannot prune archives");
+        }
+        tokio::time::sleep(period).await;
+    }
+}
+
+async fn sweep(context: &Context, settings: &Settings, store: &Client, metrics: &Metrics) -> anyhow::Result<()> {
+    let mut archives = store.list(None).await?;
+    archives.retain(|archive| context.settings.serves(archive.key.namespace()));
+    if archives.is_empty() {
+        return Ok(());
+    }
+    let used = references(context).await?;
+    let expired = Timestamp::now().as_second() - i64::from(settings.prune_after_seconds);
+    for archive in &archives {
+        let key = &archive.key;
+        let done = match plan(archive, used.contains(key), expired) {
+            Step::Keep => Ok(()),
+            Step::Mark(unused) => store.mark_unused(key, unused).await,
+            Step::Remove => store.delete_if_unused(key).await.map(|removed| {
+                tracing::info!(archive = %key, removed, "pruning an unused archive");
+                metrics.pruned.inc_by(removed.into());
+            }),
+        };
+        match done {
+            Err(error @ store::Error::Unavailable { .. }) => return Err(error.into()),
+            // A full volume may refuse a mark, and must still be rid of what has expired.
+            Err(error) => tracing::warn!(archive = %key, %error, "cannot prune an archive"),
+            Ok(()) => {}
+        }
+    }
+    Ok(())
+}
+
+#[derive(Debug, PartialEq)]
+enum Step {
+    Keep,
+    Mark(bool),
+    Remove,
+}
+
+fn plan(archive: &Listed, is_used: bool, expired: i64) -> Step {
+    match archive.unused_since {
+        None if is_used => Step::Keep,
+        None => Step::Mark(true),
+        Some(_) if is_used => Step::Mark(false),
+        Some(since) if since.max(archive.stored_at) < expired => Step::Remove,
+        Some(_) => Step::Keep,
+    }
+}
+
+/// From the API server and not from the cache, which may lag and leaves out what it cannot parse.
+/// Any page that fails ends the sweep before it has changed anything.
+async fn references(context: &Context) -> kube::Result<HashSet<Key>> {
+    let api = Api::<DynamicObject>::all_with(context.cluster.client.clone(), &ApiResource::erase::<Package>(&()));
+    let mut params = ListParams::default().limit(PAGE_SIZE);
+    let mut used = HashSet::new();
+    loop {
+        let page = api.list(&params).await?;
+        for package in &page.items {
+            collect(package.metadata.namespace.as_deref().unwrap_or_default(), &package.data, &mut used);
+        }
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(used);
+        }
+    }
+}
+
+/// Every digest anywhere in the object counts, so a field that a later release adds protects its archive too.
+fn collect(namespace: &str, value: &Value, used: &mut HashSet<Key>) {
+    match value {
+        Value::String(text) => {
+            let digest = store::parse_url(text);
+            used.extend(Key::new(namespace, digest.as_ref().map_or(text, |digest| digest.as_str())).ok());
+        }
+        Value::Array(items) => items.iter().for_each(|item| collect(namespace, item, used)),
+        Value::Object(fields) => fields.values().for_each(|field| collect(namespace, field, used)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fissile_wire::store::Sha256;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_archive_goes_only_after_a_whole_period_unused() {
+        let key = Key::new("n", Sha256::of(b"").as_str()).unwrap();
+        let step = |stored_at, unused_since, is_used| {
+            plan(&Listed { key: key.clone(), size: 0, stored_at, unused_since }, is_used, 100)
+        };
+        assert_eq!(step(0, None, true), Step::Keep);
+        assert_eq!(step(0, None, false), Step::Mark(true));
+        assert_eq!(step(0, Some(100), false), Step::Keep);
+        assert_eq!(step(0, Some(99), false), Step::Remove);
+        assert_eq!(step(0, Some(99), true), Step::Mark(false));
+        assert_eq!(step(150, Some(99), false), Step::Keep);
+    }
+
+    #[test]
+    fn uploads_and_past_builds_count_even_in_a_package_that_does_not_parse() {
+        let [uploaded, built] = [b"a", b"b"].map(|bytes| Sha256::of(bytes));
+        let package = json!({
+            "spec": { "source": { "url": store::url(&uploaded) }, "buildcmd": 7 },
+            "status": { "recent": [{ "artifact": { "sha256": built } }] },
+        });
+        let mut used = HashSet::new();
+        collect("n", &package, &mut used);
+        assert_eq!(used, [uploaded, built].map(|digest| Key::new("n", digest.as_str()).unwrap()).into());
+    }
+}
