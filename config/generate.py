@@ -20,7 +20,7 @@ CHART = CONFIG / "helm/fissile"
 BUNDLE = CONFIG / "olm/manifests"
 HEADER = "# Written by `make generate`. Do not edit.\n"
 # Everything in these is generated, so a file that no longer is must go.
-GENERATED_FOLDERS = [CONFIG / "platform", CHART / "crds", BUNDLE]
+GENERATED_FOLDERS = [CONFIG / "platform", CONFIG / "monitoring", CHART / "crds", CHART / "monitoring", BUNDLE]
 
 
 def parse(text: str) -> list[Manifest]:
@@ -54,9 +54,12 @@ def kustomization(resources: list[str]) -> str:
 
 def kustomize_bases(crds: Files) -> Files:
     templates = ["rbac", "user-roles", "operator", "router", "store", "webhook"]
+    monitors = render("monitoring", "monitoring.podMonitor=true", "monitoring.alerts=true")
     return {
         **{CONFIG / f"platform/{template}.yaml": dump(*render(template)) for template in templates},
         CONFIG / "platform/kustomization.yaml": kustomization([f"{template}.yaml" for template in templates]),
+        CONFIG / "monitoring/monitors.yaml": dump(*monitors),
+        CONFIG / "monitoring/kustomization.yaml": kustomization(["monitors.yaml"]),
         CONFIG / "crds/kustomization.yaml": kustomization([path.name for path in crds]),
         CONFIG / "default/claim.yaml": dump(*render("claim")),
     }
@@ -185,29 +188,42 @@ def rights_page(rights: Manifest) -> str:
     return "\n".join(lines) + "\n"
 
 
-def main() -> int:
-    crds = {path: path.read_text() for path in sorted(CONFIG.glob("crds/*.yaml")) if path.stem != "kustomization"}
-    [rights] = parse((CHART / "rights.yaml").read_text())
-    files = {
+def chart_copies(crds: Files) -> Files:
+    """A chart can read only files inside its own folder."""
+    monitoring = [CONFIG / "alerts/rules.yaml", *CONFIG.glob("dashboards/*.json")]
+    return {
         **{CHART / "crds" / path.name: text for path, text in crds.items()},
-        **kustomize_bases(crds),
-        **olm_bundle(crds, rights),
-        CONFIG.parent / "docs/rights.md": rights_page(rights),
+        **{CHART / "monitoring" / path.name: path.read_text() for path in monitoring},
     }
+
+
+def update(files: Files, check: bool) -> list[Path]:
+    """Gives the files that were not current, and writes them unless `check` is set."""
     stale = [path for path, text in files.items() if not path.is_file() or path.read_text() != text]
-    stale += [path for folder in GENERATED_FOLDERS for path in folder.glob("*") if path not in files]
-    if "--check" in sys.argv:
-        for path in stale:
-            print(f"{path.relative_to(CONFIG.parent)} is not current: run `make generate`", file=sys.stderr)
-        return 1 if stale else 0
-    for path in stale:
+    folders = [folder for folder in GENERATED_FOLDERS if any(path.parent == folder for path in files)]
+    stale += [path for folder in folders for path in folder.glob("*") if path not in files]
+    for path in [] if check else stale:
         if path in files:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(files[path])
         else:
             path.unlink()
+    return stale
+
+
+def main(check: bool) -> int:
+    crds = {path: path.read_text() for path in sorted(CONFIG.glob("crds/*.yaml")) if path.stem != "kustomization"}
+    [rights] = parse((CHART / "rights.yaml").read_text())
+    # First, since rendering the chart reads them.
+    stale = update(chart_copies(crds), check)
+    page = {CONFIG.parent / "docs/rights.md": rights_page(rights)}
+    stale += update(kustomize_bases(crds) | olm_bundle(crds, rights) | page, check)
+    if check and stale:
+        names = ", ".join(str(path.relative_to(CONFIG.parent)) for path in stale)
+        print(f"Run `make generate`. Not current: {names}", file=sys.stderr)
+        return 1
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(check="--check" in sys.argv))

@@ -863,10 +863,6 @@ spec:
                     port: metrics
                   timeoutSeconds: 5
                   failureThreshold: 6
-                lifecycle:
-                  preStop:
-                    sleep:
-                      seconds: 3
                 resources:
                   requests:
                     cpu: 20m

@@ -1,7 +1,7 @@
 {{/*
 The Deployment of a component. Takes a dict of `root`, `name`, and `own`, which holds what is particular to it:
 ports (name: number), settings (variable: value), env, envFrom, volumeMounts, volumes, podLabels, serviceAccount,
-fsGroup, gracePeriod, linger (seconds before SIGTERM), and single (one pod, which is never run twice).
+fsGroup, gracePeriod, and single (one pod, which is never run twice).
 */}}
 {{- define "fissile.deployment" -}}
 {{- $values := index .root.Values .name }}
@@ -99,12 +99,6 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
             failureThreshold: 6
-          {{- with .own.linger }}
-          lifecycle:
-            # Serves on until every node has taken the pod out of its Services.
-            preStop:
-              sleep: {seconds: {{ . }}}
-          {{- end }}
           resources:
             {{- toYaml $values.resources | nindent 12 }}
           securityContext:

@@ -1,7 +1,6 @@
 {{- define "fissile.operator" }}
 serviceAccount: fissile-operator
 gracePeriod: 30
-linger: 3
 ports: {link: 8443, webhook: 9443, gateway: 8090}
 settings:
   FISSILE_AGENT_IMAGE: {{ printf "%s/fissile-agent:%s" .Values.image.registry .Values.image.tag | quote }}
