@@ -20,6 +20,19 @@ pub enum ToAgent {
     Retire,
 }
 
+/// The variables that configure an agent in a function's pod.
+pub mod variables {
+    pub const POD_UID: &str = "POD_UID";
+    pub const LOAD_PORT: &str = "FISSILE_LOAD_PORT";
+    pub const CALL_PORT: &str = "FISSILE_CALL_PORT";
+    /// Set in a Deployment's pod, whose runtime is restarted empty when it ends.
+    pub const RESTARTS: &str = "FISSILE_RUNTIME_RESTARTS";
+}
+
+/// Paths on [`AGENT_HTTP`](crate::ports::AGENT_HTTP) that the kubelet asks.
+pub const READY_PATH: &str = "/readyz";
+pub const DRAINED_PATH: &str = "/drained";
+
 /// All that an agent needs to load a function.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,8 +43,7 @@ pub struct Load {
     pub keep_archive: bool,
     pub entry_point: String,
     pub environment_version: u8,
-    /// Replaces the load path of the Environment's version.
-    pub load_path: Option<String>,
+    pub load_path: String,
     /// The pod takes any number of functions.
     pub shared: bool,
     pub secrets: Vec<Folder>,
@@ -115,6 +127,8 @@ pub struct Holding {
 pub enum Phase {
     Loading,
     Serving(LoadTimes),
+    /// The one call of a `once` pod is running.
+    InUse,
     Failed(LoadFailure),
     /// Takes no new call; some still run.
     Draining,
@@ -144,7 +158,7 @@ pub enum Fault {
     Code,
     /// The runtime did not answer before the deadline.
     Timeout,
-    /// The store or the disk failed. The runtime has seen nothing, so the same load may be sent again.
+    /// The store or the disk failed, so the same code may load later.
     #[serde(other)]
     Platform,
 }

@@ -1,0 +1,87 @@
+//! The sidecar of a function's pod: it loads the runtime, lends its slots, and ends without cutting a call.
+
+mod hooks;
+mod load;
+mod runtime;
+mod sessions;
+
+use std::{collections::HashMap, io, sync::Arc, time::Duration};
+
+use fissile_wire::{
+    Uid,
+    agent::{Report, Retirement, variables},
+    ports, process,
+    slots::ToBorrower,
+    tls::{self, Credentials},
+};
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, watch};
+
+use self::runtime::Runtime;
+use crate::{ledger::BorrowerId, tenancy::Tenancy};
+
+/// Time for the last report and the answer to the runtime's preStop hook to get out.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+struct Sidecar {
+    pod: Uid,
+    tls: Credentials,
+    runtime: Runtime,
+    tenancy: Mutex<Tenancy>,
+    routers: Mutex<HashMap<BorrowerId, mpsc::Sender<ToBorrower>>>,
+    report: watch::Sender<Report>,
+}
+
+/// Runs until the pod is deleted and its last call is over.
+pub async fn run() -> io::Result<()> {
+    let terminated = process::terminated()?;
+    let sidecar = Arc::new(Sidecar {
+        pod: variable(variables::POD_UID)?.into(),
+        tls: Credentials::from_directory(tls::DIRECTORY)?,
+        runtime: Runtime {
+            load_port: variable(variables::LOAD_PORT)?.parse().map_err(io::Error::other)?,
+            call_port: variable(variables::CALL_PORT)?.parse().map_err(io::Error::other)?,
+            restarts: variable(variables::RESTARTS).is_ok(),
+        },
+        tenancy: Mutex::default(),
+        routers: Mutex::default(),
+        report: watch::Sender::default(),
+    });
+    tokio::spawn(sessions::serve(sidecar.clone(), process::listen(ports::AGENT_SESSIONS)?));
+    tokio::spawn(hooks::serve(sidecar.clone(), process::listen(ports::AGENT_HTTP)?));
+    tokio::spawn(runtime::watch(sidecar.clone()));
+
+    terminated.await;
+    sidecar.change(|tenancy| tenancy.retire(Retirement::Terminating));
+    sidecar.until(Report::is_drained).await;
+    tokio::time::sleep(LAST_WORDS).await;
+    Ok(())
+}
+
+impl Sidecar {
+    /// Changes the tenancy, and tells routers and operators what follows from it.
+    fn change<T>(&self, change: impl FnOnce(&mut Tenancy) -> T) -> T {
+        let mut tenancy = self.tenancy.lock();
+        let result = change(&mut tenancy);
+        let mut routers = self.routers.lock();
+        for (router, message) in tenancy.take_outbox() {
+            // A router that has stopped reading loses its session, which is how it learns of a lost message.
+            if routers.get(&router).is_some_and(|outbox| outbox.try_send(message).is_err()) {
+                routers.remove(&router);
+            }
+        }
+        let report = tenancy.report();
+        if *self.report.borrow() != report {
+            self.report.send_replace(report);
+        }
+        result
+    }
+
+    async fn until(&self, holds: impl FnMut(&Report) -> bool) {
+        let _ = self.report.subscribe().wait_for(holds).await;
+    }
+}
+
+fn variable(name: &str) -> io::Result<String> {
+    std::env::var(name).map_err(|error| io::Error::other(format!("{name}: {error}")))
+}

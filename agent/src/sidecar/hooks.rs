@@ -1,0 +1,58 @@
+//! Plain HTTP for the kubelet and the runtime. Anybody may ask, so no request changes anything.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use fissile_wire::{
+    agent::{DRAINED_PATH, Phase, READY_PATH, Report},
+    monitor::text,
+    process::accept,
+};
+use http::{Request, StatusCode};
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::{net::TcpListener, sync::Semaphore, time::timeout};
+
+use super::Sidecar;
+
+const CONNECTION_LIMIT: usize = 64;
+const HEADER_LIMIT: usize = 8 << 10;
+/// The preStop hook also runs when only the runtime is restarted, and then no SIGTERM comes.
+const SIGNAL_DEADLINE: Duration = Duration::from_secs(2);
+
+pub async fn serve(sidecar: Arc<Sidecar>, listener: TcpListener) {
+    let places = Arc::new(Semaphore::new(CONNECTION_LIMIT));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        let ((socket, _), sidecar) = (accept(&listener).await, sidecar.clone());
+        tokio::spawn(async move {
+            let service = service_fn(|request: Request<_>| {
+                let sidecar = &sidecar;
+                async move { Ok::<_, Infallible>(text(answer(sidecar, request.uri().path()).await, "")) }
+            });
+            let mut server = http1::Builder::new();
+            server.timer(TokioTimer::new()).keep_alive(false).max_buf_size(HEADER_LIMIT);
+            let _ = server.serve_connection(TokioIo::new(socket), service).await;
+            drop(place);
+        });
+    }
+}
+
+async fn answer(sidecar: &Sidecar, path: &str) -> StatusCode {
+    match path {
+        READY_PATH if !is_ready(&sidecar.report.borrow(), sidecar.runtime.restarts) => StatusCode::SERVICE_UNAVAILABLE,
+        // Runtimes announce WebSockets so as not to be reaped. The router's slot sees to that already.
+        READY_PATH | "/healthz" | "/wsevent/start" | "/wsevent/end" => StatusCode::OK,
+        DRAINED_PATH => {
+            if timeout(SIGNAL_DEADLINE, sidecar.until(|report| report.retired.is_some())).await.is_ok() {
+                sidecar.until(Report::is_drained).await;
+            }
+            StatusCode::OK
+        }
+        _ => StatusCode::NOT_FOUND,
+    }
+}
+
+/// A Deployment's pod is behind a Service and paces a rollout, so it is ready only while it serves.
+fn is_ready(report: &Report, in_deployment: bool) -> bool {
+    report.listening
+        && (!in_deployment || report.holds.iter().any(|holding| matches!(holding.phase, Phase::Serving(_))))
+}

@@ -1,0 +1,133 @@
+//! Carries out one load: the code, then the Secrets and ConfigMaps, then the runtime's load request.
+
+use std::{
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use fissile_wire::{
+    agent::{Fault, Folder, Load, LoadFailure, LoadTimes},
+    runtime::{CODE_DIRECTORY, CONFIG_MAPS_DIRECTORY, FunctionLoadRequest, SECRETS_DIRECTORY},
+};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::Sidecar;
+use crate::archive::{self, Placed};
+
+/// Rides out a hiccup of the store, and still fails the waiting call promptly.
+const RETRY_WINDOW: Duration = Duration::from_millis(1500);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+/// The runtime may run under any UID.
+const DATA_MODE: u32 = 0o644;
+
+pub async fn run(sidecar: Arc<Sidecar>, load: Arc<Load>) {
+    let attempt = timeout(Duration::from_secs(load.deadline_seconds), carry_out(&sidecar, &load)).await;
+    let result = attempt.unwrap_or_else(|_| {
+        let message = format!("loading did not end within the SpecializationTimeout of {} s", load.deadline_seconds);
+        Err(LoadFailure { fault: Fault::Timeout, message })
+    });
+    if let Err(failure) = &result {
+        // The message stays out of the log, since a runtime may quote a Secret.
+        tracing::warn!(function = load.function.name, revision = %load.revision, fault = ?failure.fault, "a load failed");
+    }
+    sidecar.change(|tenancy| tenancy.loaded(load.revision, result));
+}
+
+async fn carry_out(sidecar: &Sidecar, load: &Load) -> Result<LoadTimes, LoadFailure> {
+    let started = Instant::now();
+    let path = code_path(load);
+    let placed = place_code(sidecar, load, &path).await?;
+    for (root, folders) in [(SECRETS_DIRECTORY, &load.secrets), (CONFIG_MAPS_DIRECTORY, &load.config_maps)] {
+        for folder in folders {
+            write_folder(Path::new(root), folder).map_err(|error| LoadFailure {
+                fault: Fault::Platform,
+                message: format!("cannot write {root}/{}: {error}", folder.path),
+            })?;
+        }
+    }
+    let placing = started.elapsed();
+
+    let request = (load.environment_version >= 2).then(|| FunctionLoadRequest {
+        filepath: path.display().to_string(),
+        function_name: load.entry_point.clone(),
+        url: String::new(),
+        function_metadata: load.function.clone(),
+        env_version: load.environment_version,
+    });
+    sidecar.until(|report| report.listening).await;
+    sidecar.runtime.load(&load.load_path, request.as_ref()).await.map_err(|complaint| LoadFailure {
+        fault: Fault::Code,
+        message: match placed.hint(&load.entry_point) {
+            Some(hint) => format!("{hint}; {complaint}"),
+            None => complaint,
+        },
+    })?;
+    let micros = |time: Duration| time.as_micros() as u64;
+    Ok(LoadTimes { place_micros: micros(placing), runtime_micros: micros(started.elapsed() - placing) })
+}
+
+fn code_path(load: &Load) -> PathBuf {
+    Path::new(CODE_DIRECTORY).join(match load.environment_version {
+        ..2 => "user",
+        _ if load.shared => &load.function.uid,
+        _ => "deployarchive",
+    })
+}
+
+async fn place_code(sidecar: &Sidecar, load: &Load, path: &Path) -> Result<Placed, LoadFailure> {
+    let started = Instant::now();
+    loop {
+        match archive::place(&load.code, load.keep_archive, path, &sidecar.tls).await {
+            Ok(placed) => return Ok(placed),
+            Err(error) if error.is_transient() && started.elapsed() < RETRY_WINDOW => sleep(RETRY_PAUSE).await,
+            Err(error) => {
+                let fault = if error.is_transient() { Fault::Platform } else { Fault::Code };
+                return Err(LoadFailure { fault, message: error.to_string() });
+            }
+        }
+    }
+}
+
+fn write_folder(root: &Path, folder: &Folder) -> io::Result<()> {
+    let directory = inside(root, &folder.path)?;
+    fs::create_dir_all(&directory)?;
+    // In a shared pod another function may be reading the file. No key can begin with two dots.
+    let staged = directory.join("..staged");
+    for (name, value) in folder.files.iter() {
+        fs::write(&staged, &**value)?;
+        fs::set_permissions(&staged, Permissions::from_mode(DATA_MODE))?;
+        fs::rename(&staged, inside(&directory, name)?)?;
+    }
+    Ok(())
+}
+
+fn inside(root: &Path, relative: &str) -> io::Result<PathBuf> {
+    let stays = Path::new(relative).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    stays.then(|| root.join(relative)).ok_or_else(|| io::Error::other(format!("{relative:?} leaves its folder")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn folder(path: &str, name: &str, value: &[u8]) -> Folder {
+        Folder { path: path.into(), files: Arc::new([(name.to_owned(), value.to_vec().into())].into()) }
+    }
+
+    #[test]
+    fn values_are_written_byte_for_byte_and_only_inside_the_root() {
+        let root = tempfile::tempdir().unwrap();
+        write_folder(root.path(), &folder("shop/keys", ".der", b"\xff\0\r\n")).unwrap();
+        assert_eq!(fs::read(root.path().join("shop/keys/.der")).unwrap(), b"\xff\0\r\n");
+        assert_eq!(fs::read_dir(root.path().join("shop/keys")).unwrap().count(), 1);
+
+        for (path, name) in [("a/../..", "key"), ("/a", "key"), ("a", "../key")] {
+            let error = write_folder(root.path(), &folder(path, name, b"")).unwrap_err();
+            assert!(error.to_string().contains("leaves its folder"), "{error}");
+        }
+    }
+}

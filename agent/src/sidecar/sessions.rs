@@ -1,0 +1,87 @@
+//! Sessions with operators and routers. A caller's certificate decides what it may ask.
+
+use std::{io, sync::Arc};
+
+use fissile_wire::{
+    agent::{Report, Retirement, ToAgent},
+    frame::Channel,
+    process::accept,
+    session,
+    slots::{ToBorrower, ToLender},
+    tls::{Identity, Stream},
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::{Semaphore, mpsc},
+};
+
+use super::{Sidecar, load, runtime};
+use crate::{ledger::BorrowerId, tenancy::Tenancy};
+
+const SESSION_LIMIT: usize = 512;
+const OUTBOX_LIMIT: usize = 1024;
+
+pub async fn serve(sidecar: Arc<Sidecar>, listener: TcpListener) {
+    let places = Arc::new(Semaphore::new(SESSION_LIMIT));
+    for id in 0.. {
+        let Ok(place) = places.clone().acquire_owned().await else { return };
+        let ((socket, peer), sidecar) = (accept(&listener).await, sidecar.clone());
+        tokio::spawn(async move {
+            if let Err(error) = hold(&sidecar, socket, id).await {
+                tracing::debug!(%peer, %error, "a session ended");
+            }
+            sidecar.routers.lock().remove(&id);
+            sidecar.change(|tenancy: &mut Tenancy| tenancy.forget(id));
+            drop(place);
+        });
+    }
+}
+
+async fn hold(sidecar: &Arc<Sidecar>, socket: TcpStream, id: BorrowerId) -> io::Result<()> {
+    match sidecar.tls.accept(socket).await? {
+        (stream, Identity::Operator) => obey(sidecar, session::answer(stream, &sidecar.pod).await?).await,
+        (stream, Identity::Router) => lend(sidecar, session::answer(stream, &sidecar.pod).await?, id).await,
+        (_, other) => Err(io::Error::other(format!("{other} has no business with an agent"))),
+    }
+}
+
+async fn obey(sidecar: &Arc<Sidecar>, mut operator: Channel<Stream, ToAgent, Report>) -> io::Result<()> {
+    let mut reports = sidecar.report.subscribe();
+    reports.mark_changed();
+    loop {
+        tokio::select! {
+            Ok(()) = reports.changed() => {
+                operator.queue(&reports.borrow_and_update())?;
+                operator.flush().await?;
+            }
+            order = operator.receive() => match order? {
+                ToAgent::Load(order) if sidecar.change(|tenancy| tenancy.admit(&order)) => {
+                    tokio::spawn(load::run(sidecar.clone(), order));
+                }
+                ToAgent::Load(_) => reports.mark_changed(),
+                ToAgent::Unload(revision) => sidecar.change(|tenancy| tenancy.unload(revision)),
+                ToAgent::Retire => sidecar.change(|tenancy| tenancy.retire(Retirement::Asked)),
+            },
+        }
+    }
+}
+
+async fn lend(sidecar: &Sidecar, mut router: Channel<Stream, ToLender, ToBorrower>, id: BorrowerId) -> io::Result<()> {
+    let (outbox, mut unsent) = mpsc::channel(OUTBOX_LIMIT);
+    sidecar.routers.lock().insert(id, outbox);
+    loop {
+        tokio::select! {
+            biased;
+            message = unsent.recv() => {
+                router.queue(&message.ok_or_else(|| io::Error::other("the router does not read"))?)?;
+                if unsent.is_empty() {
+                    router.flush().await?;
+                }
+            }
+            message = router.receive() => match message? {
+                ToLender::Refused => runtime::check(sidecar).await,
+                message => sidecar.change(|tenancy| tenancy.hear(id, message)),
+            },
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! What a pod holds, and who may call it. This is the lock that keeps two operators from loading
+//! two functions into one pod. It does no I/O.
+
+use fissile_wire::{
+    Revision,
+    agent::{Holding, Load, LoadFailure, LoadTimes, Phase, Report, Retirement},
+    slots::{ToBorrower, ToLender},
+};
+
+use crate::ledger::{BorrowerId, Ledger, Outbox};
+
+#[derive(Debug, Default)]
+pub struct Tenancy {
+    listening: bool,
+    retired: Option<Retirement>,
+    tenants: Vec<Tenant>,
+    outbox: Outbox,
+}
+
+#[derive(Debug)]
+struct Tenant {
+    holding: Holding,
+    shared: bool,
+    once: bool,
+    times: LoadTimes,
+    ledger: Ledger,
+}
+
+impl Tenancy {
+    pub fn report(&self) -> Report {
+        let holds = self.tenants.iter().map(|tenant| tenant.holding.clone()).collect();
+        Report { listening: self.listening, retired: self.retired, holds }
+    }
+
+    /// The messages for routers that the changes so far have caused.
+    pub fn take_outbox(&mut self) -> Outbox {
+        std::mem::take(&mut self.outbox)
+    }
+
+    pub fn set_listening(&mut self) {
+        self.listening = true;
+    }
+
+    /// Whether the load must be carried out. A repeated or refused load changes nothing.
+    pub fn admit(&mut self, load: &Load) -> bool {
+        let fits = |other: &Tenant| load.shared && other.shared && other.holding.function != load.function.uid;
+        let admitted = self.retired.is_none() && self.tenants.iter().all(fits);
+        if admitted {
+            self.tenants.push(Tenant {
+                holding: Holding {
+                    function: load.function.uid.clone(),
+                    revision: load.revision,
+                    phase: Phase::Loading,
+                },
+                shared: load.shared,
+                once: load.once,
+                times: LoadTimes::default(),
+                ledger: Ledger::new(load.revision, if load.once { 1 } else { load.slots.max(1) }),
+            });
+        }
+        admitted
+    }
+
+    pub fn loaded(&mut self, revision: Revision, result: Result<LoadTimes, LoadFailure>) {
+        if let Some(tenant) = find(&mut self.tenants, revision).filter(|tenant| tenant.holding.phase == Phase::Loading)
+        {
+            tenant.times = *result.as_ref().unwrap_or(&tenant.times);
+            tenant.holding.phase = result.map_or_else(Phase::Failed, Phase::Serving);
+            tenant.settle(&mut self.outbox);
+        }
+    }
+
+    pub fn unload(&mut self, revision: Revision) {
+        // Other functions live on in a shared pod, so one that never loaded may try there again.
+        let failed = |tenant: &Tenant| tenant.shared && matches!(tenant.holding.phase, Phase::Failed(_));
+        self.tenants.retain(|tenant| tenant.holding.revision != revision || !failed(tenant));
+        if let Some(tenant) = find(&mut self.tenants, revision) {
+            tenant.close(&mut self.outbox);
+        }
+    }
+
+    pub fn retire(&mut self, why: Retirement) {
+        self.retired.get_or_insert(why);
+        self.tenants.iter_mut().for_each(|tenant| tenant.close(&mut self.outbox));
+    }
+
+    /// The runtime has ended and will come back empty, with no call running.
+    pub fn start_over(&mut self) {
+        self.listening = false;
+        self.tenants.drain(..).for_each(|mut tenant| tenant.close(&mut self.outbox));
+    }
+
+    pub fn hear(&mut self, from: BorrowerId, message: ToLender) {
+        let (ToLender::Want { revision, .. }
+        | ToLender::Return { revision, .. }
+        | ToLender::Spent { revision }
+        | ToLender::TimedOut { revision }) = message
+        else {
+            return;
+        };
+        let wants = matches!(message, ToLender::Want { slots: 1.., .. });
+        let tenant = find(&mut self.tenants, revision).filter(|tenant| tenant.is_open() || !wants);
+        let Some(tenant) = tenant else {
+            return self.outbox.extend(wants.then_some((from, ToBorrower::Closed { revision })));
+        };
+        match message {
+            ToLender::Want { slots, .. } => tenant.ledger.want(from, slots),
+            ToLender::Return { slots, .. } => tenant.ledger.take_back(from, slots),
+            ToLender::Spent { .. } => {
+                tenant.ledger.take_back(from, 1);
+                return self.retire(Retirement::Spent);
+            }
+            ToLender::TimedOut { .. } => return self.retire(Retirement::CallTimedOut),
+            ToLender::Refused => {}
+        }
+        tenant.settle(&mut self.outbox);
+    }
+
+    /// A router's session has ended, and with it the router's claim to any slot.
+    pub fn forget(&mut self, router: BorrowerId) {
+        if self.tenants.iter().any(|tenant| tenant.once && tenant.ledger.held_by(router) > 0) {
+            self.retire(Retirement::Spent);
+        }
+        for tenant in &mut self.tenants {
+            tenant.ledger.forget(router);
+            tenant.settle(&mut self.outbox);
+        }
+    }
+}
+
+impl Tenant {
+    fn is_open(&self) -> bool {
+        matches!(self.holding.phase, Phase::Loading | Phase::Serving(_) | Phase::InUse)
+    }
+
+    fn close(&mut self, outbox: &mut Outbox) {
+        if self.is_open() {
+            self.holding.phase = Phase::Draining;
+            self.ledger.close(outbox);
+            self.settle(outbox);
+        }
+    }
+
+    fn settle(&mut self, outbox: &mut Outbox) {
+        match self.holding.phase {
+            Phase::Serving(_) | Phase::InUse => {
+                self.ledger.balance(outbox);
+                let in_use = self.once && self.ledger.lent() > 0;
+                self.holding.phase = if in_use { Phase::InUse } else { Phase::Serving(self.times) };
+            }
+            Phase::Draining if self.ledger.lent() == 0 => self.holding.phase = Phase::Drained,
+            _ => {}
+        }
+    }
+}
+
+fn find(tenants: &mut [Tenant], revision: Revision) -> Option<&mut Tenant> {
+    tenants.iter_mut().find(|tenant| tenant.holding.revision == revision)
+}
+
+#[cfg(test)]
+mod tests {
+    use fissile_wire::{Blob, agent::Code, runtime::FunctionMetadata};
+
+    use super::*;
+
+    fn load(function: &str, revision: u64) -> Load {
+        Load {
+            function: FunctionMetadata { uid: function.into(), ..FunctionMetadata::default() },
+            revision: Revision(revision),
+            code: Code::Inline { bytes: Blob::default(), sha256: String::new() },
+            keep_archive: false,
+            entry_point: String::new(),
+            environment_version: 3,
+            load_path: String::new(),
+            shared: false,
+            secrets: Vec::new(),
+            config_maps: Vec::new(),
+            slots: 1,
+            once: false,
+            deadline_seconds: 1,
+        }
+    }
+
+    /// A pod whose only slot router 7 holds.
+    fn in_use(load: &Load) -> Tenancy {
+        let mut pod = Tenancy::default();
+        assert!(pod.admit(load));
+        pod.loaded(load.revision, Ok(LoadTimes::default()));
+        pod.hear(7, ToLender::Want { revision: load.revision, slots: 1 });
+        assert_eq!(pod.take_outbox(), [(7, ToBorrower::Lend { revision: load.revision, slots: 1 })]);
+        pod
+    }
+
+    #[test]
+    fn a_pod_takes_one_revision_in_its_life() {
+        let mut pod = in_use(&load("a", 1));
+        let before = pod.report();
+        assert!(![load("a", 1), load("a", 2), load("b", 3)].iter().any(|other| pod.admit(other)));
+        assert_eq!(pod.report(), before);
+        pod.hear(8, ToLender::Want { revision: Revision(3), slots: 1 });
+        assert_eq!(pod.take_outbox(), [(8, ToBorrower::Closed { revision: Revision(3) })]);
+    }
+
+    #[test]
+    fn a_shared_pod_takes_one_revision_of_each_function() {
+        let shared = |function, revision| Load { shared: true, ..load(function, revision) };
+        let mut pod = in_use(&shared("a", 1));
+        assert!(pod.admit(&shared("b", 2)));
+        assert!(!pod.admit(&shared("a", 3)));
+    }
+
+    #[test]
+    fn a_retired_pod_is_drained_only_when_its_slots_are_back() {
+        let mut pod = in_use(&load("a", 1));
+        pod.retire(Retirement::Asked);
+        assert_eq!(pod.take_outbox(), [(7, ToBorrower::Closed { revision: Revision(1) })]);
+        assert!(!pod.report().is_drained());
+        pod.hear(7, ToLender::Return { revision: Revision(1), slots: 1 });
+        assert!(pod.report().is_drained());
+    }
+
+    #[test]
+    fn a_once_slot_that_may_have_been_used_is_never_lent_again() {
+        let mut pod = in_use(&Load { once: true, ..load("a", 1) });
+        pod.hear(8, ToLender::Want { revision: Revision(1), slots: 1 });
+        pod.forget(7);
+        assert!(!pod.take_outbox().iter().any(|(_, message)| matches!(message, ToBorrower::Lend { .. })));
+        assert!(pod.report().is_drained());
+    }
+
+    #[test]
+    fn a_restarted_runtime_is_loaded_again() {
+        let mut pod = in_use(&load("a", 1));
+        pod.start_over();
+        assert_eq!(pod.take_outbox(), [(7, ToBorrower::Closed { revision: Revision(1) })]);
+        assert!(pod.admit(&load("a", 1)));
+    }
+}
