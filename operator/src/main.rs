@@ -26,6 +26,8 @@ struct Settings {
     #[command(flatten)]
     shared: fissile_kit::Settings,
     #[command(flatten)]
+    functions: fissile_functions::Settings,
+    #[command(flatten)]
     packages: fissile_packages::Settings,
     #[command(flatten)]
     webhook: webhook::Settings,
@@ -36,6 +38,7 @@ fn parts(context: &Arc<Context>, settings: Settings) -> Vec<BoxFuture<'static, a
     let routes = fissile_routes::Index::default();
     vec![
         fissile_kit::certificates::run(context.clone()).boxed(),
+        fissile_functions::run(context.clone(), settings.functions).boxed(),
         fissile_packages::run(context.clone(), settings.packages).boxed(),
         fissile_routes::run(context.clone(), routes.clone()).boxed(),
         webhook::run(context.clone(), routes, settings.webhook).boxed(),

@@ -1,1 +1,67 @@
 //! Warm pools, the allocator and the life of a function's pods.
+//!
+//! `resolve` turns users' objects into what is `desired`. The `fleet` plans, from that and from what
+//! pods, `agents` and routers' `links` say. The `allocator` carries its decisions to agents and
+//! routers at once, and the `controllers` record them at the API server afterwards.
+
+mod agents;
+mod allocator;
+mod controllers;
+mod desired;
+mod fleet;
+mod links;
+mod metrics;
+mod pod_view;
+mod resolve;
+mod template;
+
+use std::{sync::Arc, time::Duration};
+
+use fissile_crds::labels;
+use fissile_kit::{Cache, Context, cache::Source};
+use fissile_wire::{ports, process};
+use k8s_openapi::api::core::v1::Pod;
+
+use crate::{allocator::Allocator, controllers::Controllers, pod_view::PodView, resolve::Resolver};
+
+/// How long a starting replica waits for agents that do not answer, before it serves without them.
+const ROLL_CALL: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "functions")]
+pub struct Settings {
+    /// Keep all but Fissile's own pods from reaching a runtime, with a NetworkPolicy per Environment.
+    #[arg(long, env = "FISSILE_NETWORK_POLICIES", default_value_t = true, action = clap::ArgAction::Set)]
+    pub network_policies: bool,
+    /// The most pods that one pool starts at a time.
+    #[arg(long, env = "FISSILE_MAX_STARTING_PODS", default_value_t = 10)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_starting_pods: u32,
+}
+
+pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()> {
+    let starting = context.hold_readiness("the pods to say what they hold");
+    let allocator = Allocator::new(&context, settings.max_starting_pods)?;
+
+    let selector = format!("{},{}", labels::MANAGED_BY_FISSILE, labels::EXECUTOR_TYPE);
+    let shared = context.settings.clone();
+    let pods = Cache::follow(Source::objects::<Pod>(&context.cluster.client, &selector), move |pod| {
+        PodView::read(&pod, &shared.agent_image).filter(|pod| shared.serves(&pod.key.namespace))
+    });
+    pods.synced().await;
+    let roll_call = agents::follow(&pods, &allocator, &context.tls);
+    let resolver = Resolver::start(&context, &allocator).await;
+    let controllers = Controllers::start(&context, settings, &allocator, &resolver, pods).await;
+    let _ = tokio::time::timeout(ROLL_CALL, roll_call).await;
+    allocator.with(fleet::Fleet::open);
+
+    let listener = process::listen(ports::LINK)?;
+    drop(starting);
+    tokio::try_join!(
+        tokio::spawn(links::serve(listener, allocator.clone(), context.clone())),
+        tokio::spawn(allocator.keep_time(context.leading.clone())),
+        tokio::spawn(resolver.run()),
+        tokio::spawn(controllers.run()),
+    )?;
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! An Environment's certificate, NetworkPolicy, new pods and status.
+
+use std::{sync::Arc, time::Duration};
+
+use fissile_crds::{Environment, Validate, Verdict, conditions, labels};
+use fissile_kit::{Key, Next, certificates::agent_secret_name, controlled_by, explain, head};
+use fissile_wire::tls::Identity;
+use k8s_openapi::{api::networking::v1::NetworkPolicy, jiff::Timestamp};
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use super::{Controllers, owned};
+use crate::{fleet::Creation, template::container_name};
+
+const POD_STEM_LIMIT: usize = 46;
+
+impl Controllers {
+    pub(super) async fn reconcile_environment(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
+        let Some(((resolved, pool), environment)) =
+            self.resolver.environment(&key).zip(self.context.caches.environments.get(&key))
+        else {
+            return Ok(Next::OnChange);
+        };
+        let is_going = environment.metadata.deletion_timestamp.is_some()
+            || self.context.caches.namespace(&key.namespace).terminating;
+        if is_going
+            || (resolved.uid(), resolved.metadata.generation) != (environment.uid(), environment.metadata.generation)
+        {
+            return Ok(Next::OnChange);
+        }
+
+        let prepared = self.prepare(&environment).await;
+        if prepared.is_ok() {
+            self.create_pods(&key).await;
+        }
+
+        let summary =
+            pool.as_ref().ok().and_then(|pool| self.allocator.with(|fleet| fleet.pool_summary(&key, &pool.id)));
+        let counts = summary.as_ref().map(|summary| summary.counts);
+        self.allocator.metrics.pool(&key, counts);
+        let refusal =
+            prepared.as_ref().err().and_then(|error| refusal("its Secret or NetworkPolicy", error.downcast_ref()?));
+        if let Some(ready) = pool.err().or(refusal).or(summary.map(|summary| summary.ready)) {
+            let (generation, now) = (environment.metadata.generation, Timestamp::now());
+            let mut status = environment.status.clone().unwrap_or_default();
+            conditions::set(&mut status.conditions, conditions::READY, &ready, generation, now);
+            conditions::set_unsupported(&mut status.conditions, &environment.unsupported(), generation, now);
+            status.observed_generation = generation.unwrap_or_default();
+            (status.warm_pods, status.loaded_pods) = counts.map_or((0, 0), |counts| (counts.warm, counts.loaded));
+            self.context.cluster.write_status(&*environment, environment.status.as_ref(), &status).await?;
+        }
+        prepared.map(Next::After)
+    }
+
+    /// Makes what must exist before a pod does, and gives the time until the certificate's renewal.
+    async fn prepare(&self, environment: &Environment) -> anyhow::Result<Duration> {
+        let key = Key::of(environment);
+        let secret = key.sibling(&agent_secret_name(&environment.uid().unwrap_or_default()));
+        let agent = Identity::Agent { namespace: key.namespace.to_string() };
+        let renewal = self.context.ensure_certificate(&secret, &agent, Some(controlled_by(environment))).await?;
+
+        let key = owned::key_for("env", environment);
+        let policy =
+            self.settings.network_policies.then(|| network_policy(&key, environment, &self.context.settings.namespace));
+        owned::ensure::<NetworkPolicy>(&self.context.cluster, &self.policies, &key, policy).await?;
+        Ok(renewal)
+    }
+
+    async fn create_pods(&self, environment: &Key) {
+        let stem = container_name(&environment.name);
+        let name = || {
+            let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
+            format!("poolmgr-{}-{suffix}", head(&stem, POD_STEM_LIMIT))
+        };
+        let creations = self.allocator.with(|fleet| fleet.take_creations(environment, name));
+        futures::future::join_all(creations.iter().map(|creation| self.create_pod(creation))).await;
+    }
+
+    async fn create_pod(&self, creation: &Creation) {
+        let mut pod = creation.pool.template.clone();
+        pod["metadata"]["name"] = json!(creation.name);
+        if let Err(error) = self.context.cluster.create(pod).await {
+            tracing::warn!(environment = %creation.pool.environment, error = explain(&error), "cannot create a pod");
+            self.allocator.with(|fleet| fleet.not_created(creation, refusal("a pod", &error)));
+        }
+    }
+}
+
+/// `None` unless the API server has said no, as a quota or an admission rule does.
+pub fn refusal(what: &str, error: &kube::Error) -> Option<Verdict> {
+    let refused = matches!(error, kube::Error::Api(status) if matches!(status.code, 400 | 403 | 413 | 422));
+    refused.then(|| Verdict::no("PodRefused", format!("the cluster refuses {what}: {}", explain(error))))
+}
+
+/// A runtime takes load requests from whoever reaches its port, so only Fissile's own pods may.
+fn network_policy(key: &Key, environment: &Environment, install_namespace: &str) -> Value {
+    let platform = json!({
+        "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": install_namespace } },
+        "podSelector": { "matchLabels": { "app.kubernetes.io/name": labels::FISSILE } },
+    });
+    let spec = json!({
+        "podSelector": { "matchLabels": { labels::ENVIRONMENT_UID: environment.metadata.uid } },
+        "policyTypes": ["Ingress"],
+        "ingress": [{ "from": [platform] }],
+    });
+    owned::object::<NetworkPolicy>(
+        key,
+        environment,
+        json!({ labels::ENVIRONMENT_NAME: environment.metadata.name }),
+        spec,
+        None,
+    )
+}

@@ -1,0 +1,298 @@
+//! A pool of warm pods: who gets the next one, and how many to make.
+
+use std::{
+    collections::{BTreeMap, HashSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use fissile_crds::Verdict;
+use fissile_kit::Key;
+use fissile_wire::{Uid, link::ToRouter, session::AgentAddress};
+use tokio::time::Instant;
+
+use super::{Effect, Fleet, back_off, pod::Pod};
+use crate::desired::{PoolId, PoolSpec, Target};
+
+/// How long pods beyond a pool's size are kept for the next burst.
+const SURPLUS_LIFETIME: Duration = Duration::from_secs(10);
+/// How long a created pod may stay away from the watch before it is given up.
+const UNSEEN_LIFETIME: Duration = Duration::from_secs(30);
+const USUAL_START: Duration = Duration::from_secs(2);
+const ANNOUNCED_PODS: usize = 32;
+
+#[derive(Debug, Default)]
+pub(super) struct Pool {
+    /// `None` for a template that nobody wants any more.
+    spec: Option<Arc<PoolSpec>>,
+    pub environment: Option<Key>,
+    /// Pods that can take a load, now or once they have started. Oldest first.
+    pub members: Vec<Uid>,
+    pub loaded: HashSet<Uid>,
+    /// The functions whose newest revision draws from here.
+    pub functions: HashSet<Uid>,
+    pub rolling: Vec<Uid>,
+    queue: VecDeque<Uid>,
+    /// The names of pods that were asked for and have not been seen yet.
+    pub unseen: BTreeMap<Arc<str>, Instant>,
+    /// The last thing that kept a pod from starting.
+    pub trouble: Option<Verdict>,
+    /// The trouble, while it leaves the pool without a warm pod.
+    pub obstacle: Option<Verdict>,
+    /// A pod is stuck in a way that waiting is unlikely to end.
+    stuck: bool,
+    failures: u32,
+    paused_until: Option<Instant>,
+    start_time: Option<Duration>,
+    has_been_warm: bool,
+    surplus_since: Option<Instant>,
+    pub announced: Vec<AgentAddress>,
+    counts: PoolCounts,
+    reported: Option<(PoolCounts, Option<Verdict>)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PoolCounts {
+    pub size: u32,
+    pub warm: u32,
+    pub starting: u32,
+    pub loaded: u32,
+    /// Pods that functions are waiting for.
+    pub owed: u32,
+    /// Pods to create now.
+    missing: u32,
+}
+
+/// An Environment's pools, as its status shows them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PoolSummary {
+    pub ready: Verdict,
+    /// Of the Environment's own pool, but `loaded`, which covers all.
+    pub counts: PoolCounts,
+}
+
+#[derive(Debug)]
+pub struct Creation {
+    pub pool: Arc<PoolSpec>,
+    pub name: Arc<str>,
+}
+
+impl Pool {
+    pub fn enqueue(&mut self, function: &Uid) {
+        if !self.queue.contains(function) {
+            self.queue.push_back(function.clone());
+        }
+    }
+
+    /// Why waiting for a pod is pointless for now.
+    pub fn dead_end(&self, now: Instant) -> Option<&Verdict> {
+        self.obstacle.as_ref().filter(|_| self.stuck || (self.is_paused(now) && self.counts.starting == 0))
+    }
+
+    /// A pod has begun to listen, this long after it was created if that was seen.
+    pub fn started(&mut self, took: Option<Duration>) {
+        (self.trouble, self.failures, self.paused_until, self.has_been_warm) = (None, 0, None, true);
+        self.start_time =
+            took.map(|took| self.start_time.map_or(took, |usual| (usual * 3 + took) / 4)).or(self.start_time);
+    }
+
+    /// A pod was refused, or ended before it was warm.
+    pub fn failed(&mut self, why: Verdict, now: Instant) {
+        if !self.is_paused(now) {
+            self.failures += 1;
+            self.paused_until = Some(now + back_off(Duration::from_secs(2), 2, Duration::from_secs(30), self.failures));
+        }
+        self.note(why);
+    }
+
+    /// The first wording stands: later ones differ by a pod's name, and would be written for nothing.
+    fn note(&mut self, why: Verdict) {
+        if self.trouble.as_ref().is_none_or(|known| known.reason != why.reason) {
+            self.trouble = Some(why);
+        }
+    }
+
+    fn is_paused(&self, now: Instant) -> bool {
+        self.paused_until.is_some_and(|until| now < until)
+    }
+}
+
+impl Fleet {
+    pub fn offer_pool(&mut self, spec: Arc<PoolSpec>) {
+        let pool = self.pool(&spec.id);
+        pool.environment = Some(spec.environment.clone());
+        pool.spec = Some(spec);
+    }
+
+    /// Its warm pods go. Its loaded ones stay until their functions have moved on.
+    pub fn withdraw_pool(&mut self, id: &PoolId) {
+        self.pool(id).spec = None;
+    }
+
+    /// The pods to create for an Environment. They count as starting from now on, so report a
+    /// failure to [`Fleet::not_created`].
+    pub fn take_creations(&mut self, environment: &Key, mut name: impl FnMut() -> String) -> Vec<Creation> {
+        let mut creations = Vec::new();
+        for (id, pool) in self.pools.iter_mut().filter(|(_, pool)| pool.environment.as_ref() == Some(environment)) {
+            let Some(spec) = &pool.spec else { continue };
+            for _ in 0..std::mem::take(&mut pool.counts.missing) {
+                let name = Arc::<str>::from(name());
+                pool.unseen.insert(name.clone(), self.now);
+                creations.push(Creation { pool: spec.clone(), name });
+                self.unsettled_pools.insert(id.clone());
+            }
+        }
+        creations
+    }
+
+    /// Without a `refusal`, the API server could not be reached, which is no fault of the pool's.
+    pub fn not_created(&mut self, creation: &Creation, refusal: Option<Verdict>) {
+        let now = self.now;
+        let pool = self.pool(&creation.pool.id);
+        pool.unseen.remove(&creation.name);
+        match refusal {
+            Some(why) => pool.failed(why, now),
+            None => pool.paused_until = Some(now + Duration::from_secs(1)),
+        }
+    }
+
+    pub fn pool_summary(&self, environment: &Key, id: &PoolId) -> Option<PoolSummary> {
+        let pool = self.pools.get(id)?;
+        let all = self.pools.values().filter(|pool| pool.environment.as_ref() == Some(environment));
+        let ready = match &pool.trouble {
+            Some(trouble) => trouble.clone(),
+            None if pool.counts.size == 0 => {
+                Verdict::yes("OnDemand", "there is no pool; pods are made when calls wait")
+            }
+            None if pool.has_been_warm => Verdict::yes("PoolReady", "the pool is kept warm"),
+            None => Verdict::no("PoolWarming", "the first pod is starting"),
+        };
+        Some(PoolSummary {
+            ready,
+            counts: PoolCounts { loaded: all.map(|pool| pool.counts.loaded).sum(), ..pool.counts },
+        })
+    }
+
+    pub(super) fn can_supply(&self, target: &Target) -> bool {
+        target.pool().is_none_or(|id| self.pools.get(id).is_some_and(|pool| pool.spec.is_some()))
+    }
+
+    /// How long it takes to get an empty pod now.
+    pub(super) fn supply_time(&self, target: &Target) -> Duration {
+        match target.pool().and_then(|id| self.pools.get(id)) {
+            Some(pool) if self.members(pool).any(Pod::is_warm) => Duration::ZERO,
+            pool => pool.and_then(|pool| pool.start_time).unwrap_or(USUAL_START),
+        }
+    }
+
+    fn members<'a>(&'a self, pool: &'a Pool) -> impl DoubleEndedIterator<Item = &'a Pod> + Clone {
+        pool.members.iter().filter_map(|uid| self.pods.get(uid))
+    }
+
+    pub(super) fn settle_pool(&mut self, id: &PoolId) {
+        let owed = self.hand_out(id);
+        let Some(mut pool) = self.pools.remove(id) else { return };
+        let surplus = self.take_stock(&mut pool, owed);
+        self.report_pool(id, &mut pool);
+        let in_use = !(pool.members.is_empty() && pool.loaded.is_empty() && pool.functions.is_empty());
+        if pool.spec.is_some() || in_use {
+            self.pools.insert(id.clone(), pool);
+        }
+        surplus.iter().for_each(|pod| self.retire(pod));
+    }
+
+    /// Gives warm pods to the waiting functions, one each in turn and those with no pod first.
+    /// Returns how many more they want.
+    fn hand_out(&mut self, id: &PoolId) -> u32 {
+        loop {
+            let Some(pool) = self.pools.get_mut(id) else { return 0 };
+            let need = |uid: &Uid| self.functions.get(uid)?.needs.iter().find(|need| need.target.pool() == Some(id));
+            pool.queue.retain(|uid| need(uid).is_some());
+            let needs = pool.queue.iter().enumerate().filter_map(|(place, uid)| Some((place, uid, need(uid)?)));
+            let pod_for = |function: &Uid| {
+                pool.members.iter().find(|pod| self.pods.get(*pod).is_some_and(|pod| pod.can_take(function)))
+            };
+            let servable = needs.clone().filter_map(|(place, uid, need)| Some((place, need, pod_for(uid)?.clone())));
+            let Some((place, need, pod)) = servable.min_by_key(|(_, need, _)| !need.urgent) else {
+                return needs.fold(0, |owed, (.., need)| owed.saturating_add(need.count));
+            };
+            let (target, since) = (need.target.clone(), need.since);
+            let Some(function) = pool.queue.remove(place) else { return 0 };
+            self.claim(&pod, &target, since);
+            // What the function is worth changes as the pool empties. It queues again if it wants more.
+            self.unsettled_functions.remove(&function);
+            self.settle_function(&function);
+        }
+    }
+
+    /// Counts the pool, and gives the pods that it can do without.
+    fn take_stock(&self, pool: &mut Pool, owed: u32) -> Vec<Uid> {
+        let now = self.now;
+        pool.unseen.retain(|_, since| now - *since < UNSEEN_LIFETIME);
+        let (size, shared) = pool.spec.as_ref().map_or((0, false), |spec| (spec.size, spec.shared));
+        let members: Vec<_> = pool.members.iter().filter_map(|uid| self.pods.get(uid)).collect();
+        // After an upgrade, warm pods with the old agent serve until new ones are warm.
+        let (outdated, current): (Vec<&Pod>, Vec<&Pod>) = members.iter().partition(|pod| pod.view.outdated && !shared);
+        let warm = current.iter().filter(|pod| pod.is_warm()).count() as u32;
+        let supply = (current.len() + pool.unseen.len()) as u32;
+        let starting = supply - warm;
+        // A shared pod that holds another revision of a function is of no use to it.
+        let goal = match (&pool.spec, shared) {
+            (None, _) => 0,
+            (_, true) if owed > 0 => warm + 1,
+            _ => size.saturating_add(owed),
+        };
+
+        let trouble = members.iter().filter(|pod| !pod.is_warm()).find_map(|pod| pod.trouble(now));
+        pool.stuck = members.iter().any(|pod| pod.view.stuck.is_some());
+        match trouble {
+            Some(trouble) => pool.note(trouble),
+            None if size > 0 && warm >= goal => pool.trouble = None,
+            None => {}
+        }
+        // After a failure, one pod finds out whether it still holds.
+        let room = if pool.is_paused(now) {
+            0
+        } else if pool.failures > 0 {
+            1
+        } else {
+            self.most_starting
+        };
+        let missing = goal.saturating_sub(supply).min(room.saturating_sub(starting));
+        let all_warm = members.iter().filter(|pod| pod.is_warm()).count() as u32;
+        pool.counts = PoolCounts { size, warm: all_warm, starting, loaded: pool.loaded.len() as u32, owed, missing };
+
+        let extra = (current.len() as u32).saturating_sub(goal);
+        pool.surplus_since = pool.surplus_since.or(Some(now)).filter(|_| extra > 0);
+        let is_due = pool.spec.is_none() || pool.surplus_since.is_some_and(|since| now - since >= SURPLUS_LIFETIME);
+        let unused = current.iter().rev().filter(|pod| pod.is_unused()).take(if is_due { extra as usize } else { 0 });
+        let replaced = outdated.iter().filter(|pod| pod.is_unused() && (warm >= size || !pod.is_warm()));
+        unused.chain(replaced).filter(|_| self.leading).map(|pod| pod.view.uid.clone()).collect()
+    }
+
+    fn report_pool(&mut self, id: &PoolId, pool: &mut Pool) {
+        let obstacle = pool.trouble.clone().filter(|_| pool.counts.warm == 0);
+        if pool.obstacle != obstacle {
+            pool.obstacle = obstacle;
+            self.unsettled_functions.extend(pool.functions.iter().cloned());
+        }
+
+        let warm = self.members(pool).filter(|pod| pod.is_warm()).filter_map(|pod| pod.view.agent());
+        let agents: Vec<_> = warm.take(ANNOUNCED_PODS).collect();
+        // A pod that was taken needs no message while a call waits for it.
+        if agents.iter().any(|agent| !pool.announced.contains(agent))
+            || (agents != pool.announced && pool.spec.is_none())
+        {
+            pool.announced = agents.clone();
+            self.effects.push(Effect::TellRouters(ToRouter::Warm { pool: id.to_string(), agents }));
+        }
+
+        let state = Some((pool.counts, pool.trouble.clone()));
+        if pool.reported != state
+            && let Some(key) = pool.environment.clone()
+        {
+            pool.reported = state;
+            self.effects.push(Effect::Environment { key, urgent: pool.counts.missing > 0 && pool.counts.owed > 0 });
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Which revision of a function serves, and what is known against the newest.
+
+use std::{sync::Arc, time::Duration};
+
+use fissile_crds::Verdict;
+use fissile_wire::{
+    Revision,
+    agent::{Fault, LoadFailure},
+};
+use tokio::time::Instant;
+
+use super::back_off;
+use crate::desired::Target;
+
+/// A rollout waits this long for as many new pods as there are old ones, and then goes with what it has.
+pub const ROLLOUT_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Default)]
+pub struct Revisions {
+    pub serving: Option<Revision>,
+    /// What more pods of the serving revision are loaded from. An older revision's is lost on a restart.
+    pub serving_target: Option<Arc<Target>>,
+    pub rollout_since: Option<Instant>,
+    /// The last revision that loaded. Until one has, it gets a single pod at a time.
+    proven: Option<Revision>,
+    setbacks: Vec<Setback>,
+    /// Why a Deployment's pods do not start.
+    stuck: Option<(Revision, Verdict)>,
+    refusal: Option<(Revision, Verdict)>,
+}
+
+/// Failed loads of one revision.
+#[derive(Debug)]
+pub struct Setback {
+    revision: Revision,
+    pub verdict: Verdict,
+    /// It is tried again unasked, since no change of the user's will end it.
+    pub transient: bool,
+    /// No pod served the revision at the time. Otherwise one more pod failed, and the function is still Ready.
+    pub total: bool,
+    pub retry_at: Instant,
+    attempts: u32,
+}
+
+const CODE_REASON: &str = "LoadFailed";
+const TIMEOUT_REASON: &str = "LoadTimedOut";
+const PLATFORM_REASON: &str = "CodeUnavailable";
+
+impl Revisions {
+    /// Decides which revision serves, given the revision of each loaded pod.
+    pub fn choose(&mut self, target: Option<&Arc<Target>>, loaded: &[Revision], most: u32, now: Instant) {
+        let pods = |revision| loaded.iter().filter(|other| Some(**other) == revision).count();
+        let wanted = target.map(|target| target.revision);
+        let (old, new) = (pods(self.serving), pods(wanted));
+        let impatient = self.rollout_since.is_some_and(|since| now - since >= ROLLOUT_PATIENCE);
+        let falls_back = self.serving_target.is_some() && wanted.is_some_and(|wanted| self.setback(wanted).is_some());
+
+        if new > 0 && (new >= old.min(most as usize) || impatient) {
+            self.serving = wanted;
+        } else if old == 0 && !falls_back {
+            self.serving = loaded.last().copied().or(wanted).or(self.serving);
+        }
+        if self.serving == wanted {
+            (self.serving_target, self.rollout_since) = (target.cloned(), None);
+        }
+        // With a reference gone, loaded pods serve on, but nothing that was deleted is handed out again.
+        self.serving_target.take_if(|held| Some(held.revision) != self.serving || wanted.is_none());
+        if wanted.is_some() {
+            self.setbacks.retain(|setback| [wanted, self.serving].contains(&Some(setback.revision)));
+        }
+    }
+
+    pub fn loaded(&mut self, revision: Revision) {
+        self.proven = Some(revision);
+        self.setbacks.retain(|setback| setback.revision != revision);
+        self.stuck.take_if(|(stuck, _)| *stuck == revision);
+    }
+
+    pub fn failed(&mut self, revision: Revision, failure: &LoadFailure, total: bool, now: Instant) {
+        let (reason, advice) = match failure.fault {
+            Fault::Code => (CODE_REASON, "the code cannot be loaded; correct it or its entry point"),
+            Fault::Timeout => (TIMEOUT_REASON, "make the code load sooner, or raise the limit"),
+            Fault::Platform => (PLATFORM_REASON, "the code cannot be put in place, and is being tried again"),
+        };
+        // Pods that were loading side by side fail as one attempt.
+        let attempts = self.setback(revision).map_or(1, |last| last.attempts + u32::from(last.retry_at <= now));
+        self.set_back(revision, Verdict::no(reason, format!("{advice}: {}", failure.message)), total, attempts, now);
+    }
+
+    pub fn recall_failure(&mut self, revision: Revision, reason: &str, message: &str, now: Instant) {
+        if let Some(reason) = [CODE_REASON, TIMEOUT_REASON, PLATFORM_REASON].into_iter().find(|known| *known == reason)
+        {
+            self.set_back(revision, Verdict::no(reason, message), true, 1, now);
+        }
+    }
+
+    fn set_back(&mut self, revision: Revision, verdict: Verdict, total: bool, attempts: u32, now: Instant) {
+        let transient = verdict.reason == PLATFORM_REASON;
+        let pause = match transient {
+            true => back_off(Duration::from_secs(2), 2, Duration::from_secs(20), attempts),
+            false => back_off(Duration::from_secs(20), 3, Duration::from_secs(600), attempts),
+        };
+        self.setbacks.retain(|setback| setback.revision != revision);
+        self.setbacks.push(Setback { revision, verdict, transient, total, retry_at: now + pause, attempts });
+    }
+
+    /// Adds what the runtime printed, for runtimes whose answer says little.
+    pub fn explain(&mut self, revision: Revision, log: &str) {
+        if let Some(setback) = self.setbacks.iter_mut().find(|setback| setback.revision == revision) {
+            append_log(&mut setback.verdict, log);
+        }
+    }
+
+    pub fn setback(&self, revision: Revision) -> Option<&Setback> {
+        self.setbacks.iter().find(|setback| setback.revision == revision)
+    }
+
+    /// How many pods of a revision may exist, given how many are loaded.
+    pub fn allowance(&self, revision: Revision, loaded: u32, now: Instant) -> u32 {
+        match self.setback(revision) {
+            Some(setback) if now < setback.retry_at => 0,
+            Some(_) => loaded + 1,
+            None if loaded == 0 && self.proven != Some(revision) => 1,
+            None => u32::MAX,
+        }
+    }
+
+    /// The first wording stands, so that the kubelet's changing one causes no writes.
+    pub fn set_stuck(&mut self, revision: Revision, why: &Verdict) {
+        if self.stuck.as_ref().is_none_or(|(stuck, known)| (*stuck, known.reason) != (revision, why.reason)) {
+            self.stuck = Some((revision, why.clone()));
+        }
+    }
+
+    pub fn set_refusal(&mut self, revision: Revision, why: Option<Verdict>) {
+        self.refusal = why.map(|why| (revision, why));
+    }
+
+    /// Why the revision's Deployment has no working pod.
+    pub fn obstacle(&self, revision: Revision) -> Option<&Verdict> {
+        [&self.refusal, &self.stuck].into_iter().flatten().find(|(about, _)| *about == revision).map(|(_, why)| why)
+    }
+}
+
+/// Adds the end of a log to a message, unless the message already ends as the log does.
+pub fn append_log(verdict: &mut Verdict, log: &str) {
+    let last_words = verdict.message.lines().skip(1).last().filter(|line| !line.starts_with('<'));
+    if !log.is_empty() && !last_words.is_some_and(|line| log.contains(line.trim())) {
+        verdict.message = format!("{}\nThe runtime's log ends:\n{log}", verdict.message);
+    }
+}

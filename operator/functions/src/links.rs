@@ -1,0 +1,98 @@
+//! The routers' links to this replica.
+
+use std::{convert::Infallible, io, sync::Arc};
+
+use fissile_kit::Context;
+use fissile_wire::{
+    frame::Channel,
+    link::{HEARTBEAT, SILENCE_LIMIT, ToOperator, ToRouter},
+    process::accept,
+    session::end_on_silence,
+    tls::Identity,
+};
+use futures::future::OptionFuture;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::{Semaphore, mpsc},
+    time::{MissedTickBehavior, interval},
+};
+
+use crate::{allocator::Allocator, fleet::RouterId};
+
+const LINK_LIMIT: usize = 1024;
+/// The most changes in one write.
+const BATCH: usize = 256;
+
+pub async fn serve(listener: TcpListener, allocator: Arc<Allocator>, context: Arc<Context>) {
+    let places = Arc::new(Semaphore::new(LINK_LIMIT));
+    for router in 0.. {
+        let Ok(place) = places.clone().acquire_owned().await else { return };
+        let (socket, peer) = accept(&listener).await;
+        let (allocator, context) = (allocator.clone(), context.clone());
+        tokio::spawn(async move {
+            let Err(error) = converse(socket, router, &allocator, &context).await;
+            tracing::info!(%peer, %error, "a router's link ended");
+            allocator.detach_router(router);
+            drop(place);
+        });
+    }
+}
+
+async fn converse(
+    socket: TcpStream,
+    router: RouterId,
+    allocator: &Allocator,
+    context: &Context,
+) -> io::Result<Infallible> {
+    end_on_silence(&socket)?;
+    let (stream, Identity::Router) = context.tls.accept(socket).await? else {
+        return Err(io::Error::other("the caller is not a router"));
+    };
+    let mut link = Channel::<_, ToOperator, ToRouter>::new(stream);
+    let mut leading = context.leading.clone();
+    let mut changes: Option<mpsc::Receiver<Arc<ToRouter>>> = None;
+    let mut heartbeat = interval(HEARTBEAT);
+    heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    // Counted in our own heartbeats, so that a pause of this process is not held against the router.
+    let mut silent_beats = 0;
+    loop {
+        tokio::select! {
+            Some(change) = OptionFuture::from(changes.as_mut().map(mpsc::Receiver::recv)) => {
+                link.queue(&*change.ok_or_else(|| io::Error::other("the router does not read"))?)?;
+                for change in std::iter::from_fn(|| changes.as_mut()?.try_recv().ok()).take(BATCH) {
+                    link.queue(&change)?;
+                }
+            }
+            message = link.receive() => {
+                silent_beats = 0;
+                match message? {
+                    ToOperator::Follow => {
+                        let (snapshot, rest) = allocator.attach_router(router);
+                        snapshot.iter().try_for_each(|message| link.queue(message))?;
+                        changes = Some(rest);
+                    }
+                    ToOperator::Unfollow => {
+                        allocator.detach_router(router);
+                        changes = None;
+                    }
+                    ToOperator::Demand(demand) => allocator.with(|fleet| fleet.demand(router, demand)),
+                    ToOperator::Usage(usages) => {
+                        for usage in &usages {
+                            usage.routes.iter().for_each(|route| context.traffic.add(&usage.function, route));
+                        }
+                        allocator.with(|fleet| usages.iter().for_each(|usage| fleet.used(usage)));
+                    }
+                }
+            }
+            Ok(()) = leading.changed() => link.queue(&ToRouter::Role { leader: context.leads() })?,
+            _ = heartbeat.tick() => {
+                silent_beats += 1;
+                if HEARTBEAT * silent_beats > SILENCE_LIMIT + HEARTBEAT {
+                    return Err(io::ErrorKind::TimedOut.into());
+                }
+                link.queue(&ToRouter::Role { leader: context.leads() })?;
+            }
+        }
+        link.flush().await?;
+    }
+}

@@ -1,0 +1,332 @@
+//! From a Function and all that it refers to, to the revision that it should run. No I/O.
+
+use std::{collections::HashMap, sync::Arc};
+
+use aws_lc_rs::hmac;
+use bytes::Bytes;
+use fissile_crds::{Code, DataReference, Environment, Executor, Function, Package, Validate, Verdict, labels};
+use fissile_kit::{Key, pod::Confinement};
+use fissile_wire::{
+    Blob, Revision,
+    agent::{self, Folder, Load},
+    runtime::FunctionMetadata,
+};
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use super::{Kind, Reference, ResolvedEnvironment, values::Data};
+use crate::{
+    desired::{PoolSpec, Scale, Supply, Target},
+    template,
+};
+
+/// What the install and the namespace contribute.
+pub struct Recipe<'a> {
+    pub hash_key: &'a hmac::Key,
+    pub agent_image: &'a str,
+    pub store: String,
+    pub confinement: Confinement,
+}
+
+/// What a function refers to, as far as it exists.
+pub(super) struct Ingredients<'a> {
+    pub environment: Option<ResolvedEnvironment>,
+    pub package: Option<Arc<Package>>,
+    pub data: &'a HashMap<Reference, Arc<Data>>,
+}
+
+/// How a function uses a Secret or a ConfigMap.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    Listed,
+    Variables { optional: bool },
+}
+
+pub(super) fn references(function: &Function) -> Vec<Reference> {
+    let key = Key::of(function);
+    let environment = function.environment_name().map(|name| (Kind::Environment, key.sibling(name)));
+    let package = function.package_name().map(|name| (Kind::Package, key.sibling(&name)));
+    data_references(function).into_iter().map(|(reference, _)| reference).chain(environment).chain(package).collect()
+}
+
+pub(super) fn data_references(function: &Function) -> Vec<(Reference, Use)> {
+    let (key, spec) = (Key::of(function), &function.spec);
+    let mut all = Vec::new();
+    let mut add = |kind, name: &str, how| all.push(((kind, key.sibling(name)), how));
+    let variables = |optional: Option<bool>| Use::Variables { optional: optional.unwrap_or_default() };
+    spec.secrets.iter().for_each(|it| add(Kind::Secret, &it.name, Use::Listed));
+    spec.configmaps.iter().for_each(|it| add(Kind::ConfigMap, &it.name, Use::Listed));
+    for source in spec.env.iter().filter_map(|variable| variable.value_from.as_ref()) {
+        source.secret_key_ref.iter().for_each(|it| add(Kind::Secret, &it.name, variables(it.optional)));
+        source.config_map_key_ref.iter().for_each(|it| add(Kind::ConfigMap, &it.name, variables(it.optional)));
+    }
+    for source in &spec.env_from {
+        source.secret_ref.iter().for_each(|it| add(Kind::Secret, &it.name, variables(it.optional)));
+        source.config_map_ref.iter().for_each(|it| add(Kind::ConfigMap, &it.name, variables(it.optional)));
+    }
+    all
+}
+
+pub fn scale(function: &Function, environment: Option<&Environment>, provisioned: u32) -> Scale {
+    let scale = Scale {
+        least: provisioned.min(function.concurrency()),
+        most: function.concurrency(),
+        retained: function.retain_pods(),
+        slots_per_pod: function.requests_per_pod(),
+        once: function.spec.once_only,
+        idle_timeout: function.idle_timeout(),
+    };
+    if function.executor() != Executor::PoolManager {
+        Scale { least: function.min_scale(), most: function.max_scale(), retained: 0, once: false, ..scale }
+    } else if environment.is_some_and(Environment::is_infinite) && !scale.once {
+        // The one pod takes all the calls that the function's pods together could.
+        Scale {
+            least: scale.least.min(1),
+            most: 1,
+            retained: 1,
+            slots_per_pod: scale.slots_per_pod.saturating_mul(scale.most),
+            ..scale
+        }
+    } else {
+        scale
+    }
+}
+
+impl Recipe<'_> {
+    pub fn pool(&self, environment: &Environment) -> PoolSpec {
+        self.pool_for(environment, None, &Value::Null)
+    }
+
+    pub(super) fn target(&self, function: &Function, ingredients: Ingredients<'_>) -> Result<Target, Verdict> {
+        Verdict::from_problems(&function.validate()).map_or(Ok(()), Err)?;
+        let Ingredients { environment, package, data } = ingredients;
+        if function.executor() == Executor::Container {
+            let pod = template::container_pod(function, self.confinement);
+            let revision = self.hash(&json!([pod, digests(function, data, |_| true)?]));
+            return Ok(Target { revision, load: None, supply: self.deployment(pod, revision) });
+        }
+
+        let name = function.environment_name().unwrap_or_default();
+        let (environment, pool) = environment.ok_or_else(|| missing(Kind::Environment, name))?;
+        let pool =
+            pool.map_err(|why| Verdict::no("EnvironmentInvalid", format!("Environment {name}: {}", why.message)))?;
+        Verdict::from_problems(&function.problems_on(&environment)).map_or(Ok(()), Err)?;
+        let package = package.ok_or_else(|| missing(Kind::Package, &function.package_name().unwrap_or_default()))?;
+        let (code, sha256) = self.code(&package)?;
+        let all_data = digests(function, data, |_| true)?;
+
+        let (supply, pod) = match function.executor() {
+            Executor::NewDeploy => (None, template::deployed_pod(&environment, function, self.confinement)),
+            _ if template::needs_own_pods(function) => {
+                // The kubelet reads variables as the pod starts, so a new value needs new warm pods.
+                let salt = json!([function.metadata.uid, digests(function, data, |how| how != Use::Listed)?]);
+                let own = self.pool_for(&environment, Some(function), &salt);
+                let id = json!(own.id);
+                (Some(Supply::OwnPool(Arc::new(own))), id)
+            }
+            _ => (Some(Supply::Pool(pool.id.clone())), json!(pool.id)),
+        };
+        let scale = scale(function, Some(&environment), 0);
+        let folders = |kind, references| folders(function, kind, references, data);
+        let (secrets, config_maps) =
+            (folders(Kind::Secret, &function.spec.secrets), folders(Kind::ConfigMap, &function.spec.configmaps));
+        let paths: Vec<_> = secrets.iter().chain(&config_maps).map(|folder| &folder.path).collect();
+        let how = json!([
+            function.entry_point(),
+            environment.spec.keeparchive,
+            environment.load_path(),
+            scale.slots_per_pod,
+            scale.once
+        ]);
+        let revision = self.hash(&json!([function.metadata.uid, sha256, how, pod, all_data, paths]));
+        let load = Load {
+            function: metadata(function),
+            revision,
+            code,
+            keep_archive: environment.spec.keeparchive,
+            entry_point: function.entry_point().into(),
+            environment_version: environment.spec.version.clamp(1, 3) as u8,
+            load_path: environment.load_path().into(),
+            shared: environment.is_infinite(),
+            secrets,
+            config_maps,
+            slots: scale.slots_per_pod,
+            once: scale.once,
+            deadline_seconds: function.specialization_timeout().as_secs(),
+        };
+        Ok(Target {
+            revision,
+            load: Some(Arc::new(load)),
+            supply: supply.unwrap_or_else(|| self.deployment(pod, revision)),
+        })
+    }
+
+    fn pool_for(&self, environment: &Environment, function: Option<&Function>, salt: &Value) -> PoolSpec {
+        let mut template = template::pool_pod(environment, function, self.confinement);
+        let id = self.hash(&json!([template, salt])).to_string();
+        template::stamp(&mut template, template::POOL_LABEL, &id, self.agent_image);
+        let size = match (function, environment.is_infinite()) {
+            (None, true) => 1,
+            (None, false) => environment.pool_size(),
+            (Some(_), _) => environment.pool_size().min(1),
+        };
+        PoolSpec { id: id.into(), environment: Key::of(environment), size, shared: environment.is_infinite(), template }
+    }
+
+    fn deployment(&self, mut pod: Value, revision: Revision) -> Supply {
+        template::stamp(&mut pod, labels::REVISION, &revision.to_string(), self.agent_image);
+        Supply::Deployment(pod)
+    }
+
+    fn code(&self, package: &Arc<Package>) -> Result<(agent::Code, String), Verdict> {
+        /// Lends the cached Package's own bytes, so that a literal is held once.
+        struct Literal(Arc<Package>);
+
+        impl AsRef<[u8]> for Literal {
+            fn as_ref(&self) -> &[u8] {
+                self.0.spec.deployment.literal().unwrap_or_default()
+            }
+        }
+
+        let code = package.code()?;
+        let sha256 = code.sha256();
+        let code = match code {
+            Code::Literal(_) => {
+                agent::Code::Inline { bytes: Blob(Bytes::from_owner(Literal(package.clone()))), sha256: sha256.clone() }
+            }
+            Code::Stored(artifact) => agent::Code::Stored {
+                store: self.store.clone(),
+                namespace: package.namespace().unwrap_or_default(),
+                sha256: sha256.clone(),
+                size: artifact.size,
+            },
+        };
+        Ok((code, sha256))
+    }
+
+    /// JSON objects are hashed with sorted keys, whatever order the library keeps them in.
+    fn hash(&self, what: &Value) -> Revision {
+        let mut what = what.clone();
+        what.sort_all_objects();
+        let tag = hmac::sign(self.hash_key, what.to_string().as_bytes());
+        Revision(tag.as_ref().iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte)))
+    }
+}
+
+/// The digests of the data that a function uses in the chosen ways.
+fn digests(
+    function: &Function,
+    data: &HashMap<Reference, Arc<Data>>,
+    chosen: impl Fn(Use) -> bool,
+) -> Result<Value, Verdict> {
+    let digest = |(reference, how): (Reference, Use)| match data.get(&reference) {
+        Some(data) => Ok(json!(data.digest.as_ref())),
+        None if how == (Use::Variables { optional: true }) => Ok(Value::Null),
+        None => Err(missing(reference.0, &reference.1.name)),
+    };
+    data_references(function).into_iter().filter(|(_, how)| chosen(*how)).map(digest).collect()
+}
+
+fn folders(
+    function: &Function,
+    kind: Kind,
+    references: &[DataReference],
+    data: &HashMap<Reference, Arc<Data>>,
+) -> Vec<Folder> {
+    let function = Key::of(function);
+    let folder = |reference: &DataReference| {
+        let key = function.sibling(&reference.name);
+        let path = if reference.mount_path.is_empty() { key.to_string() } else { reference.mount_path.clone() };
+        Some(Folder { path, files: data.get(&(kind, key))?.files.clone() })
+    };
+    references.iter().filter_map(folder).collect()
+}
+
+fn metadata(function: &Function) -> FunctionMetadata {
+    FunctionMetadata {
+        name: function.name_any(),
+        namespace: function.namespace().unwrap_or_default(),
+        uid: function.uid().unwrap_or_default().into(),
+        resource_version: function.resource_version().unwrap_or_default(),
+        generation: function.metadata.generation.unwrap_or_default(),
+        labels: function.labels().clone(),
+    }
+}
+
+fn missing(kind: Kind, name: &str) -> Verdict {
+    let reason = match kind {
+        Kind::Environment => "EnvironmentNotFound",
+        Kind::Package => "PackageNotFound",
+        Kind::Secret => "SecretNotFound",
+        Kind::ConfigMap => "ConfigMapNotFound",
+    };
+    Verdict::no(reason, format!("{kind:?} {name} does not exist in this namespace; create it, or correct the name"))
+}
+
+#[cfg(test)]
+mod tests {
+    use fissile_kit::pod::merge;
+
+    use super::*;
+
+    /// Resolves a function after `change` has been merged over its world.
+    fn resolve(change: Value) -> Result<Target, Verdict> {
+        let metadata = |name: &str| json!({ "name": name, "namespace": "shop", "uid": name });
+        let function = json!({ "environment": { "name": "e" }, "package": { "packageref": { "name": "p" } }, "secrets": [{ "name": "s" }] });
+        let mut world = json!({
+            "agent": "agent:1",
+            "secret": "one",
+            "environment": { "metadata": metadata("e"), "spec": { "version": 3, "poolsize": 3, "runtime": { "image": "i" } } },
+            "package": { "metadata": metadata("p"), "spec": { "environment": { "name": "e" }, "deployment": { "literal": "YQ==" } } },
+            "function": { "metadata": metadata("f"), "spec": function },
+        });
+        merge(&mut world, change);
+        let hash_key = hmac::Key::new(hmac::HMAC_SHA256, b"key");
+        let agent_image = world["agent"].as_str().unwrap();
+        let recipe =
+            Recipe { hash_key: &hash_key, agent_image, store: String::new(), confinement: Confinement::default() };
+        let environment: Arc<Environment> = serde_json::from_value(world["environment"].clone()).unwrap();
+        let secret = Data::new(String::new(), [("k".into(), world["secret"].to_string().into_bytes().into())].into());
+        let ingredients = Ingredients {
+            environment: Some((environment.clone(), Ok(Arc::new(recipe.pool(&environment))))),
+            package: serde_json::from_value(world["package"].clone()).unwrap(),
+            data: &[((Kind::Secret, Key::new("shop", "s")), Arc::new(secret))].into(),
+        };
+        recipe.target(&serde_json::from_value(world["function"].clone()).unwrap(), ingredients)
+    }
+
+    #[test]
+    fn a_revision_changes_with_what_a_pod_holds_and_with_nothing_else() {
+        let rolls = |change: &Value| resolve(change.clone()).unwrap().revision != resolve(json!({})).unwrap().revision;
+        for change in [
+            json!({ "secret": "two" }),
+            json!({ "package": { "spec": { "deployment": { "literal": "Yg==" } } } }),
+            json!({ "environment": { "spec": { "runtime": { "image": "j" } } } }),
+            json!({ "function": { "spec": { "package": { "functionName": "other" } } } }),
+            json!({ "function": { "spec": { "env": [{ "name": "A", "value": "b" }] } } }),
+            json!({ "function": { "metadata": { "uid": "made-again" } } }),
+        ] {
+            assert!(rolls(&change), "{change}");
+        }
+        for change in [
+            json!({ "agent": "agent:2" }),
+            json!({ "environment": { "spec": { "poolsize": 9 } } }),
+            json!({ "function": { "spec": { "concurrency": 2, "idletimeout": 5 }, "metadata": { "resourceVersion": "9" } } }),
+        ] {
+            assert!(!rolls(&change), "{change}");
+        }
+    }
+
+    #[test]
+    fn a_missing_reference_is_named_unless_it_is_optional() {
+        let with = |optional| {
+            resolve(
+                json!({ "function": { "spec": { "envFrom": [{ "configMapRef": { "name": "c", "optional": optional } }] } } }),
+            )
+        };
+        assert!(with(true).is_ok());
+        let why = with(false).unwrap_err();
+        assert_eq!(why.reason, "ConfigMapNotFound");
+        assert!(why.message.starts_with("ConfigMap c does not exist"), "{}", why.message);
+    }
+}

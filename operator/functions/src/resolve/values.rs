@@ -1,0 +1,77 @@
+//! The values of Secrets and ConfigMaps, held once and only while a function refers to them.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Weak},
+};
+
+use aws_lc_rs::digest;
+use fissile_kit::Context;
+use fissile_wire::Blob;
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Kind, Reference};
+
+#[derive(Debug)]
+pub struct Data {
+    resource_version: String,
+    pub files: Arc<BTreeMap<String, Blob>>,
+    /// Of the files alone, so that a new label on a Secret rolls nothing.
+    pub digest: digest::Digest,
+}
+
+impl Data {
+    pub fn new(resource_version: String, files: BTreeMap<String, Blob>) -> Self {
+        let mut digest = digest::Context::new(&digest::SHA256);
+        for part in files.iter().flat_map(|(name, value)| [name.as_bytes(), value]) {
+            digest.update(&(part.len() as u64).to_be_bytes());
+            digest.update(part);
+        }
+        Self { resource_version, files: Arc::new(files), digest: digest.finish() }
+    }
+}
+
+#[derive(Default)]
+pub struct Values(Mutex<HashMap<Reference, Weak<Data>>>);
+
+impl Values {
+    /// `None` if the object does not exist. It asks the API server only after a change.
+    pub(super) async fn get(&self, context: &Context, reference: &Reference) -> anyhow::Result<Option<Arc<Data>>> {
+        let (kind, key) = reference;
+        let (stamps, api) = match kind {
+            Kind::Secret => (&context.caches.secrets, context.cluster.api::<Secret>(&key.namespace)),
+            _ => (&context.caches.config_maps, context.cluster.api::<ConfigMap>(&key.namespace)),
+        };
+        let Some(stamp) = stamps.get(key) else { return Ok(None) };
+        let held =
+            || self.0.lock().get(reference)?.upgrade().filter(|held| held.resource_version == stamp.resource_version);
+        if let Some(held) = held() {
+            return Ok(Some(held));
+        }
+        let Some(object) = api.get_opt(&key.name).await? else { return Ok(None) };
+        // The error would quote the value.
+        let files =
+            files(*kind, &object.data).map_err(|_| anyhow::anyhow!("the values of {kind:?} {key} cannot be read"))?;
+        let data = held().unwrap_or_else(|| Arc::new(Data::new(stamp.resource_version.clone(), files)));
+
+        let mut all = self.0.lock();
+        if all.len() == all.capacity() {
+            all.retain(|_, data| data.strong_count() > 0);
+        }
+        all.insert(reference.clone(), Arc::downgrade(&data));
+        Ok(Some(data))
+    }
+}
+
+fn files(kind: Kind, object: &Value) -> serde_json::Result<BTreeMap<String, Blob>> {
+    let encoded = if kind == Kind::Secret { "data" } else { "binaryData" };
+    let mut files = Option::<BTreeMap<String, Blob>>::deserialize(&object[encoded])?.unwrap_or_default();
+    if kind == Kind::ConfigMap {
+        let texts = Option::<BTreeMap<String, String>>::deserialize(&object["data"])?.unwrap_or_default();
+        files.extend(texts.into_iter().map(|(name, text)| (name, text.into_bytes().into())));
+    }
+    Ok(files)
+}
