@@ -115,7 +115,8 @@ impl Report<'_> {
         for (index, DataReference { namespace, name, mount_path }) in references.iter().enumerate() {
             self.own_namespace(&format!("{field}[{index}].namespace"), namespace);
             self.object_name(&format!("{field}[{index}].name"), name);
-            if !names.insert(name) {
+            let is_new = names.insert(name);
+            if !is_new {
                 self.add(format!("{field}[{index}].name"), format!("{name:?} is listed twice; remove one"));
             }
             let parts: Vec<&str> = match mount_path.as_str() {
@@ -128,8 +129,8 @@ impl Report<'_> {
                     field,
                     format!("{mount_path:?} does not stay inside its root; write a relative path such as db/main"),
                 );
-            } else if !paths.insert(parts) && !mount_path.is_empty() {
-                self.add(field, format!("{mount_path:?} is used twice; give each its own folder"));
+            } else if !paths.insert(parts) && is_new {
+                self.add(field, "an earlier entry has the same folder; give each its own");
             }
         }
     }

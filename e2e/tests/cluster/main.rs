@@ -1,8 +1,11 @@
 //! Promises checked on the real cluster, a module for each area. Slow ones are ignored, and run by `make test-long`.
 #![allow(clippy::panic, clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
 
+mod admission;
+mod canary;
 mod monitoring;
 mod packages;
 mod python;
 mod restricted;
+mod route_status;
 mod testbed;

@@ -13,8 +13,8 @@ use kube::{
     Api, Client, Resource,
     api::{ApiResource, DynamicObject, PartialObjectMeta},
     runtime::{
-        watcher::{self, Event, watcher},
         WatchStreamExt,
+        watcher::{self, Event, watcher},
     },
 };
 use parking_lot::{Mutex, RwLock};
@@ -53,7 +53,11 @@ impl<T> Clone for Cache<T> {
 
 impl<T> Default for Cache<T> {
     fn default() -> Self {
-        Self(Arc::new(Shared { objects: RwLock::default(), listeners: Mutex::default(), synced: watch::Sender::new(false) }))
+        Self(Arc::new(Shared {
+            objects: RwLock::default(),
+            listeners: Mutex::default(),
+            synced: watch::Sender::new(false),
+        }))
     }
 }
 
@@ -71,10 +75,26 @@ impl Source {
         Self::retrying(url, watcher(api, config().labels(labels)).boxed())
     }
 
+    /// For a kind that may be uninstalled. The watch then ends, and calls `gone`.
+    pub fn while_installed(api: Api<DynamicObject>, labels: &str, gone: impl Fn() + Send + 'static) -> Self {
+        use watcher::Error::{InitialListFailed, WatchFailed, WatchStartFailed};
+        let url = api.resource_url().to_owned();
+        let events = watcher(api, config().labels(labels)).take_while(move |event| {
+            let is_gone = matches!(event, Err(InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error))
+                if matches!(error, kube::Error::Api(status) if status.code == 404));
+            if is_gone {
+                gone();
+            }
+            std::future::ready(!is_gone)
+        });
+        Self::retrying(url, events.boxed())
+    }
+
     /// Only the metadata of every object.
     pub fn metadata(client: &Client, kind: &ApiResource) -> Self {
         let api = Api::<PartialObjectMeta<DynamicObject>>::all_with(client.clone(), kind);
-        let bare = |object: PartialObjectMeta<_>| DynamicObject { types: None, metadata: object.metadata, data: ().into() };
+        let bare =
+            |object: PartialObjectMeta<_>| DynamicObject { types: None, metadata: object.metadata, data: ().into() };
         let events = watcher(api, config()).map(move |event| {
             event.map(|event| match event {
                 Event::Apply(object) => Event::Apply(bare(object)),
@@ -231,7 +251,10 @@ mod tests {
         let seen = deleted.clone();
         cache.on_change(move |change| seen.lock().extend(change.new.is_none().then(|| change.key.to_string())));
 
-        cache.clone().fill(Source(futures::stream::iter(events).boxed()), Box::new(|object| object.metadata.name)).await;
+        cache
+            .clone()
+            .fill(Source(futures::stream::iter(events).boxed()), Box::new(|object| object.metadata.name))
+            .await;
 
         deleted.lock().sort();
         assert_eq!(*deleted.lock(), ["a/gone", "ab/other"]);

@@ -3,10 +3,7 @@
 
 mod objects;
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use fissile_crds::{HttpTrigger, Verdict, labels, routes::Route};
 use fissile_kit::{Cache, Cluster, Context, Key, Next, Queue, cache::Source, explain};
@@ -15,7 +12,8 @@ use kube::{
     api::{DynamicObject, ListParams},
 };
 use objects::{Provider, Publication, candidate_names, trigger_of};
-use tokio::{sync::Mutex, time::sleep};
+use parking_lot::Mutex;
+use tokio::time::sleep;
 
 /// Nothing that we watch tells us when a refusal or a missing API is over.
 const RETRY: Duration = Duration::from_secs(15);
@@ -24,10 +22,10 @@ pub(crate) struct Publisher {
     context: Arc<Context>,
     queue: Queue,
     ingresses: Cache<DynamicObject>,
-    /// Watched only once the cluster has the kind.
-    http_routes: OnceLock<Cache<DynamicObject>>,
+    /// Watched only while the cluster has the kind.
+    http_routes: Arc<Mutex<Option<Cache<DynamicObject>>>>,
     /// Triggers of one name in two namespaces must not both find that name free.
-    naming: Mutex<()>,
+    naming: tokio::sync::Mutex<()>,
 }
 
 pub(crate) struct Outcome {
@@ -38,10 +36,9 @@ pub(crate) struct Outcome {
 
 impl Publisher {
     pub fn start(context: Arc<Context>, queue: Queue) -> Arc<Self> {
-        let ingresses = follow(api(&context, Provider::Ingress));
-        queue_triggers(&ingresses, queue.clone());
+        let ingresses = follow(Source::of(api(&context, Provider::Ingress), labels::MANAGED_BY_FISSILE), queue.clone());
         let publisher =
-            Arc::new(Self { context, queue, ingresses, http_routes: OnceLock::new(), naming: Mutex::default() });
+            Arc::new(Self { context, queue, ingresses, http_routes: Arc::default(), naming: Default::default() });
         let sweeper = publisher.clone();
         // HTTPRoutes may have outlived their triggers while no operator ran.
         tokio::spawn(async move {
@@ -109,9 +106,9 @@ impl Publisher {
     fn existing(&self, key: &Key) -> Vec<(Provider, Arc<DynamicObject>)> {
         let (names, mut found) = (candidate_names(key), Vec::new());
         for (provider, cache) in
-            [(Provider::Ingress, Some(&self.ingresses)), (Provider::Gateway, self.http_routes.get())]
+            [(Provider::Ingress, Some(self.ingresses.clone())), (Provider::Gateway, self.http_routes.lock().clone())]
         {
-            let named = names.iter().filter_map(|name| cache?.find(&self.context.settings.namespace, name));
+            let named = names.iter().filter_map(|name| cache.as_ref()?.find(&self.context.settings.namespace, name));
             found.extend(
                 named.filter(|object| trigger_of(object).as_ref() == Some(key)).map(|object| (provider, object)),
             );
@@ -125,17 +122,18 @@ impl Publisher {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(false),
             listed => {
                 listed?;
-                let mut is_new = false;
-                let cache = self.http_routes.get_or_init(|| {
-                    is_new = true;
-                    follow(api)
-                });
-                // Only now, so that a pass that it queues can see the cache.
-                if is_new {
-                    queue_triggers(cache, self.queue.clone());
-                }
+                self.watch_http_routes(api);
                 Ok(true)
             }
+        }
+    }
+
+    fn watch_http_routes(&self, api: Api<DynamicObject>) {
+        let mut watched = self.http_routes.lock();
+        if watched.is_none() {
+            let slot = self.http_routes.clone();
+            let source = Source::while_installed(api, labels::MANAGED_BY_FISSILE, move || *slot.lock() = None);
+            *watched = Some(follow(source, self.queue.clone()));
         }
     }
 }
@@ -144,19 +142,14 @@ fn api(context: &Context, provider: Provider) -> Api<DynamicObject> {
     context.cluster.api_of(&provider.kind(), &context.settings.namespace)
 }
 
-fn follow(api: Api<DynamicObject>) -> Cache<DynamicObject> {
-    Cache::follow(Source::of(api, labels::MANAGED_BY_FISSILE), |mut object| {
+fn follow(source: Source, queue: Queue) -> Cache<DynamicObject> {
+    let cache = Cache::follow(source, |mut object| {
         object.metadata.managed_fields = None;
         Some(object)
-    })
-}
-
-fn queue_triggers(cache: &Cache<DynamicObject>, queue: Queue) {
-    cache.on_change(move |change| {
-        [change.old, change.new]
-            .into_iter()
-            .flatten()
-            .filter_map(|object| trigger_of(object))
-            .for_each(|key| queue.add(key));
     });
+    cache.on_change(move |change| {
+        let versions = [change.old, change.new].into_iter().flatten();
+        versions.filter_map(|object| trigger_of(object)).for_each(|key| queue.add(key));
+    });
+    cache
 }

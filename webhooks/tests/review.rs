@@ -1,0 +1,205 @@
+//! Whole reviews, against a cluster in memory.
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
+
+use std::sync::Arc;
+
+use fissile_crds::{
+    Environment, Function, labels,
+    routes::{Route, RouteTable},
+};
+use fissile_webhooks::{Lookup, LookupError, Referent, WatchedResource, review};
+use futures::executor::block_on;
+use k8s_openapi::api::authentication::v1::UserInfo;
+use serde_json::{Value, json};
+
+#[derive(Default)]
+struct Cluster {
+    is_strict: bool,
+    is_unserved: bool,
+    is_away: bool,
+    /// Of any kind.
+    names: Vec<&'static str>,
+    functions: Vec<Arc<Function>>,
+    routes: Arc<RouteTable<()>>,
+    /// What the author may do, as `verb plural.group`.
+    rights: Vec<&'static str>,
+}
+
+impl Lookup for Cluster {
+    fn serves(&self, _: &str) -> bool {
+        !self.is_unserved
+    }
+
+    fn namespace_label(&self, _: &str, key: &str) -> Option<String> {
+        (self.is_strict && key == labels::REFERENCES).then(|| labels::STRICT.into())
+    }
+
+    fn namespace_annotation(&self, _: &str, _: &str) -> Option<String> {
+        None
+    }
+
+    fn environment(&self, _: &str, _: &str) -> Option<Arc<Environment>> {
+        None
+    }
+
+    fn functions(&self, _: &str) -> Vec<Arc<Function>> {
+        self.functions.clone()
+    }
+
+    fn routes(&self) -> Arc<RouteTable<()>> {
+        self.routes.clone()
+    }
+
+    async fn exists(&self, _: Referent, _: &str, name: &str) -> Result<bool, LookupError> {
+        self.answer(self.names.contains(&name))
+    }
+
+    async fn watched_resource(&self, text: &str) -> Result<Option<WatchedResource>, LookupError> {
+        self.answer((text == "Job").then(|| WatchedResource { group: "batch".into(), plural: "jobs".into() }))
+    }
+
+    async fn is_allowed(
+        &self,
+        _: &UserInfo,
+        verb: &str,
+        resource: &WatchedResource,
+        _: &str,
+    ) -> Result<bool, LookupError> {
+        self.answer(self.rights.contains(&format!("{verb} {}.{}", resource.plural, resource.group).as_str()))
+    }
+}
+
+impl Cluster {
+    fn answer<T>(&self, value: T) -> Result<T, LookupError> {
+        if self.is_away { Err("away".into()) } else { Ok(value) }
+    }
+
+    /// The response to a request that turns the spec `old` into `new`, where null is no object.
+    fn change(&self, kind: &str, old: Value, new: Value) -> Value {
+        let operation = if old.is_null() {
+            "CREATE"
+        } else if new.is_null() {
+            "DELETE"
+        } else {
+            "UPDATE"
+        };
+        let request = json!({
+            "uid": "1",
+            "kind": { "group": "fission.io", "version": "v1", "kind": kind },
+            "operation": operation,
+            "namespace": "shop",
+            "userInfo": { "username": "author" },
+            "object": (!new.is_null()).then(|| object("it", new)),
+            "oldObject": (!old.is_null()).then(|| object("it", old)),
+        });
+        block_on(review(&serde_json::from_value(request).unwrap(), self)).to_review("1")["response"].take()
+    }
+
+    fn create(&self, kind: &str, spec: Value) -> Value {
+        self.change(kind, Value::Null, spec)
+    }
+}
+
+fn object(name: &str, spec: Value) -> Value {
+    json!({ "metadata": { "namespace": "shop", "name": name }, "spec": spec })
+}
+
+fn function(package: &str) -> Value {
+    json!({ "environment": { "name": "py" }, "package": { "packageref": { "name": package } } })
+}
+
+#[track_caller]
+fn assert_denied(response: &Value, words: &str) {
+    assert!(response["allowed"] == false && response["status"]["message"].to_string().contains(words), "{response}");
+}
+
+#[track_caller]
+fn assert_warned(response: &Value, words: &[&str]) {
+    let warnings = response["warnings"].as_array().unwrap();
+    assert!(response["allowed"] == true && warnings.len() == words.len(), "{response}");
+    assert!(warnings.iter().zip(words).all(|(warning, words)| warning.to_string().contains(words)), "{response}");
+}
+
+#[test]
+fn a_missing_reference_warns_unless_it_is_optional() {
+    let mut spec = function("code");
+    spec["envFrom"] =
+        json!([{ "secretRef": { "name": "extra", "optional": true } }, { "configMapRef": { "name": "map" } }]);
+    spec["state"] = json!({});
+    let response = Cluster { names: vec!["py"], ..Cluster::default() }.create("Function", spec);
+    assert_warned(&response, &["spec.state", "Package code does not exist", "ConfigMap map does not exist"]);
+}
+
+#[test]
+fn a_strict_namespace_denies_only_new_references_and_any_doubt_about_them() {
+    let cluster = Cluster { is_strict: true, names: vec!["py"], ..Cluster::default() };
+    assert_denied(&cluster.create("Function", function("code")), "Package code does not exist");
+    assert_denied(&cluster.change("Function", function("code"), function("other")), "Package other");
+    let mut edited = function("code");
+    edited["concurrency"] = 1.into();
+    assert_warned(&cluster.change("Function", function("code"), edited), &["Package code"]);
+
+    assert_denied(&Cluster { is_away: true, ..cluster }.create("Function", function("code")), "try again");
+    assert_warned(
+        &Cluster { is_away: true, ..Cluster::default() }.create("Function", function("code")),
+        &["cannot tell"],
+    );
+}
+
+#[test]
+fn an_update_that_leaves_the_spec_alone_is_never_blocked() {
+    let cluster = Cluster { is_strict: true, is_away: true, ..Cluster::default() };
+    let (invalid, unreadable) = (json!({ "podspec": { "hostPID": true } }), json!({ "concurrency": "many" }));
+    assert_denied(&cluster.create("Function", unreadable.clone()), "cannot be read");
+    assert_denied(&cluster.change("Function", function("code"), invalid.clone()), "spec.podspec.hostPID");
+
+    assert_warned(&cluster.change("Function", unreadable.clone(), unreadable), &[]);
+    let as_go_writes_it = json!({ "podspec": { "hostPID": true }, "secrets": null, "environment": { "name": "" } });
+    assert_warned(&cluster.change("Function", invalid, as_go_writes_it), &[]);
+}
+
+#[test]
+fn a_namespace_that_is_not_served_is_explained() {
+    let cluster = Cluster { is_unserved: true, ..Cluster::default() };
+    assert_warned(&cluster.create("Function", function("code")), &["namespace shop is not served"]);
+}
+
+#[test]
+fn deleting_what_is_in_use_names_its_functions_within_bounds() {
+    let user = |number| Arc::new(serde_json::from_value(object(&format!("f{number}"), function("it"))).unwrap());
+    let cluster = Cluster { functions: (0..500).map(user).collect(), ..Cluster::default() };
+    assert_warned(&cluster.change("Package", json!({}), Value::Null), &["f11, and 488 more"]);
+    assert_warned(&cluster.change("Environment", json!({}), Value::Null), &[]);
+}
+
+#[test]
+fn both_sides_of_a_route_conflict_are_told() {
+    let spec = json!({ "functionref": { "name": "f" }, "relativeurl": "/a", "method": "GET" });
+    let beside = |name| {
+        let route = Route::new(&serde_json::from_value(object(name, spec.clone())).unwrap(), None).unwrap();
+        let routes = Arc::new(RouteTable::new([(Arc::new(route), ())]));
+        Cluster { routes, names: vec!["f"], ..Cluster::default() }.create("HTTPTrigger", spec.clone())
+    };
+    assert_warned(&beside("a"), &["HTTPTrigger shop/a (GET /a) takes precedence"]);
+    assert_warned(&beside("z"), &["takes calls from HTTPTrigger shop/z"]);
+    assert_warned(&beside("it"), &[]);
+}
+
+#[test]
+fn a_watch_needs_its_authors_right_to_read_and_fails_closed() {
+    let watch = |kind: &str| json!({ "type": kind, "functionref": { "name": "f" } });
+    let with = |rights: &[&'static str]| Cluster { rights: rights.to_vec(), names: vec!["f"], ..Cluster::default() };
+    let create = |cluster: Cluster, kind| cluster.create("KubernetesWatchTrigger", watch(kind));
+    let (jobs, everything) = (["list jobs.batch", "watch jobs.batch"], ["list *.*", "watch *.*"]);
+
+    assert_warned(&create(with(&jobs), "Job"), &[]);
+    assert_denied(&create(with(&jobs[..1]), "Job"), "author may not watch jobs.batch");
+    assert_denied(&create(Cluster { is_away: true, ..with(&jobs) }, "Job"), "try again");
+    assert_denied(&create(Cluster { is_unserved: true, ..with(&[]) }, "Job"), "may not list");
+    assert_denied(&create(with(&jobs), "Widget"), "knows no kind");
+    assert_warned(&create(with(&everything), "Widget"), &[]);
+    assert_denied(&create(with(&everything), "Secret"), "Secrets cannot be watched");
+
+    let redirected = json!({ "type": "Job", "functionref": { "name": "mine" } });
+    assert_denied(&with(&[]).change("KubernetesWatchTrigger", watch("Job"), redirected), "may not list");
+}
