@@ -124,9 +124,9 @@ tests:
   - name: FissilePoolEmpty fires
     interval: 1m
     input_series:
-      - series: 'fissile_pool_pods{environment_namespace="shop", environment_name="python", state="ready"}'
+      - series: 'fissile_pool_pods{environment_namespace="shop", environment_name="python", state="warm"}'
         values: 0x30
-      - series: 'fissile_pool_pods{environment_namespace="shop", environment_name="python", state="wanted"}'
+      - series: 'fissile_pool_pods{environment_namespace="shop", environment_name="python", state="desired"}'
         values: 3x30
     alert_rule_test:
       - alertname: FissilePoolEmpty
@@ -139,9 +139,9 @@ tests:
   - name: FissilePoolEmpty stays quiet
     interval: 1m
     input_series:
-      - series: 'fissile_pool_pods{environment_namespace="shop", environment_name="python", state="ready"}'
+      - series: 'fissile_pool_pods{environment_namespace="shop", environment_name="python", state="warm"}'
         values: 0x30
-      - series: 'fissile_pool_pods{environment_namespace="shop", environment_name="python", state="wanted"}'
+      - series: 'fissile_pool_pods{environment_namespace="shop", environment_name="python", state="desired"}'
         values: 0x30
     alert_rule_test: [{alertname: FissilePoolEmpty, eval_time: 20m}]
 

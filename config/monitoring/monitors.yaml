@@ -79,8 +79,8 @@ spec:
         runbook_url: docs/operations.md#fissilepoolempty
         summary: The Environment {{ $labels.environment_namespace }}/{{ $labels.environment_name }} has no warm pod.
       expr: |-
-        max by (environment_namespace, environment_name) (fissile_pool_pods{state="ready"}) == 0
-        and max by (environment_namespace, environment_name) (fissile_pool_pods{state="wanted"}) > 0
+        max by (environment_namespace, environment_name) (fissile_pool_pods{state="warm"}) == 0
+        and max by (environment_namespace, environment_name) (fissile_pool_pods{state="desired"}) > 0
       for: 10m
       labels:
         severity: warning

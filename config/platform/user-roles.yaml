@@ -34,6 +34,13 @@ rules:
   - accesstickets
   verbs:
   - create
+- apiGroups:
+  - fission.io
+  resources:
+  - packages/status
+  - canaryconfigs/status
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -59,3 +66,29 @@ rules:
   - get
   - list
   - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fissile-client
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: users
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - services/proxy
+  resourceNames:
+  - gateway:gateway
+  verbs:
+  - get
+- apiGroups:
+  - ''
+  resources:
+  - services/proxy
+  resourceNames:
+  - router:80
+  verbs:
+  - create

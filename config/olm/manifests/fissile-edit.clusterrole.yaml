@@ -34,3 +34,10 @@ rules:
   - accesstickets
   verbs:
   - create
+- apiGroups:
+  - fission.io
+  resources:
+  - packages/status
+  - canaryconfigs/status
+  verbs:
+  - patch

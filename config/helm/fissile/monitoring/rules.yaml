@@ -46,8 +46,8 @@ groups:
           runbook_url: docs/operations.md#fissilereconcilesfailing
       - alert: FissilePoolEmpty
         expr: |-
-          max by (environment_namespace, environment_name) (fissile_pool_pods{state="ready"}) == 0
-          and max by (environment_namespace, environment_name) (fissile_pool_pods{state="wanted"}) > 0
+          max by (environment_namespace, environment_name) (fissile_pool_pods{state="warm"}) == 0
+          and max by (environment_namespace, environment_name) (fissile_pool_pods{state="desired"}) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

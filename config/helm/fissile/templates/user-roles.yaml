@@ -14,6 +14,10 @@ rules:
   - apiGroups: [fission.io]
     resources: [accesstickets]
     verbs: [create]
+  # To build a Package again, or start a rollout again.
+  - apiGroups: [fission.io]
+    resources: [packages/status, canaryconfigs/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -26,3 +30,19 @@ rules:
   - apiGroups: [fission.io]
     resources: {{ include "fissile.kinds" . }}
     verbs: [get, list, watch]
+---
+# Lets the command line reach the gateway and the router's login through the API server. What the gateway then
+# does is decided by the user's rights in the function's namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "fissile.metadata" (list . "fissile-client" "users") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["gateway:gateway"]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["router:80"]
+    verbs: [create]
