@@ -5,13 +5,10 @@
 use std::{collections::HashSet, time::Duration};
 
 use fissile_crds::Package;
-use fissile_kit::Context;
+use fissile_kit::{Context, explain};
 use fissile_wire::store::{self, Client, Key, Listed};
 use k8s_openapi::jiff::Timestamp;
-use kube::{
-    Api,
-    api::{ApiResource, DynamicObject, ListParams},
-};
+use kube::api::ListParams;
 use serde_json::Value;
 
 use crate::{Settings, metrics::Metrics};
@@ -33,15 +30,29 @@ pub async fn run(context: &Context, settings: &Settings, store: &Client, metrics
     }
 }
 
-async fn sweep(context: &Context, settings: &Settings, store: &Client, metrics: &Metrics) -> anyhow::Result<()> {
+async fn sweep(context: &Context, settings: &Settings, store: &Client, metrics: &Metrics) -> Result<(), store::Error> {
     let mut archives = store.list(None).await?;
     archives.retain(|archive| context.settings.serves(archive.key.namespace()));
-    if archives.is_empty() {
-        return Ok(());
+    archives.sort_by(|one, other| one.key.cmp(&other.key));
+    for archives in archives.chunk_by(|one, other| one.key.namespace() == other.key.namespace()) {
+        let namespace = archives[0].key.namespace();
+        match references(context, namespace).await {
+            Ok(used) => prune(archives, &used, settings, store, metrics).await?,
+            Err(error) => tracing::warn!(namespace, error = explain(&error), "pruning nothing: cannot list Packages"),
+        }
     }
-    let used = references(context).await?;
+    Ok(())
+}
+
+async fn prune(
+    archives: &[Listed],
+    used: &HashSet<Key>,
+    settings: &Settings,
+    store: &Client,
+    metrics: &Metrics,
+) -> Result<(), store::Error> {
     let expired = Timestamp::now().as_second() - i64::from(settings.prune_after_seconds);
-    for archive in &archives {
+    for archive in archives {
         let key = &archive.key;
         let done = match plan(archive, used.contains(key), expired) {
             Step::Keep => Ok(()),
@@ -52,7 +63,7 @@ async fn sweep(context: &Context, settings: &Settings, store: &Client, metrics: 
             }),
         };
         match done {
-            Err(error @ store::Error::Unavailable { .. }) => return Err(error.into()),
+            Err(error @ store::Error::Unavailable { .. }) => return Err(error),
             // A full volume may refuse a mark, and must still be rid of what has expired.
             Err(error) => tracing::warn!(archive = %key, %error, "cannot prune an archive"),
             Ok(()) => {}
@@ -79,15 +90,14 @@ fn plan(archive: &Listed, is_used: bool, expired: i64) -> Step {
 }
 
 /// From the API server and not from the cache, which may lag and leaves out what it cannot parse.
-/// Any page that fails ends the sweep before it has changed anything.
-async fn references(context: &Context) -> kube::Result<HashSet<Key>> {
-    let api = Api::<DynamicObject>::all_with(context.cluster.client.clone(), &ApiResource::erase::<Package>(&()));
+async fn references(context: &Context, namespace: &str) -> kube::Result<HashSet<Key>> {
+    let api = context.cluster.api::<Package>(namespace);
     let mut params = ListParams::default().limit(PAGE_SIZE);
     let mut used = HashSet::new();
     loop {
         let page = api.list(&params).await?;
         for package in &page.items {
-            collect(package.metadata.namespace.as_deref().unwrap_or_default(), &package.data, &mut used);
+            collect(namespace, &package.data, &mut used);
         }
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
