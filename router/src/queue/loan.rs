@@ -109,7 +109,7 @@ impl Loan {
 
     /// Whether some router, this one included, already waits for this pod.
     pub fn is_contested(&self) -> bool {
-        self.wanted > 0 || self.keep.is_some()
+        self.wanted > 0 || self.keep.is_some() && self.held > 0
     }
 
     pub fn rests_until(&self) -> Option<Instant> {

@@ -5,11 +5,15 @@
 
 mod demand;
 mod loan;
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, time::Duration};
 
 use fissile_wire::{
-    link::{DEMAND_INTERVAL, Failure},
+    link::Failure,
     slots::{ToBorrower, ToLender},
 };
 use tokio::time::Instant;
@@ -166,6 +170,10 @@ impl<W> Queue<W> {
     pub fn hear(&mut self, pod: PodKey, message: ToBorrower, now: Instant) {
         if let Some(loan) = self.loans.iter_mut().find(|loan| loan.key == pod) {
             loan.hear(message, now);
+            if self.waiting.is_empty() && loan.is_contested() {
+                // A lingering wish would pull slots away from a router that has calls for them.
+                loan.withdraw(&mut self.effects);
+            }
         }
         self.tick(now);
     }
@@ -270,15 +278,16 @@ impl<W> Queue<W> {
 
     /// Asks the pods that we borrow from already, and one more for each call; more as the calls age.
     fn wish(&mut self, oldest: Instant, now: Instant) {
-        let step = if self.policy.once { DEMAND_INTERVAL } else { WIDEN_AFTER };
-        let steps = (now.duration_since(oldest).as_micros() / step.as_micros()).min(8) as u32;
+        // Borrowing a `once` pod takes it from the other routers, so no more are asked than needed.
+        let most_steps = if self.policy.once { 0 } else { 8 };
+        let steps = (now.duration_since(oldest).as_micros() / WIDEN_AFTER.as_micros()).min(most_steps.into()) as u32;
         let calls = u32::try_from(self.waiting.len()).unwrap_or(u32::MAX);
         let mut breadth = u64::from(calls) << (2 * steps);
         (self.widen_at, self.withdraw_at) = (None, None);
         for loan in self.loans.iter_mut().filter(|loan| loan.can_ask(now)) {
             if !loan.holds_slots() {
                 if breadth == 0 {
-                    self.widen_at = (steps < 8).then(|| oldest + step * (steps + 1));
+                    self.widen_at = (steps < most_steps).then(|| oldest + WIDEN_AFTER * (steps + 1));
                     continue;
                 }
                 breadth -= 1;

@@ -1,0 +1,12 @@
+//! A whole router on loopback. Each test plays the caller, the runtime and the operator byte by byte.
+#![allow(clippy::panic, clippy::unwrap_used, reason = "the rig fails its test by panicking")]
+
+mod access;
+mod bad_input;
+mod dispatch;
+mod faults;
+mod forwarding;
+mod peer;
+mod rig;
+mod routes;
+mod streams;
