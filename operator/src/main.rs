@@ -26,6 +26,8 @@ struct Settings {
     #[command(flatten)]
     shared: fissile_kit::Settings,
     #[command(flatten)]
+    events: fissile_events::Settings,
+    #[command(flatten)]
     functions: fissile_functions::Settings,
     #[command(flatten)]
     packages: fissile_packages::Settings,
@@ -39,6 +41,8 @@ fn parts(context: &Arc<Context>, settings: Settings) -> Vec<BoxFuture<'static, a
     vec![
         fissile_kit::certificates::run(context.clone()).boxed(),
         fissile_functions::run(context.clone(), settings.functions).boxed(),
+        fissile_events::run(context.clone(), settings.events).boxed(),
+        fissile_gateway::run(context.clone()).boxed(),
         fissile_packages::run(context.clone(), settings.packages).boxed(),
         fissile_routes::run(context.clone(), routes.clone()).boxed(),
         webhook::run(context.clone(), routes, settings.webhook).boxed(),

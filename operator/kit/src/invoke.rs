@@ -60,6 +60,12 @@ pub struct Invoker {
 }
 
 impl Invoker {
+    /// Calls through the Service `router-internal` of this install.
+    pub fn of(context: &crate::Context) -> Result<Self, http::uri::InvalidUri> {
+        let router = format!("router-internal.{}.svc:8889", context.settings.namespace);
+        Ok(Self::new(router.parse()?, context.signer.clone()))
+    }
+
     pub fn new(router: Authority, signer: Signer) -> Self {
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);

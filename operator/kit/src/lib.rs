@@ -9,6 +9,7 @@ pub mod certificates;
 mod cluster;
 mod context;
 mod controller;
+pub mod invoke;
 mod key;
 pub mod kinds;
 mod lease;

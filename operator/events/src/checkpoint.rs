@@ -1,0 +1,63 @@
+//! The moment from which a trigger's events count, kept in `status.checkpoint`.
+
+use std::fmt;
+
+use jiff::{SignedDuration, Timestamp};
+use kube::Resource;
+
+/// An older trigger with no checkpoint was run by something else, such as Fission, and owes nothing.
+const NEW_FOR: SignedDuration = SignedDuration::from_mins(5);
+
+pub struct Checkpoint<'a> {
+    pub time: Timestamp,
+    /// The schedule or topic that the time belongs to. After an edit of that, the past is not made up.
+    pub scope: &'a str,
+}
+
+impl fmt::Display for Checkpoint<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.time, self.scope)
+    }
+}
+
+impl<'a> Checkpoint<'a> {
+    /// The saved checkpoint if it has this scope; or else the creation of a new trigger; or else now.
+    pub fn resume(trigger: &impl Resource, saved: &str, scope: &'a str, now: Timestamp) -> Self {
+        let created = crate::created(trigger);
+        let saved = saved.split_once(' ').filter(|(_, saved)| *saved == scope).and_then(|(time, _)| time.parse().ok());
+        let is_new = trigger.meta().generation == Some(1) && now.duration_since(created) < NEW_FOR;
+        // A creation time is cut to the second. Its end is the latest moment that it can stand for.
+        let creation = created.checked_add(SignedDuration::from_millis(999)).unwrap_or(created);
+        let time = saved.map(|saved: Timestamp| saved.max(created));
+        Self { time: time.unwrap_or(if is_new { creation.min(now) } else { now }), scope }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fissile_crds::TimeTrigger;
+
+    use super::*;
+    use crate::testing::{at, trigger};
+
+    fn resume(generation: i64, saved: &str, now: i64) -> i64 {
+        let mut timer: TimeTrigger = trigger(serde_json::json!({}));
+        timer.metadata.generation = Some(generation);
+        Checkpoint::resume(&timer, saved, "@every 1s", at(now)).time.as_second() - at(0).as_second()
+    }
+
+    #[test]
+    fn a_checkpoint_counts_only_for_the_schedule_that_wrote_it() {
+        let saved = |scope| Checkpoint { time: at(50), scope }.to_string();
+        assert_eq!(resume(2, &saved("@every 1s"), 9000), 50);
+        assert_eq!(resume(2, &saved("@daily"), 9000), 9000);
+        assert_eq!(resume(2, "yesterday @every 1s", 9000), 9000);
+        assert_eq!(resume(2, "1970-01-01T00:00:00Z @every 1s", 9000), 0);
+    }
+
+    #[test]
+    fn a_new_trigger_starts_at_its_creation_and_an_inherited_one_now() {
+        assert_eq!(resume(1, "", 20), 0);
+        assert_eq!(resume(1, "", 9000), 9000);
+    }
+}

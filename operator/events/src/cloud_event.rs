@@ -1,0 +1,45 @@
+//! The CloudEvents headers (binary mode) that every call carries beside Fission's.
+
+use fissile_kit::invoke::Call;
+use http::{HeaderMap, HeaderValue};
+use jiff::Timestamp;
+use kube::{Resource, ResourceExt};
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+
+/// What the CloudEvents binding for HTTP escapes in a header.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
+
+/// A call, and the name by which a function and an operator know it.
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// The same on every attempt, and after a restart.
+    pub id: String,
+    /// When it happened, if the source says.
+    pub time: Option<Timestamp>,
+    pub call: Call,
+}
+
+impl Event {
+    pub fn new(source: &str, kind: &str, id: String, time: Option<Timestamp>, mut call: Call) -> Self {
+        let headers = &mut call.headers;
+        set(headers, "ce-specversion", "1.0");
+        set(headers, "ce-id", &id);
+        set(headers, "ce-source", source);
+        set(headers, "ce-type", kind);
+        if let Some(time) = time {
+            set(headers, "ce-time", time.to_string());
+        }
+        Self { id, time, call }
+    }
+}
+
+/// A trigger's path on the API server.
+pub fn source<K: Resource<DynamicType = ()>>(trigger: &K) -> String {
+    format!("{}/{}", K::url_path(&(), trigger.meta().namespace.as_deref()), trigger.name_any())
+}
+
+/// Sets a header to any bytes, escaped so that they stay one value.
+pub fn set(headers: &mut HeaderMap, name: &'static str, value: impl AsRef<[u8]>) {
+    let escaped = percent_encode(value.as_ref(), ESCAPED).to_string();
+    headers.insert(name, HeaderValue::try_from(escaped).expect("only visible ASCII is left"));
+}

@@ -1,0 +1,274 @@
+//! Keeps one task running for each trigger while this replica leads, and writes down how it fares.
+
+use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use fissile_crds::{FunctionReference, TriggerStatus, Unresolved, Validate, Verdict};
+use fissile_kit::{Cache, Context, Key, Next, Queue};
+use futures::FutureExt;
+use kube::{Resource, ResourceExt};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use tokio::time::Instant;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::{
+    Settings,
+    delivery::{Courier, Transport},
+    metrics::Metrics,
+    progress::Progress,
+    status::{self, Observed},
+};
+
+/// Checkpoints and counts are written at most this often. A change of readiness is written at once.
+pub const WRITE_INTERVAL: Duration = Duration::from_secs(10);
+const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
+
+/// A kind of trigger.
+pub trait Trigger: Resource<DynamicType = ()> + Validate + DeserializeOwned + Send + Sync + 'static {
+    const CONTROLLER: &str;
+    /// Fission's condition for this kind's source.
+    const CONDITION: &str;
+
+    fn function(&self) -> &FunctionReference;
+
+    fn status(&self) -> Option<&TriggerStatus>;
+
+    /// A Secret whose change starts the task afresh.
+    fn secret(&self) -> Option<&str> {
+        None
+    }
+
+    /// Delivers events until `job.stop`. An error is one that only an edit can mend.
+    fn run(&self, job: &Job) -> impl Future<Output = Result<(), Verdict>> + Send;
+}
+
+/// All that a trigger's task is given.
+pub struct Job {
+    pub context: Arc<Context>,
+    pub settings: Arc<Settings>,
+    pub courier: Courier,
+    /// Asks the task to let its calls end, save what it must, and return.
+    pub stop: CancellationToken,
+    /// The latest `status.checkpoint`, written or not.
+    pub checkpoint: String,
+}
+
+/// What a task was started for: the spec's generation, and the version of its Secret.
+type Inputs = (Option<i64>, Option<String>);
+
+/// What is held for one trigger, across edits.
+struct Tended {
+    uid: Option<String>,
+    progress: Arc<Progress>,
+    task: Option<Task>,
+    written: Option<Instant>,
+}
+
+/// Dropping it ends the task at once, along with any call that still waits at a router.
+struct Task {
+    inputs: Inputs,
+    stop: CancellationToken,
+    ended: CancellationToken,
+    _abandon: DropGuard,
+}
+
+/// What a pass needs in order to report on a trigger.
+struct Pass<K> {
+    trigger: Arc<K>,
+    observed: Observed,
+    progress: Arc<Progress>,
+    written: Option<Instant>,
+}
+
+pub struct Controller<K> {
+    context: Arc<Context>,
+    settings: Arc<Settings>,
+    transport: Arc<dyn Transport>,
+    metrics: Metrics,
+    triggers: Cache<K>,
+    queue: Queue,
+    tended: Mutex<HashMap<Key, Tended>>,
+}
+
+impl<K: Trigger> Controller<K> {
+    pub async fn run(
+        context: &Arc<Context>,
+        settings: &Arc<Settings>,
+        transport: Arc<dyn Transport>,
+        metrics: &Metrics,
+    ) {
+        let this = Arc::new(Self {
+            context: context.clone(),
+            settings: settings.clone(),
+            transport,
+            metrics: metrics.clone(),
+            triggers: context.watch(),
+            queue: Queue::default(),
+            tended: Mutex::default(),
+        });
+        this.listen();
+        let reconcile = {
+            let this = this.clone();
+            move |key| this.clone().reconcile(key)
+        };
+        // Passes run on a follower too, since one that has just lost the lead has tasks to end.
+        tokio::join!(context.run_everywhere(K::CONTROLLER, this.queue.clone(), reconcile), this.follow_the_lead());
+    }
+
+    fn listen(self: &Arc<Self>) {
+        let this = self.clone();
+        self.triggers.on_change(move |change| {
+            // Not left to a pass, which may have to wait its turn: nothing starts after a deletion.
+            let uid = change.new.filter(|new| new.meta().deletion_timestamp.is_none()).and_then(|new| new.uid());
+            let mut tended = this.tended.lock();
+            if tended.get(change.key).is_some_and(|held| held.uid != uid) {
+                tended.remove(change.key);
+            }
+            this.queue.add(change.key.clone());
+        });
+        let this = self.clone();
+        self.context.caches.functions.on_change(move |change| {
+            if change.old.is_none() || change.new.is_none() {
+                this.queue_users_of(change.key, |trigger| Some(&trigger.function().name));
+            }
+        });
+        let this = self.clone();
+        self.context.caches.secrets.on_change(move |change| this.queue_users_of(change.key, K::secret));
+    }
+
+    fn queue_users_of(&self, used: &Key, name: fn(&K) -> Option<&str>) {
+        let triggers = self.triggers.in_namespace(&used.namespace);
+        let users = triggers.iter().filter(|trigger| name(trigger) == Some(&used.name));
+        users.for_each(|trigger| self.queue.add(Key::of(&**trigger)));
+    }
+
+    async fn follow_the_lead(&self) {
+        let mut leading = self.context.leading.clone();
+        while leading.changed().await.is_ok() {
+            self.triggers.list().iter().for_each(|trigger| self.queue.add(Key::of(&**trigger)));
+        }
+    }
+
+    async fn reconcile(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
+        let leads = self.context.leads();
+        let Some(Pass { trigger, observed, progress, written }) = self.tend(&key, leads) else {
+            return Ok(Next::OnChange);
+        };
+        let status = status::plan(&*trigger, &observed, k8s_openapi::jiff::Timestamp::now());
+
+        if trigger.status() != Some(&status) || progress.has_drops() {
+            let wait = written.map_or(Duration::ZERO, |written| WRITE_INTERVAL.saturating_sub(written.elapsed()));
+            if leads && !wait.is_zero() && !status::is_urgent(trigger.status(), &status) {
+                progress.expect_pass();
+                return Ok(Next::After(wait));
+            }
+            if !self.context.cluster.write_status(&*trigger, trigger.status(), &status).await? {
+                return Ok(Next::OnChange);
+            }
+            self.announce_drops(&trigger, &progress);
+            self.tended.lock().entry(key.clone()).and_modify(|tended| tended.written = Some(Instant::now()));
+        }
+        let mut tended = self.tended.lock();
+        if !leads && tended.get(&key).is_some_and(|tended| tended.task.is_none()) {
+            tended.remove(&key);
+        }
+        Ok(Next::OnChange)
+    }
+
+    /// Starts or stops the trigger's task. Gives nothing if this replica has nothing to say about it.
+    fn tend(&self, key: &Key, leads: bool) -> Option<Pass<K>> {
+        // Locked before the cache is read, so that a deletion cannot slip in between.
+        let mut all = self.tended.lock();
+        let trigger = self.triggers.get(key).filter(|trigger| trigger.meta().deletion_timestamp.is_none())?;
+        if all.get(key).is_some_and(|tended| tended.uid != trigger.uid()) {
+            all.remove(key);
+        }
+        let tended =
+            if leads { all.entry(key.clone()).or_insert_with(|| self.adopt(&trigger)) } else { all.get_mut(key)? };
+
+        let caches = &self.context.caches;
+        let unresolved = trigger.function().resolve(|name| caches.functions.get(&key.sibling(name))).err();
+        // A missing function does not stop the task: its events wait for it.
+        let (missing, unusable) = match unresolved {
+            Some(missing @ Unresolved::NotFound(_)) => (Some(missing.into()), None),
+            other => (None, other.map(Verdict::from)),
+        };
+        let refusal = Verdict::from_problems(&trigger.validate()).or(unusable);
+        let secret = trigger.secret().and_then(|name| caches.secrets.get(&key.sibling(name)));
+        let inputs = (trigger.meta().generation, secret.map(|stamp| stamp.resource_version.clone()));
+        let wanted = (leads && refusal.is_none()).then_some(inputs);
+
+        // The old task ends before the new one starts, so that a trigger's calls never overlap.
+        tended.task.take_if(|task| task.ended.is_cancelled());
+        match (&tended.task, wanted) {
+            (Some(task), wanted) if wanted.as_ref() != Some(&task.inputs) => task.stop.cancel(),
+            (None, Some(inputs)) => tended.task = Some(self.start(&trigger, inputs, &tended.progress)),
+            _ => {}
+        }
+        let is_current = tended.task.as_ref().is_some_and(|task| !task.stop.is_cancelled());
+        let observed = Observed { refusal, missing, is_current, report: tended.progress.report() };
+        Some(Pass { trigger, observed, progress: tended.progress.clone(), written: tended.written })
+    }
+
+    fn adopt(&self, trigger: &K) -> Tended {
+        let (queue, key) = (self.queue.clone(), Key::of(trigger));
+        let progress = Arc::new(Progress::new(self.metrics.of(trigger), move || queue.add(key.clone())));
+        Tended { uid: trigger.uid(), progress, task: None, written: None }
+    }
+
+    fn start(&self, trigger: &Arc<K>, inputs: Inputs, progress: &Arc<Progress>) -> Task {
+        progress.set_source(None);
+        progress.set_obstacle(None);
+        let saved = || trigger.status().map(|status| status.checkpoint.clone());
+        let job = Job {
+            context: self.context.clone(),
+            settings: self.settings.clone(),
+            courier: Courier::new(self.transport.clone(), progress.clone()),
+            stop: CancellationToken::new(),
+            checkpoint: progress.report().checkpoint.or_else(saved).unwrap_or_default(),
+        };
+        let (abandon, ended) = (CancellationToken::new(), CancellationToken::new());
+        let task =
+            Task { inputs, stop: job.stop.clone(), ended: ended.clone(), _abandon: abandon.clone().drop_guard() };
+
+        let (trigger, queue) = (trigger.clone(), self.queue.clone());
+        let key = Key::of(&*trigger);
+        let span = tracing::info_span!("trigger", kind = K::CONTROLLER, object = %key);
+        let work = async move {
+            tokio::select! {
+                biased;
+                () = abandon.cancelled() => return,
+                () = work(&*trigger, &job) => ended.cancel(),
+            }
+            queue.add(key);
+        };
+        self.context.finishing.spawn(tracing::Instrument::instrument(work, span));
+        task
+    }
+
+    fn announce_drops(&self, trigger: &K, progress: &Progress) {
+        let drops = progress.take_drops();
+        if drops.count > 0 {
+            let mut about = trigger.object_ref(&());
+            // Keeps this Event apart from earlier ones, which name other drops.
+            about.resource_version = trigger.resource_version();
+            let note = format!("gave up on {} event(s): {}", drops.count, drops.named.join("; "));
+            self.context.cluster.events.record(about, true, "Dropped", &note);
+        }
+    }
+}
+
+async fn work(trigger: &impl Trigger, job: &Job) {
+    match AssertUnwindSafe(trigger.run(job)).catch_unwind().await {
+        Ok(Ok(())) => {}
+        Ok(Err(verdict)) => {
+            job.courier.progress.set_source(Some(verdict));
+            job.stop.cancelled().await;
+        }
+        Err(_) => {
+            let verdict = Verdict::no("InternalError", "delivery failed and starts again; see the operator's log");
+            job.courier.progress.set_source(Some(verdict));
+            job.stop.run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_PANIC)).await;
+        }
+    }
+}

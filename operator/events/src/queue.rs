@@ -1,0 +1,95 @@
+//! MessageQueueTriggers: each message is called for, answered or dead-lettered, and only then acknowledged.
+
+mod broker;
+mod consumer;
+mod headers;
+mod jetstream;
+#[cfg(feature = "kafka")]
+mod kafka;
+mod options;
+#[cfg(test)]
+mod tests;
+
+use fissile_crds::{FunctionReference, MessageQueueTrigger, QueueType, TriggerStatus, Verdict, conditions};
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, ResourceExt};
+
+use self::{consumer::Consumer, options::Options};
+use crate::{
+    backoff::Backoff,
+    controller::{Job, Trigger},
+    within_deadline,
+};
+
+impl Trigger for MessageQueueTrigger {
+    const CONTROLLER: &str = "messagequeuetrigger";
+    const CONDITION: &str = conditions::BINDING_READY;
+
+    fn function(&self) -> &FunctionReference {
+        &self.spec.functionref
+    }
+
+    fn status(&self) -> Option<&TriggerStatus> {
+        self.status.as_ref()
+    }
+
+    fn secret(&self) -> Option<&str> {
+        self.secret_name()
+    }
+
+    async fn run(&self, job: &Job) -> Result<(), Verdict> {
+        let kind = self.queue_type().ok_or_else(|| {
+            let kind = &self.spec.message_queue_type;
+            Verdict::no(
+                "Unsupported",
+                format!("spec.messageQueueType: {kind} is not served; use kafka or nats-jetstream"),
+            )
+        })?;
+        let Some(options) = job.stop.run_until_cancelled(read_options(self, job)).await.transpose()? else {
+            return Ok(());
+        };
+        let consumer = Consumer::new(self, &job.courier, &job.stop);
+        match kind {
+            QueueType::JetStream => {
+                let settings = jetstream::Settings::new(self, &options)?;
+                consumer.run(|| jetstream::JetStream::connect(&settings)).await;
+            }
+            #[cfg(feature = "kafka")]
+            QueueType::Kafka => {
+                let settings = kafka::Settings::new(self, &options, &job.settings.kafka_brokers)?;
+                let start = kafka::starting_time(self, &settings, job);
+                consumer.run(|| kafka::Kafka::connect(&settings, start)).await;
+            }
+            #[cfg(not(feature = "kafka"))]
+            QueueType::Kafka => return Err(Verdict::no("Unsupported", "this operator was built without Kafka")),
+        }
+        Ok(())
+    }
+}
+
+/// `spec.metadata`, and over it the values of `spec.secret`.
+async fn read_options(trigger: &MessageQueueTrigger, job: &Job) -> Result<Options, Verdict> {
+    let mut options = Options::default();
+    options.extend(trigger.spec.metadata.clone());
+    let Some(name) = trigger.secret_name() else { return Ok(options) };
+
+    let secrets =
+        Api::<Secret>::namespaced(job.context.cluster.client.clone(), &trigger.namespace().unwrap_or_default());
+    let mut backoff = Backoff::FAULT;
+    let secret = loop {
+        match within_deadline(secrets.get_opt(name)).await {
+            Ok(secret) => break secret,
+            Err(error) => {
+                let message = format!("spec.secret: cannot read Secret {name}: {}", fissile_kit::explain(&error));
+                job.courier.progress.set_source(Some(Verdict::no("SecretUnreadable", message)));
+                backoff.pause(&job.stop).await;
+            }
+        }
+    };
+    let secret = secret.ok_or_else(|| {
+        Verdict::no("SecretNotFound", format!("spec.secret: Secret {name} does not exist in this namespace; create it"))
+    })?;
+    let values = secret.data.into_iter().flatten();
+    options.extend(values.filter_map(|(key, value)| Some((key, String::from_utf8(value.0).ok()?))));
+    Ok(options)
+}

@@ -1,0 +1,58 @@
+//! All that a kind of broker has to provide.
+
+use bytes::Bytes;
+use fissile_crds::Verdict;
+use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
+
+/// A subscription to one topic. It reconnects by itself. Dropping it lets go of all that is unacknowledged.
+pub trait Broker: Send + Sync {
+    /// Stands for a message that this subscription holds.
+    type Receipt: Send + Sync;
+
+    /// The next message that may run beside those not yet acknowledged, so the broker decides on
+    /// order and concurrency. `None` asks for a new subscription. Safe to cancel.
+    fn receive(&self) -> impl Future<Output = Option<(Message, Self::Receipt)>> + Send;
+
+    /// Resolves once the broker has stored the record. `id` lets it drop a repeat.
+    fn publish(&self, topic: &str, id: &str, record: &Record) -> impl Future<Output = Result<(), Refusal>> + Send;
+
+    fn acknowledge(&self, receipt: Self::Receipt);
+
+    /// The unacknowledged messages of each partition, or what keeps them from being read.
+    fn backlog(&self) -> impl Future<Output = Result<Vec<(i32, u64)>, Verdict>> + Send;
+
+    /// Resolves once the broker has heard of every acknowledgement, or cannot be told.
+    fn close(self) -> impl Future<Output = ()> + Send;
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Record {
+    pub key: Option<Bytes>,
+    pub headers: Vec<(String, Bytes)>,
+    /// Absent in a Kafka tombstone.
+    pub body: Option<Bytes>,
+}
+
+pub struct Message {
+    /// Its position at the broker.
+    pub id: String,
+    /// The topic, or the exact subject where the trigger has a wildcard.
+    pub subject: String,
+    pub time: Option<Timestamp>,
+    pub record: Record,
+    /// Cancelled when no further attempt may start, as when the message has passed to another consumer.
+    pub recalled: CancellationToken,
+}
+
+#[derive(Debug)]
+pub enum Refusal {
+    TooLarge,
+    /// It may be accepted later.
+    ForNow(Verdict),
+}
+
+pub const UNREACHABLE: &str = "BrokerUnreachable";
+pub const AUTHENTICATION_FAILED: &str = "AuthenticationFailed";
+pub const TOPIC_NOT_FOUND: &str = "TopicNotFound";
+pub const PUBLISH_FAILED: &str = "PublishFailed";

@@ -1,0 +1,152 @@
+//! NATS JetStream, through a durable pull consumer.
+
+mod durable;
+mod puller;
+mod settings;
+
+use std::{sync::Arc, time::Duration};
+
+use async_nats::{
+    Client, ConnectErrorKind, Event, HeaderMap, HeaderName, HeaderValue,
+    connection::State,
+    jetstream::{
+        self, ErrorCode,
+        context::{PublishError, PublishErrorKind},
+    },
+};
+use fissile_crds::Verdict;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use self::puller::{Held, Puller};
+pub use self::settings::Settings;
+use super::broker::{
+    AUTHENTICATION_FAILED, Broker, Message, PUBLISH_FAILED, Record, Refusal, TOPIC_NOT_FOUND, UNREACHABLE,
+};
+
+const LONGEST_RECONNECT_PAUSE: Duration = Duration::from_secs(2);
+
+pub struct JetStream<'a> {
+    settings: &'a Settings,
+    client: Client,
+    context: jetstream::Context,
+    stream: String,
+    puller: Puller,
+    turns: Arc<Semaphore>,
+    /// Why the last try to reconnect failed.
+    last_error: Arc<Mutex<String>>,
+}
+
+impl<'a> JetStream<'a> {
+    pub async fn connect(settings: &'a Settings) -> Result<Self, Verdict> {
+        let last_error = Arc::new(Mutex::new(String::new()));
+        let noted = last_error.clone();
+        let options = settings.connect_options()?.event_callback(move |event| {
+            match event {
+                Event::Connected => noted.lock().clear(),
+                Event::ClientError(error) => *noted.lock() = error.to_string(),
+                Event::ServerError(error) => *noted.lock() = error.to_string(),
+                _ => {}
+            }
+            std::future::ready(())
+        });
+        let options = options.reconnect_delay_callback(|tries| {
+            (Duration::from_millis(200) * tries.saturating_sub(1).min(100) as u32).min(LONGEST_RECONNECT_PAUSE)
+        });
+        let client = options.connect(&settings.servers[..]).await.map_err(|error| match error.kind() {
+            ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => refused(settings, &error),
+            _ => unreachable(settings, &error),
+        })?;
+
+        let context = jetstream::new(client.clone());
+        let stream = durable::find_stream(&context, settings).await?;
+        let consumer = durable::ensure(&context, &stream, settings).await?;
+        let puller = Puller::start(client.clone(), consumer, settings.concurrent)
+            .await
+            .map_err(|error| unreachable(settings, &error))?;
+        let turns = Arc::new(Semaphore::new(settings.concurrent));
+        Ok(Self { settings, client, context, stream, puller, turns, last_error })
+    }
+
+    fn check_connection(&self) -> Result<(), Verdict> {
+        match (self.client.connection_state(), self.last_error.lock().as_str()) {
+            (State::Connected, _) => Ok(()),
+            (_, "") => Err(unreachable(self.settings, &"the connection was lost")),
+            (_, error) if error.to_lowercase().contains("auth") => Err(refused(self.settings, &error)),
+            (_, error) => Err(unreachable(self.settings, &error)),
+        }
+    }
+}
+
+impl Broker for JetStream<'_> {
+    type Receipt = (Held, OwnedSemaphorePermit);
+
+    async fn receive(&self) -> Option<(Message, Self::Receipt)> {
+        let turn = self.turns.clone().acquire_owned().await.ok()?;
+        let (message, held) = self.puller.next().await?;
+        Some((message, (held, turn)))
+    }
+
+    async fn publish(&self, subject: &str, id: &str, record: &Record) -> Result<(), Refusal> {
+        self.check_connection().map_err(Refusal::ForNow)?;
+        let body = record.body.clone().unwrap_or_default();
+        let sent = self.context.publish_with_headers(subject.to_owned(), headers(id, record), body).await;
+        sent.map_err(|error| refusal(subject, &error))?.await.map(drop).map_err(|error| refusal(subject, &error))
+    }
+
+    fn acknowledge(&self, (held, _turn): Self::Receipt) {
+        self.puller.acknowledge(held);
+    }
+
+    async fn backlog(&self) -> Result<Vec<(i32, u64)>, Verdict> {
+        self.check_connection()?;
+        let consumer = durable::ensure(&self.context, &self.stream, self.settings).await?;
+        let info = consumer.cached_info();
+        Ok(vec![(0, info.num_pending + info.num_ack_pending as u64)])
+    }
+
+    async fn close(self) {
+        self.puller.close().await;
+    }
+}
+
+/// A `Nats-` header is an instruction to the server. Sent again, a message's own id would have its
+/// dead letter dropped as a repeat, so such headers are renamed.
+fn headers(id: &str, record: &Record) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    for (name, value) in &record.headers {
+        let is_instruction = name.to_ascii_lowercase().starts_with("nats-");
+        let name = if is_instruction { format!("X-Fissile-Original-{name}") } else { name.clone() };
+        if let Ok(name) = name.parse::<HeaderName>() {
+            headers.append(name, HeaderValue::from_lossy(&String::from_utf8_lossy(value)));
+        }
+    }
+    headers.insert(async_nats::header::NATS_MESSAGE_ID, HeaderValue::from_lossy(id));
+    headers
+}
+
+fn refusal(subject: &str, error: &PublishError) -> Refusal {
+    let code =
+        std::error::Error::source(error).and_then(|source| source.downcast_ref()).map(jetstream::Error::error_code);
+    let too_large = [ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM, ErrorCode::STREAM_HEADER_EXCEEDS_MAXIMUM];
+    match error.kind() {
+        PublishErrorKind::MaxPayloadExceeded => Refusal::TooLarge,
+        _ if code.is_some_and(|code| too_large.contains(&code)) => Refusal::TooLarge,
+        PublishErrorKind::StreamNotFound => {
+            Refusal::ForNow(Verdict::no(TOPIC_NOT_FOUND, format!("no stream takes the subject {subject}; create one")))
+        }
+        _ => Refusal::ForNow(Verdict::no(
+            PUBLISH_FAILED,
+            format!("no stream has stored what was sent to {subject}: {error}"),
+        )),
+    }
+}
+
+fn unreachable(settings: &Settings, error: &dyn std::fmt::Display) -> Verdict {
+    Verdict::no(UNREACHABLE, format!("cannot reach NATS at {}: {error}", settings.addresses()))
+}
+
+fn refused(settings: &Settings, error: &dyn std::fmt::Display) -> Verdict {
+    let message = format!("NATS at {} refused the credentials ({error}); correct the Secret", settings.addresses());
+    Verdict::no(AUTHENTICATION_FAILED, message)
+}

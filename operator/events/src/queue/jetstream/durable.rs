@@ -1,0 +1,87 @@
+//! Finds a trigger's stream, and finds or makes its consumer.
+
+use async_nats::jetstream::{
+    self, ErrorCode,
+    consumer::{AckPolicy, DeliverPolicy, PullConsumer, pull},
+    context::GetStreamByNameErrorKind,
+    stream::{ConsumerError, ConsumerErrorKind},
+};
+use fissile_crds::Verdict;
+
+use super::{Settings, unreachable};
+use crate::queue::broker::TOPIC_NOT_FOUND;
+
+pub async fn find_stream(context: &jetstream::Context, settings: &Settings) -> Result<String, Verdict> {
+    let subject = &settings.subject;
+    match &settings.stream {
+        Some(stream) => Ok(stream.clone()),
+        None => context.stream_by_subject(subject).await.map_err(|error| match error.kind() {
+            GetStreamByNameErrorKind::NotFound => {
+                Verdict::no(TOPIC_NOT_FOUND, format!("no stream takes the subject {subject}; create one"))
+            }
+            _ => unreachable(settings, &format!("JetStream did not answer: {error}")),
+        }),
+    }
+}
+
+/// A consumer that was made for this trigger follows its edits. Any other is used as it is.
+pub async fn ensure(context: &jetstream::Context, stream: &str, settings: &Settings) -> Result<PullConsumer, Verdict> {
+    let Settings { consumer: name, subject, .. } = settings;
+    let fault = |error| fault(&error, stream, settings);
+    let wanted = pull::Config {
+        durable_name: Some(name.clone()),
+        description: Some(settings.description.clone()),
+        filter_subject: subject.clone(),
+        deliver_policy: DeliverPolicy::All,
+        ack_policy: AckPolicy::Explicit,
+        ack_wait: settings.ack_wait,
+        ..pull::Config::default()
+    };
+    let consumer: PullConsumer = match context.get_consumer_from_stream(name, stream).await {
+        Err(error) if code(&error) == Some(ErrorCode::CONSUMER_NOT_FOUND) => {
+            return context.create_consumer_on_stream(wanted, stream).await.map_err(fault);
+        }
+        found => found.map_err(fault)?,
+    };
+
+    let found = &consumer.cached_info().config;
+    let is_ours = found.description == wanted.description;
+    if is_ours && (&found.filter_subject, found.ack_wait) != (subject, wanted.ack_wait) {
+        return context.create_consumer_on_stream(wanted, stream).await.map_err(fault);
+    }
+    if found.ack_policy != AckPolicy::Explicit {
+        return Err(unusable(name, "it does not acknowledge each message, so one could be lost"));
+    }
+    if !found.filter_subject.is_empty() && found.filter_subject != *subject {
+        return Err(unusable(name, &format!("it reads {}, and not {subject}", found.filter_subject)));
+    }
+    Ok(consumer)
+}
+
+fn code(error: &ConsumerError) -> Option<ErrorCode> {
+    match error.kind() {
+        ConsumerErrorKind::JetStream(error) => Some(error.error_code()),
+        _ => None,
+    }
+}
+
+fn fault(error: &ConsumerError, stream: &str, settings: &Settings) -> Verdict {
+    match error.kind() {
+        _ if code(error) == Some(ErrorCode::STREAM_NOT_FOUND) => {
+            Verdict::no(TOPIC_NOT_FOUND, format!("the stream {stream} does not exist; create it"))
+        }
+        ConsumerErrorKind::InvalidConsumerType => {
+            unusable(&settings.consumer, "it is a push consumer, and Fissile pulls")
+        }
+        ConsumerErrorKind::JetStream(error) => {
+            let message = format!("JetStream refused the consumer {} of {stream}: {error}", settings.consumer);
+            Verdict::no("ConsumerUnusable", message)
+        }
+        _ => unreachable(settings, &format!("JetStream did not answer: {error}")),
+    }
+}
+
+fn unusable(name: &str, cause: &str) -> Verdict {
+    let remedy = "replace it, or name another in spec.metadata.consumer";
+    Verdict::no("ConsumerUnusable", format!("the consumer {name} cannot be used: {cause}; {remedy}"))
+}

@@ -1,0 +1,170 @@
+//! Kafka, through a consumer group: in order within a partition, and partitions side by side.
+
+mod member;
+mod offsets;
+mod settings;
+
+use std::{sync::Arc, time::Duration};
+
+use fissile_crds::{MessageQueueTrigger, Verdict};
+use jiff::Timestamp;
+use rdkafka::{
+    consumer::Consumer,
+    error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code},
+    message::{Header, OwnedHeaders},
+    producer::{FutureProducer, FutureRecord},
+};
+use tokio::{
+    sync::{Mutex, mpsc, oneshot},
+    task::spawn_blocking,
+};
+use tokio_util::sync::DropGuard;
+
+pub use self::settings::Settings;
+use self::{
+    member::{Client, Member, Receipt},
+    offsets::Offsets,
+};
+use super::broker::{Broker, Message, PUBLISH_FAILED, Record, Refusal, TOPIC_NOT_FOUND};
+use crate::{checkpoint::Checkpoint, controller::Job};
+
+const CLOSE_DEADLINE: Duration = Duration::from_secs(5);
+
+/// The time from which a group with no offsets reads, unless it reads everything. It is kept in status,
+/// so that nothing sent since is skipped, however late the first subscription succeeds.
+pub fn starting_time(trigger: &MessageQueueTrigger, settings: &Settings, job: &Job) -> Option<Timestamp> {
+    let scope = format!("{} {}", settings.topic, settings.group);
+    let checkpoint = Checkpoint::resume(trigger, &job.checkpoint, &scope, Timestamp::now());
+    job.courier.progress.update(|report| report.checkpoint = Some(checkpoint.to_string()));
+    (!settings.reads_history).then_some(checkpoint.time)
+}
+
+pub struct Kafka<'a> {
+    settings: &'a Settings,
+    consumer: Arc<Client>,
+    producer: Option<Arc<FutureProducer>>,
+    messages: Mutex<mpsc::Receiver<(Message, Receipt)>>,
+    closed: oneshot::Receiver<()>,
+    _end: DropGuard,
+}
+
+impl<'a> Kafka<'a> {
+    pub async fn connect(settings: &'a Settings, start: Option<Timestamp>) -> Result<Self, Verdict> {
+        let mut kafka = Self::new(settings, "earliest")?;
+        match start {
+            Some(start) if !kafka.ask(move |offsets| offsets.pin(start)).await? => {
+                kafka = Self::new(settings, "latest")?
+            }
+            _ => drop(kafka.ask(|offsets| offsets.partitions()).await?),
+        }
+        kafka.consumer.subscribe(&[&settings.topic]).map_err(|error| kafka.explain(&error))?;
+        Ok(kafka)
+    }
+
+    fn new(settings: &'a Settings, reset: &str) -> Result<Self, Verdict> {
+        let refused = |error| {
+            // Some of the library's errors quote a value, which may be a password.
+            let cause = match error {
+                KafkaError::ClientConfig(_, _, property, _) => format!("the value for {property} is not accepted"),
+                other => other.to_string(),
+            };
+            Verdict::no("InvalidSettings", format!("spec.metadata or the Secret is wrong: {cause}"))
+        };
+        let producer =
+            settings.publishes.then(|| settings.producer().create()).transpose().map_err(refused)?.map(Arc::new);
+        let (deliver, messages) = mpsc::channel(1);
+        let member = Member::new(&settings.topic, deliver);
+        let end = member.ended.clone().drop_guard();
+        let consumer: Arc<Client> = Arc::new(settings.consumer(reset).create_with_context(member).map_err(refused)?);
+
+        let (report_closed, closed) = oneshot::channel();
+        let clients = (consumer.clone(), producer.clone());
+        tokio::spawn(async move {
+            Member::attend(&clients.0).await;
+            // Closing commits offsets and leaves the group. That blocks, for long if the brokers are away.
+            std::thread::spawn(move || {
+                drop_last(clients.0);
+                report_closed.send(()).ok();
+                clients.1.into_iter().for_each(drop_last);
+            });
+        });
+        Ok(Self { settings, consumer, producer, messages: Mutex::new(messages), closed, _end: end })
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(Offsets<'_>) -> KafkaResult<T> + Send + 'static,
+    ) -> Result<T, Verdict> {
+        let (client, topic) = (self.consumer.clone(), self.settings.topic.clone());
+        let answer = spawn_blocking(move || question(Offsets { client: &client, topic: &topic })).await;
+        let answer = answer.unwrap_or(Err(KafkaError::Canceled)).map_err(|error| self.explain(&error))?;
+        self.consumer.context().last_error.lock().take();
+        Ok(answer)
+    }
+
+    fn explain(&self, error: &KafkaError) -> Verdict {
+        let earlier = self.consumer.context().last_error.lock().clone();
+        offsets::explain(error, earlier, &self.settings.servers, &self.settings.topic)
+    }
+}
+
+/// Waits for the other holders to let go, so that it is this thread that runs the destructor.
+fn drop_last<T>(mut shared: Arc<T>) {
+    while let Err(still_shared) = Arc::try_unwrap(shared) {
+        shared = still_shared;
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+impl Broker for Kafka<'_> {
+    type Receipt = Receipt;
+
+    async fn receive(&self) -> Option<(Message, Receipt)> {
+        self.consumer.context().ended.run_until_cancelled(self.messages.lock().await.recv()).await?
+    }
+
+    async fn publish(&self, topic: &str, _id: &str, record: &Record) -> Result<(), Refusal> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            Refusal::ForNow(Verdict::no(
+                PUBLISH_FAILED,
+                format!("Kafka has not accepted a record for {topic}: {cause}"),
+            ))
+        };
+        let producer = self.producer.as_ref().ok_or_else(|| failed(&"the trigger names no such topic"))?;
+        let headers = record
+            .headers
+            .iter()
+            .fold(OwnedHeaders::new(), |headers, (key, value)| headers.insert(Header { key, value: Some(&value[..]) }));
+        let mut outgoing = FutureRecord::<[u8], [u8]>::to(topic).headers(headers);
+        (outgoing.key, outgoing.payload) = (record.key.as_deref(), record.body.as_deref());
+        let Err((error, _)) = producer.send(outgoing, Duration::ZERO).await else { return Ok(()) };
+        Err(match error.rdkafka_error_code() {
+            Some(Code::MessageSizeTooLarge | Code::MessageBatchTooLarge) => Refusal::TooLarge,
+            Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => {
+                Refusal::ForNow(offsets::explain(&error, None, &self.settings.servers, topic))
+            }
+            _ => failed(&error),
+        })
+    }
+
+    fn acknowledge(&self, receipt: Receipt) {
+        Member::acknowledge(&self.consumer, receipt);
+    }
+
+    async fn backlog(&self) -> Result<Vec<(i32, u64)>, Verdict> {
+        self.ask(|offsets| offsets.lag()).await.inspect_err(|fault| {
+            // A topic that is made anew begins at other offsets than this subscription holds.
+            if fault.reason == TOPIC_NOT_FOUND {
+                self.consumer.context().ended.cancel();
+            }
+        })
+    }
+
+    async fn close(self) {
+        let closed = {
+            let Self { closed, .. } = { self };
+            closed
+        };
+        tokio::time::timeout(CLOSE_DEADLINE, closed).await.ok();
+    }
+}

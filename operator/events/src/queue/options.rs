@@ -1,0 +1,57 @@
+//! A trigger's settings for its broker.
+
+use std::collections::HashMap;
+
+use fissile_crds::Verdict;
+
+/// Fission hands these to its connectors as environment variables, so `bootstrapServers` and
+/// `BOOTSTRAP_SERVERS` are one key. Values may be secret: no message quotes one.
+#[derive(Default)]
+pub struct Options(HashMap<String, String>);
+
+fn normal(key: &str) -> String {
+    key.replace(['_', '-'], "").to_ascii_lowercase()
+}
+
+impl Options {
+    pub fn extend(&mut self, values: impl IntoIterator<Item = (String, String)>) {
+        self.0.extend(values.into_iter().map(|(key, value)| (normal(&key), value)));
+    }
+
+    /// Without the line break that a Secret made from a file ends in. An empty value is unset.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(&normal(key)).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn require(&self, key: &str, what: &str) -> Result<&str, Verdict> {
+        self.get(key).ok_or_else(|| invalid(key, format!("it is missing; set it to {what}")))
+    }
+
+    /// Two values that are given together or not at all.
+    pub fn pair(&self, first: &str, second: &str) -> Result<Option<(&str, &str)>, Verdict> {
+        match (self.get(first), self.get(second)) {
+            (Some(_), None) => Err(invalid(second, format!("it is missing, and {first} needs it"))),
+            (None, Some(_)) => Err(invalid(first, format!("it is missing, and {second} needs it"))),
+            (first, second) => Ok(first.zip(second)),
+        }
+    }
+
+    /// What the value stands for among `choices`, in any letter case.
+    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>, Verdict> {
+        let Some(value) = self.get(key) else { return Ok(None) };
+        let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(value));
+        chosen.map(|(_, meaning)| Some(*meaning)).ok_or_else(|| {
+            let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+            invalid(key, format!("write one of {}", names.join(", ")))
+        })
+    }
+
+    pub fn switch(&self, key: &str) -> Result<bool, Verdict> {
+        let choices = [("enable", true), ("true", true), ("disable", false), ("disabled", false), ("false", false)];
+        Ok(self.choice(key, &choices)?.unwrap_or(false))
+    }
+}
+
+pub fn invalid(key: &str, cause: impl std::fmt::Display) -> Verdict {
+    Verdict::no("InvalidSettings", format!("{key} (in spec.metadata or the Secret): {cause}"))
+}

@@ -1,0 +1,215 @@
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    broker::{Broker, Message, Record, Refusal},
+    *,
+};
+use crate::{delivery::Courier, testing::*};
+
+/// One partition, which hands out its first unacknowledged message.
+#[derive(Default)]
+struct FakeBroker(Mutex<Topic>);
+
+#[derive(Default)]
+struct Topic {
+    records: Vec<Record>,
+    acknowledged: usize,
+    is_held: bool,
+    /// How the next publications end. After these they are accepted.
+    refusals: VecDeque<Option<Refusal>>,
+    published: Vec<(String, Record)>,
+}
+
+impl FakeBroker {
+    fn holding(bodies: impl IntoIterator<Item = impl ToString>) -> Self {
+        let record = |body: String| Record {
+            key: Some("key".into()),
+            headers: vec![("Trace".into(), "abc".into())],
+            body: Some(body.into()),
+        };
+        Self(Mutex::new(Topic {
+            records: bodies.into_iter().map(|body| record(body.to_string())).collect(),
+            ..Topic::default()
+        }))
+    }
+}
+
+fn message(id: usize, record: Record) -> Message {
+    Message { id: id.to_string(), subject: "in".into(), time: None, record, recalled: CancellationToken::new() }
+}
+
+impl Broker for &FakeBroker {
+    type Receipt = usize;
+
+    async fn receive(&self) -> Option<(Message, usize)> {
+        loop {
+            if let mut topic = self.0.lock()
+                && let Some(record) = topic.records.get(topic.acknowledged).filter(|_| !topic.is_held).cloned()
+            {
+                topic.is_held = true;
+                return Some((message(topic.acknowledged, record), topic.acknowledged));
+            }
+            sleep(seconds(1)).await;
+        }
+    }
+
+    async fn publish(&self, name: &str, _id: &str, record: &Record) -> Result<(), Refusal> {
+        let mut topic = self.0.lock();
+        topic.refusals.pop_front().flatten().map_or(Ok(()), Err)?;
+        topic.published.push((name.into(), record.clone()));
+        Ok(())
+    }
+
+    fn acknowledge(&self, receipt: usize) {
+        let mut topic = self.0.lock();
+        (topic.acknowledged, topic.is_held) = (receipt + 1, false);
+    }
+
+    async fn backlog(&self) -> Result<Vec<(i32, u64)>, Verdict> {
+        let topic = self.0.lock();
+        Ok(vec![(0, (topic.records.len() - topic.acknowledged) as u64)])
+    }
+
+    async fn close(self) {
+        self.0.lock().is_held = false;
+    }
+}
+
+fn for_now() -> Option<Refusal> {
+    Some(Refusal::ForNow(Verdict::no("PublishFailed", "away")))
+}
+
+async fn consume(spec: Value, broker: &FakeBroker, courier: &Courier, meanwhile: impl Future) {
+    let (trigger, stop) = (trigger(spec), CancellationToken::new());
+    let consumer = Consumer::new(&trigger, courier, &stop);
+    tokio::join!(consumer.run(|| async { Ok(broker) }), async {
+        meanwhile.await;
+        stop.cancel();
+    });
+}
+
+fn refusing_bad_messages() -> Arc<FakeFunction> {
+    FakeFunction::new(|call, _| (Duration::ZERO, answers(if call.body.starts_with(b"bad") { 400 } else { 200 })))
+}
+
+fn header<'a>(record: &'a Record, name: &str) -> &'a [u8] {
+    &record.headers.iter().find(|(found, _)| found == name).unwrap().1
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failing_message_is_retried_then_buried_whole_and_the_next_proceeds() {
+    let (broker, function) = (FakeBroker::holding(["bad", "good"]), refusing_bad_messages());
+    let spec = json!({"topic": "in", "respTopic": "out", "errorTopic": "failed", "maxRetries": 2});
+    consume(spec, &broker, &function.courier(), sleep(seconds(10))).await;
+
+    assert_eq!(function.seen().iter().map(|seen| seen.header("ce-id")).collect::<Vec<_>>(), ["0", "0", "0", "1"]);
+    let topic = broker.0.lock();
+    let [(failed, dead), (out, answer)] = &topic.published[..] else { panic!("{:?}", topic.published) };
+    assert_eq!((&**failed, &dead.body, &dead.key), ("failed", &Some("bad".into()), &Some("key".into())));
+    assert_eq!(header(dead, "Trace"), b"abc");
+    assert_eq!(header(dead, "X-Fissile-Error"), b"answered 400: no  way");
+    assert_eq!(header(dead, "X-Fissile-Attempts"), b"3");
+    assert_eq!((&**out, &answer.body, &answer.key), ("out", &Some("answer".into()), &Some("key".into())));
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_error_topic_a_failed_message_is_counted_and_named() {
+    let (broker, courier) = (FakeBroker::holding(["bad", "good"]), refusing_bad_messages().courier());
+    consume(json!({"topic": "in"}), &broker, &courier, sleep(seconds(10))).await;
+    assert_eq!(courier.progress.take_drops().named, ["0 (answered 400)"]);
+    assert_eq!((broker.0.lock().acknowledged, courier.progress.report().backlog), (2, Some(0)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_answer_holds_its_message_shows_in_status_and_does_not_repeat_the_call() {
+    let (broker, function) = (FakeBroker::holding(["good"]), refusing_bad_messages());
+    broker.0.lock().refusals.extend((0..10).map(|_| for_now()));
+    let courier = function.courier();
+    consume(json!({"topic": "in", "respTopic": "out"}), &broker, &courier, async {
+        sleep(seconds(5)).await;
+        assert_eq!((broker.0.lock().acknowledged, courier.progress.report().obstacle.is_some()), (0, true));
+        sleep(seconds(60)).await;
+        assert_eq!((broker.0.lock().acknowledged, courier.progress.report().obstacle), (1, None));
+    })
+    .await;
+    assert_eq!(function.seen().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_oversized_answer_buries_its_message_and_an_oversized_dead_letter_goes_bare() {
+    let broker = FakeBroker::holding(["good"]);
+    broker.0.lock().refusals.extend([Some(Refusal::TooLarge), Some(Refusal::TooLarge)]);
+    let spec = json!({"topic": "in", "respTopic": "out", "errorTopic": "failed"});
+    consume(spec, &broker, &refusing_bad_messages().courier(), sleep(seconds(5))).await;
+    let topic = broker.0.lock();
+    assert_eq!(topic.published, [("failed".into(), topic.records[0].clone())]);
+}
+
+#[test]
+fn a_messages_headers_reach_the_function_but_cannot_speak_for_the_platform() {
+    let headers = [
+        ("Trace", "abc"),
+        ("Content-Type", "text/csv"),
+        ("Content-Length", "1"),
+        ("X-Fissile-Load-Only", "1"),
+        ("X-Fission-MQTrigger-Topic", "forged"),
+        ("ce-id", "forged"),
+        ("Split", "a\r\nb: c"),
+        ("not a name", "x"),
+    ];
+    let headers = headers.map(|(name, value)| (name.to_owned(), Bytes::from(value))).to_vec();
+    let message = message(7, Record { key: Some(b"k \xff"[..].into()), headers, body: None });
+    let sent = |spec| headers::Template::new(&trigger(spec)).event(&message).call.headers;
+
+    let headers = sent(json!({"topic": "in", "mqtkind": "keda", "messageQueueType": "kafka"}));
+    let expected = [
+        ("trace", "abc"),
+        ("content-type", "text/csv"),
+        ("x-fission-mqtrigger-topic", "in"),
+        ("keda-source-name", "trigger"),
+        ("ce-id", "7"),
+        ("ce-partitionkey", "k%20%FF"),
+    ];
+    expected.iter().for_each(|(name, value)| assert_eq!(headers.get_all(*name).iter().collect::<Vec<_>>(), [value]));
+    assert!(["content-length", "x-fissile-load-only", "split"].iter().all(|name| !headers.contains_key(*name)));
+    assert_eq!(
+        sent(json!({"topic": "in", "contentType": "text/plain; charset=utf-8"}))["content-type"],
+        "text/plain; charset=utf-8"
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+
+    #[test]
+    fn whatever_fails_and_whenever_it_stops_each_message_ends_in_exactly_one_topic(
+        are_bad in prop::collection::vec(any::<bool>(), 1..12),
+        router_is_down in prop::collection::vec(any::<bool>(), 0..20),
+        broker_is_down in prop::collection::vec(any::<bool>(), 0..20),
+        terms in prop::collection::vec(0..4000_u64, 0..6),
+    ) {
+        let broker = FakeBroker::holding(are_bad.iter().map(|is_bad| if *is_bad { "bad" } else { "good" }));
+        broker.0.lock().refusals.extend(broker_is_down.iter().map(|is_down| for_now().filter(|_| *is_down)));
+        on_paused_clock(async {
+            let mut router_is_down = router_is_down.into_iter();
+            let function = FakeFunction::new(move |call, _| match router_is_down.next() {
+                Some(true) => (Duration::ZERO, unreachable()),
+                _ => (Duration::from_millis(300), answers(if call.body == "bad" { 500 } else { 200 })),
+            });
+            for term in terms.into_iter().chain([300_000]) {
+                let spec = json!({"topic": "in", "respTopic": "out", "errorTopic": "failed", "maxRetries": 1});
+                consume(spec, &broker, &function.courier(), sleep(Duration::from_millis(term))).await;
+            }
+        });
+        let topic = broker.0.lock();
+        let buried: Vec<_> = topic.published.iter().map(|(name, _)| name == "failed").collect();
+        prop_assert_eq!((topic.acknowledged, buried), (are_bad.len(), are_bad));
+    }
+}

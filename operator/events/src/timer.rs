@@ -1,0 +1,210 @@
+//! TimeTriggers: ticks, delivered one at a time and in order.
+
+#[cfg(test)]
+mod tests;
+
+use std::{collections::VecDeque, time::Duration};
+
+use fissile_crds::{FunctionReference, TimeTrigger, TriggerStatus, Verdict, conditions, schedule::Schedule};
+use fissile_kit::invoke::Call;
+use jiff::Timestamp;
+use kube::ResourceExt;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    checkpoint::Checkpoint,
+    cloud_event::{self, Event},
+    controller::{Job, Trigger},
+    delivery::Courier,
+};
+
+/// Older ticks than these are counted, and not made up.
+const LONGEST_BACKLOG: usize = 100;
+/// How long before a tick its function is loaded: in time for a pod to start, and again in case its
+/// idle timeout is shorter than that.
+const PRELOAD_LEADS: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(2)];
+/// Sleeping follows the monotonic clock, so the wall clock is read again this often.
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
+
+/// The call that a TimeTrigger makes for the tick at `time`.
+pub fn tick_call(trigger: &TimeTrigger, time: Timestamp) -> Result<Call, http::method::InvalidMethod> {
+    Ok(Template::new(trigger)?.tick(time).call)
+}
+
+/// What all ticks of a trigger have in common.
+struct Template {
+    uid: String,
+    source: String,
+    call: Call,
+}
+
+impl Template {
+    fn new(trigger: &TimeTrigger) -> Result<Self, http::method::InvalidMethod> {
+        let (namespace, function) = (trigger.namespace().unwrap_or_default(), &trigger.spec.functionref.name);
+        let mut call = Call::new(trigger.method().to_uppercase().parse()?, &namespace, function, &trigger.subpath());
+        cloud_event::set(&mut call.headers, "x-fission-timer-name", trigger.name_any());
+        Ok(Self { uid: trigger.uid().unwrap_or_default(), source: cloud_event::source(trigger), call })
+    }
+
+    fn tick(&self, time: Timestamp) -> Event {
+        let id = format!("{}:{time}", self.uid);
+        Event::new(&self.source, "io.fission.timer.tick", id, Some(time), self.call.clone())
+    }
+}
+
+impl Trigger for TimeTrigger {
+    const CONTROLLER: &str = "timetrigger";
+    const CONDITION: &str = conditions::SCHEDULED;
+
+    fn function(&self) -> &FunctionReference {
+        &self.spec.functionref
+    }
+
+    fn status(&self) -> Option<&TriggerStatus> {
+        self.status.as_ref()
+    }
+
+    async fn run(&self, job: &Job) -> Result<(), Verdict> {
+        let after = Checkpoint::resume(self, &job.checkpoint, &self.spec.cron, Timestamp::now()).time;
+        Timer::new(self)?.run(after, Timestamp::now, &job.courier, &job.stop).await;
+        Ok(())
+    }
+}
+
+struct Timer {
+    template: Template,
+    cron: String,
+    schedule: Schedule,
+}
+
+/// The ticks that are due. The first stays here while it is being delivered.
+#[derive(Default)]
+struct Backlog {
+    ticks: Mutex<VecDeque<Timestamp>>,
+    grew: Notify,
+}
+
+impl Timer {
+    fn new(trigger: &TimeTrigger) -> Result<Self, Verdict> {
+        let schedule = Schedule::parse(&trigger.spec.cron)
+            .map_err(|error| Verdict::no("InvalidCron", format!("spec.cron: {error}")))?
+            .counting_from(crate::created(trigger));
+        let template =
+            Template::new(trigger).map_err(|error| Verdict::no("InvalidSpec", format!("spec.method: {error}")))?;
+        Ok(Self { template, cron: trigger.spec.cron.clone(), schedule })
+    }
+
+    /// Delivers every tick later than `after`, until `stop`.
+    async fn run(&self, after: Timestamp, now: impl Fn() -> Timestamp, courier: &Courier, stop: &CancellationToken) {
+        let backlog = Backlog::default();
+        self.save(after, courier);
+        courier.progress.set_backlog(0);
+        tokio::join!(
+            stop.run_until_cancelled(self.collect(after, &now, &backlog, courier)),
+            self.deliver(&backlog, courier, stop),
+        );
+    }
+
+    /// Moves ticks into the backlog as they fall due.
+    async fn collect(&self, mut after: Timestamp, now: &impl Fn() -> Timestamp, backlog: &Backlog, courier: &Courier) {
+        let progress = &courier.progress;
+        loop {
+            let (due, mut skipped) = self.due(after, now()).await;
+            after = due.back().copied().unwrap_or(after);
+            {
+                let mut ticks = backlog.ticks.lock();
+                let running = usize::from(!ticks.is_empty());
+                ticks.extend(due);
+                let surplus = ticks.len().saturating_sub(LONGEST_BACKLOG + running);
+                ticks.drain(running..running + surplus).for_each(|tick| skipped.add(tick));
+                progress.set_backlog(ticks.len() as u64);
+            }
+            backlog.grew.notify_one();
+            if let Some((first, last)) = skipped.span {
+                let cause = format!("over {LONGEST_BACKLOG} ticks were waiting");
+                progress.dropped(skipped.count, format!("the ticks from {first} to {last} ({cause})"));
+            }
+
+            let next = self.schedule.next_after(after);
+            progress.update(|report| report.next_tick = next);
+            progress.set_source(Some(match next {
+                Some(_) => Verdict::yes("CronRegistered", "the function is called on schedule"),
+                None => Verdict::no("NeverRuns", "spec.cron: no date matches, as with 30 February"),
+            }));
+            let Some(next) = next else { return };
+            self.preload(next, now, backlog, courier).await;
+            sleep_until(next, now).await;
+        }
+    }
+
+    /// The latest ticks up to `now`, and a tally of those before them.
+    async fn due(&self, after: Timestamp, now: Timestamp) -> (VecDeque<Timestamp>, Skipped) {
+        let (mut due, mut skipped) = (VecDeque::new(), Skipped::default());
+        for tick in self.schedule.ticks_after(after).take_while(|tick| *tick <= now) {
+            if due.len() == LONGEST_BACKLOG {
+                due.pop_front().into_iter().for_each(|oldest| skipped.add(oldest));
+                // A long outage of a fast timer leaves millions to count.
+                tokio::task::coop::consume_budget().await;
+            }
+            due.push_back(tick);
+        }
+        (due, skipped)
+    }
+
+    /// Returns by `tick` at the latest.
+    async fn preload(&self, tick: Timestamp, now: &impl Fn() -> Timestamp, backlog: &Backlog, courier: &Courier) {
+        for lead in PRELOAD_LEADS {
+            let Some(time) = tick.checked_sub(lead).ok().filter(|time| *time > now()) else { continue };
+            sleep_until(time, now).await;
+            if backlog.ticks.lock().is_empty() {
+                tokio::select! {
+                    () = courier.preload(self.template.call.clone()) => {}
+                    () = sleep_until(tick, now) => {}
+                }
+            }
+        }
+    }
+
+    async fn deliver(&self, backlog: &Backlog, courier: &Courier, stop: &CancellationToken) {
+        while !stop.is_cancelled() {
+            let first = backlog.ticks.lock().front().copied();
+            match first {
+                None => drop(stop.run_until_cancelled(backlog.grew.notified()).await),
+                Some(tick) if courier.notify(&self.template.tick(tick), stop).await => {
+                    let mut ticks = backlog.ticks.lock();
+                    ticks.pop_front();
+                    courier.progress.set_backlog(ticks.len() as u64);
+                    self.save(tick, courier);
+                }
+                Some(_) => return,
+            }
+        }
+    }
+
+    fn save(&self, time: Timestamp, courier: &Courier) {
+        let checkpoint = Checkpoint { time, scope: &self.cron }.to_string();
+        courier.progress.update(|report| report.checkpoint = Some(checkpoint));
+    }
+}
+
+/// Ticks that did not fit in the backlog.
+#[derive(Default)]
+struct Skipped {
+    count: u64,
+    span: Option<(Timestamp, Timestamp)>,
+}
+
+impl Skipped {
+    fn add(&mut self, tick: Timestamp) {
+        self.count += 1;
+        self.span = Some(self.span.map_or((tick, tick), |(first, last)| (first.min(tick), last.max(tick))));
+    }
+}
+
+async fn sleep_until(time: Timestamp, now: &impl Fn() -> Timestamp) {
+    while let Some(left) = Duration::try_from(time.duration_since(now())).ok().filter(|left| !left.is_zero()) {
+        tokio::time::sleep(left.min(LONGEST_SLEEP)).await;
+    }
+}
