@@ -63,6 +63,7 @@ generate: ## Rewrite the CRDs, and all that derives from them and from the chart
 	@e2e/tools compile lint
 	$(GENERATE_CRDS) config/crds
 	config/generate.py
+	cargo run --quiet --locked --bin fissile -- reference >docs/cli-reference.md
 
 test-images: dev-build
 	@e2e/tools images cluster services

@@ -4277,12 +4277,18 @@ spec:
                   - type
                   type: object
                 type: array
+              contentHash:
+                description: The sha256 of the newest revision's code.
+                type: string
               failedRevision:
                 description: A newer revision that could not start.
                 type: string
               observedGeneration:
                 format: int64
                 type: integer
+              pendingRevision:
+                description: The newest revision, while calls still reach an older one.
+                type: string
               pods:
                 description: Pods that hold the function.
                 format: int64

@@ -82,6 +82,7 @@ pub fn all() -> Vec<Value> {
                 ("Weight", "integer", ".status.weight"),
             ],
         ),
+        finish(crate::ticket::AccessTicket::crd(), &[]),
     ]
 }
 

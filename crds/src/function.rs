@@ -34,8 +34,12 @@ api_types! {
         #[schemars(extend("nullable" = true))]
         pub configmaps: Vec<DataReference>,
         /// Variables of the runtime container.
+        #[serde(deserialize_with = "nullable")]
+        #[schemars(extend("nullable" = true))]
         pub env: Vec<EnvVar>,
         /// Secrets and ConfigMaps whose keys become variables of the runtime container.
+        #[serde(deserialize_with = "nullable")]
+        #[schemars(extend("nullable" = true))]
         pub env_from: Vec<EnvFromSource>,
         /// Values other than zero override the Environment's.
         pub resources: ResourceRequirements,
@@ -114,6 +118,7 @@ api_types! {
         /// "execution", or empty.
         #[serde(rename = "StrategyType")]
         pub strategy_type: String,
+        /// Which executor runs the function, and at what scale.
         #[serde(rename = "ExecutionStrategy")]
         pub execution_strategy: ExecutionStrategy,
     }
@@ -175,6 +180,12 @@ pub struct FunctionStatus {
     /// The revision that calls reach: a hash of the code, entry point, pod template and mounted data.
     #[serde(skip_serializing_if = "is_unset")]
     pub revision: String,
+    /// The newest revision, while calls still reach an older one.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub pending_revision: String,
+    /// The sha256 of the newest revision's code.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub content_hash: String,
     /// A newer revision that could not start.
     #[serde(skip_serializing_if = "is_unset")]
     pub failed_revision: String,

@@ -18,6 +18,7 @@ pub mod quantity;
 mod reference;
 pub mod routes;
 pub mod schedule;
+pub mod ticket;
 pub mod unserved;
 mod validate;
 

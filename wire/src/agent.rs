@@ -72,6 +72,13 @@ pub enum Code {
     },
 }
 
+impl Code {
+    pub fn sha256(&self) -> &str {
+        let (Self::Inline { sha256, .. } | Self::Stored { sha256, .. }) = self;
+        sha256
+    }
+}
+
 /// The keys of one Secret or ConfigMap, as files under a relative `path`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Folder {

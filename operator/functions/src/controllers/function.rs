@@ -31,7 +31,7 @@ impl Controllers {
         let provisioned = function.spec.provisioned_concurrency.is_some();
         self.allocator
             .metrics
-            .provisioned(&key, provisioned.then_some((status.provisioned_target, status.provisioned_ready)));
+            .function(&key, status.pods, provisioned.then_some((status.provisioned_target, status.provisioned_ready)));
         self.context.cluster.write_status(&*function, function.status.as_ref(), &status).await?;
         Ok(deployed.map(|()| Next::OnChange)?)
     }
@@ -61,6 +61,8 @@ fn status(function: &Function, summary: &Summary, package: Option<Verdict>, now:
         conditions,
         observed_generation: summary.generation,
         revision: summary.serving.map(|revision| revision.to_string()).unwrap_or_default(),
+        pending_revision: summary.pending.map(|revision| revision.to_string()).unwrap_or_default(),
+        content_hash: summary.content_hash.clone().unwrap_or_default(),
         failed_revision: summary.failed.map(|revision| revision.to_string()).unwrap_or_default(),
         pods: summary.pods,
         provisioned_ready: summary.pods.min(target),

@@ -82,6 +82,9 @@ pub struct Summary {
     pub generation: i64,
     pub ready: Verdict,
     pub serving: Option<Revision>,
+    pub pending: Option<Revision>,
+    /// The sha256 of the newest revision's code.
+    pub content_hash: Option<String>,
     pub failed: Option<Revision>,
     /// Loaded pods of the serving revision.
     pub pods: u32,
@@ -398,6 +401,8 @@ impl Fleet {
             generation: *generation,
             ready,
             serving: revisions.serving,
+            pending: wanted.filter(|_| wanted != revisions.serving),
+            content_hash: target.as_ref().ok().and_then(|target| Some(target.load.as_ref()?.code.sha256().to_owned())),
             failed: wanted.filter(|_| setback.is_some()),
             pods,
             least: scale.least,

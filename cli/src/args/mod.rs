@@ -1,0 +1,149 @@
+//! The command tree.
+
+mod habits;
+pub mod reference;
+mod unserved;
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::builder::StyledStr;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::commands::{archive, canary, environment, function, httptrigger, install, mqtrigger, package};
+use crate::commands::{timetrigger, watch};
+use crate::session::Session;
+use crate::{output, serve, spec};
+
+/// Serverless functions on Kubernetes
+#[derive(Parser)]
+#[command(name = "fissile", bin_name = "fissile", version, args_override_self = true)]
+#[command(after_help = example("fissile fn create --name hello --env python --code hello.py --url /hello"))]
+pub struct Cli {
+    #[command(flatten)]
+    pub globals: Globals,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// The namespace to work in [default: $FISSION_DEFAULT_NAMESPACE, then the kubeconfig's]
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "CONTEXT")]
+    pub kube_context: Option<String>,
+    /// 0 prints only results and errors; 2 adds each request to the cluster
+    #[arg(short, long, global = true, default_value_t = 1, value_name = "LEVEL")]
+    pub verbosity: u8,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Manage the images that functions run in
+    #[command(subcommand, visible_alias = "env")]
+    Environment(environment::Command),
+    /// Manage, call and inspect functions
+    #[command(subcommand, visible_alias = "fn")]
+    Function(Box<function::Command>),
+    /// Manage code and its builds
+    #[command(subcommand, visible_alias = "pkg")]
+    Package(package::Command),
+    /// Manage the URLs of functions
+    #[command(subcommand, visible_aliases = ["ht", "route"])]
+    Httptrigger(httptrigger::Command),
+    /// Call functions on a schedule
+    #[command(subcommand, visible_aliases = ["tt", "timer"])]
+    Timetrigger(timetrigger::Command),
+    /// Call functions when Kubernetes objects change
+    #[command(subcommand, visible_alias = "w")]
+    Watch(watch::Command),
+    /// Call functions with the messages of a queue
+    #[command(subcommand, visible_alias = "mqt")]
+    Mqtrigger(mqtrigger::Command),
+    /// Move a route's traffic to a new function in steps
+    #[command(subcommand, visible_alias = "canary-config")]
+    Canary(canary::Command),
+    /// Manage the archives that a namespace has in the store
+    #[command(subcommand, visible_alias = "ar")]
+    Archive(archive::Command),
+    /// Keep an application in a directory of files
+    #[command(subcommand, visible_alias = "specs")]
+    Spec(spec::Command),
+    /// Log in to a router that asks for it
+    #[command(subcommand)]
+    Token(install::Token),
+    /// Check that Fissile is installed and answers
+    #[command(after_help = example("fissile check"))]
+    Check(install::Check),
+    /// Print the versions of this program and of the operator
+    #[command(after_help = example("fissile version --client-only"))]
+    Version(install::Version),
+    /// Serve the REST API, with the rights of the kubeconfig
+    #[command(after_help = example("fissile serve --listen 127.0.0.1:8888"))]
+    Serve(serve::Flags),
+    /// Print a shell's completion script
+    #[command(after_help = example("fissile completion bash"))]
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the reference page of the manual
+    #[command(hide = true)]
+    Reference,
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Environment(command) => command.run(session).await?,
+            Self::Function(command) => command.run(session).await?,
+            Self::Package(command) => command.run(session).await?,
+            Self::Httptrigger(command) => command.run(session).await?,
+            Self::Timetrigger(command) => command.run(session).await?,
+            Self::Watch(command) => command.run(session).await?,
+            Self::Mqtrigger(command) => command.run(session).await?,
+            Self::Canary(command) => command.run(session).await?,
+            Self::Archive(command) => command.run(session).await?,
+            Self::Spec(command) => command.run(session).await?,
+            Self::Token(command) => command.run(session).await?,
+            Self::Check(flags) => flags.run(session).await?,
+            Self::Version(flags) => flags.run(session).await?,
+            Self::Serve(flags) => flags.run(session).await?,
+            Self::Completion { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "fissile", &mut script);
+                output::write(&script);
+            }
+            Self::Reference => output::write(reference::page().as_bytes()),
+        }
+        Ok(())
+    }
+}
+
+const EXAMPLE_HEADING: &str = "Example:\n  ";
+
+pub fn example(line: &str) -> StyledStr {
+    format!("{EXAMPLE_HEADING}{line}").into()
+}
+
+/// For `mut_arg`, where `create` demands a flag that `update` does not.
+pub fn required(flag: clap::Arg) -> clap::Arg {
+    flag.required(true)
+}
+
+pub fn parse(words: impl IntoIterator<Item = OsString>) -> Result<Cli, clap::Error> {
+    let mut tree = Cli::command();
+    tree.build();
+    let line = habits::rewrite(&tree, words)
+        .map_err(|message| clap::Error::raw(clap::error::ErrorKind::InvalidValue, message + "\n"))?;
+    for word in &line.ignored {
+        warning!("ignoring the word '{word}', which belongs to no flag");
+    }
+    Cli::from_arg_matches(&tree.try_get_matches_from(line.words)?)
+}
+
+#[cfg(test)]
+mod tests;

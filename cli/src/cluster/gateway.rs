@@ -1,0 +1,143 @@
+//! Reaches the store and the router through the API server and the operator's gateway.
+
+use std::io;
+
+use anyhow::{Context, Result, anyhow};
+use bytes::Bytes;
+use fissile_crds::ticket::{self, Action};
+use fissile_wire::store::{self, Chunks, Listed, Sha256};
+use futures::{StreamExt, TryStreamExt, stream};
+use http::header::{CONNECTION, CONTENT_LENGTH, HOST, UPGRADE};
+use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Frame, Incoming};
+use kube::client::Body;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{Cluster, Refusal, collect, core_path, escaped, refusal};
+use crate::code::Bundle;
+use crate::json::Fields;
+use crate::output;
+use crate::session::install_namespace;
+
+const LISTING_LIMIT: usize = 256 << 20;
+
+/// The path by which the API server proxies to a port of one of Fissile's Services.
+pub fn service_path(service_and_port: &str, path: &str) -> String {
+    format!("{}/{service_and_port}/proxy{path}", core_path(&install_namespace(), "services"))
+}
+
+fn gateway_path(path: &str) -> String {
+    service_path("gateway:gateway", path)
+}
+
+pub async fn operator_version(cluster: &Cluster) -> Result<String> {
+    let answer = cluster.probe(&gateway_path(ticket::VERSION_PATH)).await.map_err(explain)?;
+    Ok(answer.text("version").to_owned())
+}
+
+/// Adds the remedy to a refusal of the API server's proxy.
+pub fn explain(error: anyhow::Error) -> anyhow::Error {
+    let namespace = install_namespace();
+    let advice = match error.downcast_ref::<Refusal>() {
+        Some(Refusal { status: StatusCode::FORBIDDEN, message }) if message.contains("services/proxy") => {
+            format!("ask for the Role fissile-client in namespace {namespace}, where Fissile runs")
+        }
+        Some(Refusal { status: StatusCode::NOT_FOUND | StatusCode::SERVICE_UNAVAILABLE, .. }) => {
+            format!("Fissile is not running in namespace {namespace} (FISSION_NAMESPACE names another)")
+        }
+        _ => return error,
+    };
+    anyhow!("{error}; {advice}")
+}
+
+/// One exchange, under a ticket that is written for it.
+async fn exchange(
+    cluster: &Cluster,
+    namespace: &str,
+    (action, target): (Action, &str),
+    request: Request<Chunks>,
+) -> Result<Response<Incoming>> {
+    let token = format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+    let ticket = json!({
+        "apiVersion": "fission.io/v1",
+        "kind": "AccessTicket",
+        "metadata": {"name": ticket::name_for(token.as_bytes())},
+        "spec": {"action": action, "target": target},
+    });
+    let tickets = format!("/apis/fission.io/v1/namespaces/{}/accesstickets", escaped(namespace));
+    let needed = "calls and archives need the right to create accesstickets.fission.io";
+    cluster.call(Method::POST, &tickets, Some(&ticket)).await.context(needed)?;
+
+    let opening = Request::get(gateway_path(&format!("{}{}", ticket::TUNNEL_PATH, escaped(namespace))))
+        .header(CONNECTION, "Upgrade")
+        .header(UPGRADE, ticket::TUNNEL_PROTOCOL)
+        .header(ticket::TOKEN_HEADER, token);
+    let opened = cluster.send(opening.body(Body::empty())?).await?;
+    if opened.status() != StatusCode::SWITCHING_PROTOCOLS {
+        return Err(explain(refusal(opened).await.into()));
+    }
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(hyper::upgrade::on(opened).await?).await?;
+    tokio::spawn(connection);
+    let mut request = request.map(|chunks| StreamBody::new(chunks.map_ok(Frame::data)));
+    request.headers_mut().entry(HOST).or_insert(HeaderValue::from_static("router-internal"));
+    sender.send_request(request).await.context("the connection to the gateway broke")
+}
+
+/// The URI of `request` is the path and query that the function sees.
+pub async fn call(
+    cluster: &Cluster,
+    namespace: &str,
+    function: &str,
+    mut request: Request<Bytes>,
+) -> Result<Response<Incoming>> {
+    let length = request.body().len();
+    request.headers_mut().insert(CONTENT_LENGTH, length.into());
+    let request = request.map(|body| stream::iter([Ok(body)]).boxed());
+    exchange(cluster, namespace, (Action::CallFunction, function), request).await
+}
+
+async fn to_store(
+    cluster: &Cluster,
+    namespace: &str,
+    ticket: (Action, &str),
+    upload: Option<(u64, Chunks)>,
+) -> Result<Response<Incoming>> {
+    let (size, chunks) = upload.unwrap_or_else(|| (0, stream::empty().boxed()));
+    let request = Request::post("/").header(CONTENT_LENGTH, size).body(chunks)?;
+    let response = exchange(cluster, namespace, ticket, request).await?;
+    if response.status().is_success() {
+        return Ok(response);
+    }
+    let status = response.status();
+    let message = String::from_utf8_lossy(&collect(response.into_body(), 1 << 16).await?).into_owned();
+    Err(Refusal { status, message }.into())
+}
+
+pub async fn upload(cluster: &Cluster, namespace: &str, bundle: &Bundle, what: &str) -> Result<()> {
+    let progress = output::transfer(format!("Uploading {what} ({})", indicatif::HumanBytes(bundle.size)), bundle.size);
+    let chunks = bundle.chunks()?.inspect_ok(move |chunk| progress.inc(chunk.len() as u64)).boxed();
+    let ticket = (Action::UploadArchive, bundle.sha256.as_str());
+    let stored = to_store(cluster, namespace, ticket, Some((bundle.size, chunks))).await;
+    stored.map(drop).with_context(|| format!("cannot upload {what}"))
+}
+
+pub async fn download(cluster: &Cluster, namespace: &str, sha256: &Sha256) -> Result<Chunks> {
+    let response = to_store(cluster, namespace, (Action::DownloadArchive, sha256.as_str()), None).await?;
+    Ok(store::verified(chunks_of(response), sha256.clone()))
+}
+
+pub async fn delete(cluster: &Cluster, namespace: &str, sha256: &Sha256) -> Result<()> {
+    to_store(cluster, namespace, (Action::DeleteArchive, sha256.as_str()), None).await.map(drop)
+}
+
+pub async fn list(cluster: &Cluster, namespace: &str) -> Result<Vec<Listed>> {
+    let response = to_store(cluster, namespace, (Action::ListArchives, ""), None).await?;
+    Ok(serde_json::from_slice(&collect(response.into_body(), LISTING_LIMIT).await?)?)
+}
+
+pub fn chunks_of(response: Response<Incoming>) -> Chunks {
+    let cut_short = |error| io::Error::other(format!("the answer was cut short: {}", store::causes(&error)));
+    response.into_body().into_data_stream().map_err(cut_short).boxed()
+}

@@ -1,0 +1,236 @@
+//! The Kubernetes API, as JSON.
+
+pub mod gateway;
+pub mod logs;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, RETRY_AFTER, WARNING};
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::{BodyExt, Limited};
+use kube::client::Body;
+use kube::{Client, Config};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+use crate::json::Fields;
+use crate::kind::Kind;
+use crate::output;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const FIRST_ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+const ATTEMPTS: u32 = 8;
+/// A page of Packages that are all at the literal limit fits in an answer.
+const PAGE: &str = "250";
+const ANSWER_LIMIT: usize = 512 << 20;
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+
+/// The API server's "no".
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub status: StatusCode,
+    pub message: String,
+}
+
+pub fn refused_with(error: &anyhow::Error, status: StatusCode) -> bool {
+    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.status == status)
+}
+
+/// `text` as one segment of a path, or one value of a query.
+pub fn escaped(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+/// The path of a core resource, such as `pods`.
+pub fn core_path(namespace: &str, plural: &str) -> String {
+    format!("/api/v1/namespaces/{}/{plural}", escaped(namespace))
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    client: Client,
+    server: String,
+}
+
+impl Cluster {
+    pub fn new(mut config: Config) -> Result<Self> {
+        let server = config.cluster_url.to_string();
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        config.read_timeout = None;
+        // The client's own retries would hide a missing gateway for minutes.
+        config.default_retry = false;
+        let client = Client::try_from(config).map_err(|error| anyhow!("cannot use the kubeconfig: {error}"))?;
+        Ok(Self { client, server })
+    }
+
+    /// A read that every user is allowed, and that therefore comes back soon or not at all.
+    pub async fn probe(&self, path: &str) -> Result<Value> {
+        let silent = |_| anyhow!("cannot reach the cluster at {}: no answer in {FIRST_ANSWER_TIMEOUT:?}", self.server);
+        timeout(FIRST_ANSWER_TIMEOUT, self.read(path)).await.map_err(silent)?
+    }
+
+    pub async fn expect_fissile(&self) -> Result<()> {
+        match self.probe("/apis/fission.io/v1").await {
+            Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => {
+                bail!("Fissile is not installed in the cluster at {}: it does not serve fission.io/v1", self.server)
+            }
+            Err(error) if refused_with(&error, StatusCode::UNAUTHORIZED) => {
+                bail!("the cluster at {} does not accept the kubeconfig's credentials", self.server)
+            }
+            other => other.map(drop),
+        }
+    }
+
+    pub async fn send(&self, request: Request<Body>) -> Result<Response<Body>> {
+        let line = format!("{} {}", request.method(), request.uri());
+        let response = match timeout(REQUEST_TIMEOUT, self.client.send(request)).await {
+            Ok(Ok(response)) => response,
+            Ok(Err(error)) => {
+                bail!("cannot reach the cluster at {}: {}", self.server, anyhow::Error::new(error).root_cause())
+            }
+            Err(_) => bail!("the cluster at {} did not answer {line} in {REQUEST_TIMEOUT:?}", self.server),
+        };
+        output::aside(2, &format_args!("{line}: {}", response.status()));
+        Ok(response)
+    }
+
+    pub async fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
+        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let body = Bytes::from(body.map(Value::to_string).unwrap_or_default());
+        let mut attempt = 1;
+        let response = loop {
+            let request = Request::builder().method(&method).uri(path).header(CONTENT_TYPE, content_type);
+            let response = self.send(request.body(body.clone().into())?).await?;
+            if response.status() != StatusCode::TOO_MANY_REQUESTS || attempt == ATTEMPTS {
+                break response;
+            }
+            let pause = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            sleep(Duration::from_secs(pause.unwrap_or(1).min(5))).await;
+            attempt += 1;
+        };
+        for header in response.headers().get_all(WARNING) {
+            let header = String::from_utf8_lossy(header.as_bytes());
+            let quoted = header.splitn(3, ' ').last().unwrap_or_default();
+            warning!("{}", serde_json::from_str::<String>(quoted).as_deref().unwrap_or(quoted));
+        }
+        if !response.status().is_success() {
+            return Err(refusal(response).await.into());
+        }
+        let answer = collect(response.into_body(), ANSWER_LIMIT).await?;
+        serde_json::from_slice(&answer).with_context(|| format!("the answer of {} is not JSON", self.server))
+    }
+
+    pub async fn read(&self, path: &str) -> Result<Value> {
+        self.call(Method::GET, path, None).await
+    }
+
+    /// Every item of a collection. `selector` is a parameter of the query, such as `labelSelector`, and its value.
+    pub async fn read_all(&self, path: &str, selector: Option<(&str, &str)>) -> Result<Vec<Value>> {
+        let selector = selector.map(|(name, value)| format!("&{name}={}", escaped(value))).unwrap_or_default();
+        let (mut items, mut next) = (Vec::new(), String::new());
+        loop {
+            let mut page = self.read(&format!("{path}?limit={PAGE}&continue={next}{selector}")).await?;
+            next = escaped(page.text("metadata.continue"));
+            items.append(page.entry("items").as_array_mut().unwrap_or(&mut Vec::new()));
+            if next.is_empty() {
+                return Ok(items);
+            }
+        }
+    }
+
+    /// `None` lists all namespaces.
+    pub async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Value>> {
+        self.read_all(&kind.collection(namespace), None).await
+    }
+
+    pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Value> {
+        self.find(kind, namespace, name).await?.ok_or_else(|| missing(kind, namespace, name))
+    }
+
+    pub async fn find(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>> {
+        match self.read(&kind.path(namespace, name)?).await {
+            Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub async fn create(&self, kind: Kind, object: &Value) -> Result<Value> {
+        self.call(Method::POST, &kind.collection(Some(object.namespace())), Some(object)).await
+    }
+
+    pub async fn replace(&self, kind: Kind, object: &Value) -> Result<Value> {
+        self.call(Method::PUT, &kind.path(object.namespace(), object.name())?, Some(object)).await
+    }
+
+    /// Edits `live` and writes it back. If somebody else wrote first, it edits their version.
+    pub async fn modify(
+        &self,
+        kind: Kind,
+        mut live: Value,
+        edit: &(dyn Fn(&mut Value) -> Result<()> + Sync),
+    ) -> Result<Value> {
+        let mut attempt = 1;
+        loop {
+            edit(&mut live)?;
+            match self.replace(kind, &live).await {
+                Err(error) if refused_with(&error, StatusCode::CONFLICT) && attempt < ATTEMPTS => attempt += 1,
+                other => return other,
+            }
+            live = self.get(kind, live.namespace(), live.name()).await?;
+        }
+    }
+
+    pub async fn set_status(&self, kind: Kind, object: &Value, status: Value) -> Result<Value> {
+        let path = format!("{}/status", kind.path(object.namespace(), object.name())?);
+        self.call(Method::PATCH, &path, Some(&json!({"status": status}))).await
+    }
+
+    /// Deletes this very object, and not a later one of the same name. One that is gone already is no failure.
+    pub async fn delete(&self, kind: Kind, object: &Value) -> Result<()> {
+        let options = json!({"preconditions": {"uid": object.at("metadata.uid")}});
+        match self.call(Method::DELETE, &kind.path(object.namespace(), object.name())?, Some(&options)).await {
+            Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(()),
+            other => other.map(drop),
+        }
+    }
+}
+
+pub fn missing(kind: Kind, namespace: &str, name: &str) -> anyhow::Error {
+    let message = format!("{kind} '{name}' not found in namespace {namespace}");
+    Refusal { status: StatusCode::NOT_FOUND, message }.into()
+}
+
+/// Reads a Kubernetes `Status`, or whatever else the body of a failure holds.
+pub async fn refusal(response: Response<Body>) -> Refusal {
+    let status = response.status();
+    let body = collect(response.into_body(), 1 << 20).await.unwrap_or_default();
+    let stated = serde_json::from_slice::<Value>(&body).ok().and_then(|it| Some(it["message"].as_str()?.to_owned()));
+    let message = stated.unwrap_or_else(|| String::from_utf8_lossy(&body).trim().to_owned());
+    Refusal { status, message: if message.is_empty() { status.to_string() } else { message } }
+}
+
+pub async fn collect<B>(body: B, limit: usize) -> Result<Bytes>
+where
+    B: hyper::body::Body<Error: std::error::Error + Send + Sync + 'static>,
+{
+    let whole = timeout(REQUEST_TIMEOUT, Limited::new(body, limit).collect()).await.context("the answer stalled")?;
+    Ok(whole.map_err(|error| anyhow!("cannot read the answer: {error}"))?.to_bytes())
+}
+
+/// Asks until `look` has an answer. `None` if it has none by the deadline.
+pub async fn poll<T>(patience: Duration, mut look: impl AsyncFnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+    let (start, mut pause) = (tokio::time::Instant::now(), Duration::from_millis(50));
+    loop {
+        let found = look().await?;
+        if found.is_some() || start.elapsed() >= patience {
+            return Ok(found);
+        }
+        sleep(pause).await;
+        pause = (pause * 3 / 2).min(Duration::from_secs(1));
+    }
+}

@@ -1,0 +1,70 @@
+//! Globs: those that select files, and those that leave files out.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use globset::{GlobBuilder, GlobMatcher};
+
+/// The paths below `root` that match. As in Go, `*` matches a leading dot and never a `/`.
+pub fn expand(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let literal = root.join(pattern);
+    if !pattern.is_empty() && literal.exists() {
+        return Ok(vec![literal]);
+    }
+    let mut found = if pattern.is_empty() { Vec::new() } else { vec![root.to_owned()] };
+    for part in Path::new(pattern).components() {
+        let text = part.as_os_str().to_string_lossy();
+        if !text.contains(['*', '?', '[']) {
+            found = found.iter().map(|folder| folder.join(part)).filter(|path| path.exists()).collect();
+            continue;
+        }
+        let glob = matcher(&text)?;
+        let mut below = Vec::new();
+        for folder in found.iter().filter(|folder| folder.join(".").is_dir()) {
+            let unreadable = || format!("cannot read {}", folder.display());
+            for entry in fs::read_dir(folder.join(".")).with_context(unreadable)? {
+                let name = entry.with_context(unreadable)?.file_name();
+                below.extend(glob.is_match(&name).then(|| folder.join(name)));
+            }
+        }
+        found = below;
+    }
+    Ok(found)
+}
+
+fn matcher(pattern: &str) -> Result<GlobMatcher> {
+    Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+}
+
+/// Patterns as in a `.gitignore`.
+#[derive(Default)]
+pub struct Patterns(Vec<Rule>);
+
+struct Rule {
+    glob: GlobMatcher,
+    folders_only: bool,
+    takes_back: bool,
+}
+
+impl Patterns {
+    pub fn new<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Self> {
+        let rule = |line: &str| {
+            let pattern = line.strip_prefix('!').unwrap_or(line).trim_end_matches('/');
+            let anchored = pattern.strip_prefix("./").unwrap_or(pattern).trim_start_matches('/');
+            let glob = if pattern.contains('/') { matcher(anchored) } else { matcher(&format!("**/{pattern}")) }?;
+            Ok(Rule { glob, folders_only: line.ends_with('/'), takes_back: line.starts_with('!') })
+        };
+        let lines = lines.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+        lines.map(rule).collect::<Result<_>>().map(Self)
+    }
+
+    /// Whether the path, or a folder that it is in, is left out.
+    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        let path = path.strip_prefix(".").unwrap_or(path);
+        path.ancestors().filter(|part| part.file_name().is_some()).any(|part| {
+            let applies = |rule: &&Rule| (is_folder || part != path || !rule.folders_only) && rule.glob.is_match(part);
+            self.0.iter().rfind(applies).is_some_and(|rule| !rule.takes_back)
+        })
+    }
+}

@@ -1,0 +1,118 @@
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use fissile_crds::canary_status;
+use serde_json::{Value, json};
+
+use super::saving::{self, SpecFlags};
+use super::shared::{Delete, Get, List, Named, Wait};
+use crate::args::example;
+use crate::json::Fields;
+use crate::kind::Kind;
+use crate::session::Session;
+
+const KIND: Kind = Kind::Canary;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a rollout on a route that has weights for both functions
+    #[command(after_help = example("fissile canary create --name v2 --httptrigger hello --oldfn old --newfn new"))]
+    Create {
+        #[command(flatten)]
+        named: Named,
+        /// The route whose weights move
+        #[arg(long, value_name = "ROUTE")]
+        httptrigger: String,
+        /// The function that gains traffic
+        #[arg(long, visible_alias = "newfn", value_name = "FUNCTION")]
+        newfunction: String,
+        /// The function that loses traffic
+        #[arg(long, visible_alias = "oldfn", value_name = "FUNCTION")]
+        oldfunction: String,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Show a rollout
+    #[command(after_help = example("fissile canary get --name v2"))]
+    Get(Get),
+    /// Change a rollout, and start it again if it has ended
+    #[command(after_help = example("fissile canary update --name v2 --threshold 5"))]
+    Update {
+        #[command(flatten)]
+        named: Named,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Delete a rollout; the weights stay as they are
+    #[command(after_help = example("fissile canary delete --name v2"))]
+    Delete(Delete),
+    /// List rollouts
+    #[command(after_help = example("fissile canary list"))]
+    List(List),
+    /// Wait for a condition
+    #[command(after_help = example("fissile canary wait --name v2 --for condition=Progressing=False --timeout 15m"))]
+    Wait(Wait),
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// The share of traffic that each step moves [default: 20]
+    #[arg(long, visible_alias = "step", value_name = "PERCENT")]
+    increment_step: Option<u8>,
+    /// The time between steps [default: 2m]
+    #[arg(long, alias = "internal", value_name = "DURATION")]
+    increment_interval: Option<String>,
+    /// The share of failed calls above which it rolls back [default: 10]
+    #[arg(long, visible_alias = "threshold", value_name = "PERCENT")]
+    failure_threshold: Option<u8>,
+}
+
+impl Flags {
+    fn apply(&self, canary: &mut Value) -> Result<()> {
+        canary.set_given("spec.weightincrement", &self.increment_step);
+        canary.set_given("spec.duration", &self.increment_interval);
+        canary.set_given("spec.failurethreshold", &self.failure_threshold);
+        Ok(())
+    }
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Create { named, httptrigger, newfunction, oldfunction, flags } => {
+                let route = Named { name: httptrigger }.get(session, Kind::HttpTrigger).await?;
+                for function in [&newfunction, &oldfunction] {
+                    let has_weight = !route.at("spec.functionref.functionweights")[function].is_null();
+                    ensure!(has_weight, "route '{}' has no --weight for function '{function}'", route.name());
+                }
+                let mut canary = KIND.new_object(Some(&session.namespace), &named.name);
+                canary["spec"] = json!({
+                    "trigger": route.name(),
+                    "newfunction": newfunction,
+                    "oldfunction": oldfunction,
+                    "weightincrement": 20,
+                    "duration": "2m",
+                    "failurethreshold": 10,
+                    "failureType": "status-code",
+                });
+                flags.apply(&mut canary)?;
+                SpecFlags::default().create(session, KIND, canary).await
+            }
+            Self::Get(get) => get.run(session, KIND).await,
+            Self::Update { named, flags } => {
+                let before = named.get(session, KIND).await?;
+                let after = saving::update(session, KIND, &named, &|canary| flags.apply(canary)).await?;
+                if after["spec"] != before["spec"] && after.text("status.status") != canary_status::PENDING {
+                    session
+                        .cluster()
+                        .await?
+                        .set_status(KIND, &after, json!({"status": canary_status::PENDING}))
+                        .await?;
+                }
+                Ok(())
+            }
+            Self::Delete(delete) => delete.run(session, KIND, true).await,
+            Self::List(list) => list.run(session, KIND).await,
+            Self::Wait(wait) => wait.run(session, KIND).await,
+        }
+    }
+}

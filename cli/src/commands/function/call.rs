@@ -1,0 +1,135 @@
+//! Calls a function through the gateway.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use bytes::Bytes;
+use clap::Args;
+use fissile_crds::duration;
+use fissile_wire::headers;
+use http::header::{HeaderName, HeaderValue};
+use http::{Request, Response};
+use hyper::body::Incoming;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde_json::Value;
+
+use super::{KIND, log};
+use crate::cluster::{Cluster, collect, gateway, poll};
+use crate::commands::shared::{Named, Pair, method, pair, verdict};
+use crate::json::Fields;
+use crate::session::Session;
+use crate::{code, output};
+
+/// How long a router may take to learn of a function that exists.
+const ROUTER_LAG: Duration = Duration::from_secs(10);
+const ERROR_BODY_LIMIT: usize = 16 << 20;
+/// `%` and `?` stay: a subpath may hold escapes and a query.
+const UNSAFE_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
+
+#[derive(Args)]
+pub struct Test {
+    #[command(flatten)]
+    named: Named,
+    /// The HTTP method
+    #[arg(long, default_value = "GET", value_parser = method)]
+    method: String,
+    /// The request's body
+    #[arg(short, long)]
+    body: Option<String>,
+    /// A request header
+    #[arg(short = 'H', long, value_name = "NAME:VALUE", value_parser = header)]
+    header: Vec<(HeaderName, HeaderValue)>,
+    /// A parameter of the query
+    #[arg(short, long, value_name = "KEY=VALUE", value_parser = parameter)]
+    query: Vec<Pair>,
+    /// The path that the function sees
+    #[arg(long, default_value = "/", value_name = "PATH")]
+    subpath: String,
+    /// How long to wait for the whole answer, such as 30s [default: as long as the function may take]
+    #[arg(short, long, value_parser = duration::parse)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    _database: log::Database,
+}
+
+fn header(text: &str) -> Result<(HeaderName, HeaderValue)> {
+    let (name, value) = text.split_once(':').ok_or_else(|| anyhow!("expected NAME:VALUE"))?;
+    Ok((name.trim().parse()?, HeaderValue::from_bytes(value.trim().as_bytes())?))
+}
+
+fn parameter(text: &str) -> Result<Pair, &'static str> {
+    pair(text).or_else(|_| pair(&format!("{text}=")))
+}
+
+pub fn request_uri(subpath: &str, query: &[Pair]) -> String {
+    let mut uri = format!("/{}", utf8_percent_encode(subpath.strip_prefix('/').unwrap_or(subpath), UNSAFE_IN_URI));
+    if !query.is_empty() {
+        uri.push(if uri.contains('?') { '&' } else { '?' });
+        uri += &form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+    }
+    uri
+}
+
+impl Test {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let request = Request::builder().method(self.method.as_str()).uri(request_uri(&self.subpath, &self.query));
+        let mut request = request.body(Bytes::from(self.body.unwrap_or_default()))?;
+        request.headers_mut().extend(self.header);
+        call(session, &self.named.name, request, self.timeout).await
+    }
+}
+
+/// Prints the answer's body as it comes. A status of 400 or more is an error, told with what the function logged.
+pub async fn call(session: &Session, name: &str, request: Request<Bytes>, patience: Option<Duration>) -> Result<()> {
+    let cluster = session.cluster().await?;
+    let function = cluster.get(KIND, &session.namespace, name).await?;
+    let exchange = async {
+        let response = send(cluster, &function, &request).await?;
+        output::aside(2, &format_args!("{}\n{:#?}", response.status(), response.headers()));
+        match response.status().as_u16() {
+            ..400 => code::save(gateway::chunks_of(response), None).await,
+            _ => Err(failure(cluster, &function, response).await),
+        }
+    };
+    let patience = patience.filter(|patience| !patience.is_zero()).unwrap_or(Duration::MAX);
+    match tokio::time::timeout(patience, exchange).await {
+        Ok(result) => result,
+        Err(_) => bail!("function '{name}' did not answer in {patience:?}"),
+    }
+}
+
+/// Sends again only while the function is too new to be known, in which case nothing was called.
+pub async fn send(cluster: &Cluster, function: &Value, request: &Request<Bytes>) -> Result<Response<Incoming>> {
+    let mut missed = None;
+    let known = poll(ROUTER_LAG, async || {
+        let response = gateway::call(cluster, function.namespace(), function.name(), request.clone()).await?;
+        if [headers::ROUTE_MISS, headers::COMPONENT].iter().all(|mark| response.headers().contains_key(mark)) {
+            missed = Some(response);
+            return Ok(None);
+        }
+        Ok(Some(response))
+    });
+    Ok(known.await?.or(missed).expect("there was an answer, known or missed"))
+}
+
+pub async fn failure(cluster: &Cluster, function: &Value, response: Response<Incoming>) -> anyhow::Error {
+    let (head, body) = response.into_parts();
+    let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
+    let body = collect(body, ERROR_BODY_LIMIT).await.unwrap_or_default();
+    let mut report = format!("function '{}' answered {}", function.name(), head.status);
+    if let Some(id) = header(headers::REQUEST_ID) {
+        report += &format!(" to request {id}");
+    }
+    report += &format!("\n{}", String::from_utf8_lossy(&body).trim_end());
+    if header(headers::COMPONENT).is_some()
+        && let Ok(function) = cluster.get(KIND, function.namespace(), function.name()).await
+        && function.condition("Ready").text("status") != "True"
+    {
+        report += &format!("\nReady: {}", verdict(function.condition("Ready")));
+    }
+    let lines = log::of_failed_call(cluster, function, header(headers::REQUEST_ID)).await;
+    if !lines.is_empty() {
+        report += &format!("\nIts log:\n{}", lines.join("\n"));
+    }
+    anyhow::Error::msg(report)
+}

@@ -1,0 +1,250 @@
+use anyhow::{Result, bail, ensure};
+use clap::{ArgGroup, Args, Subcommand};
+use serde_json::{Map, Value, json};
+
+use super::saving::{self, SpecFlags};
+use super::shared::{Delete, Get, List, Named, Pair, Wait, method, name_or_uuid, pair, referring, with_leading_slash};
+use crate::args::{example, required};
+use crate::json::Fields;
+use crate::kind::Kind;
+use crate::session::Session;
+use crate::table;
+
+const KIND: Kind = Kind::HttpTrigger;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give a function a URL
+    #[command(mut_arg("function", required))]
+    #[command(group(ArgGroup::new("path").args(["url", "prefix"]).required(true).multiple(true)))]
+    #[command(after_help = example("fissile route create --name hello --function hello --url /hello --method POST"))]
+    Create {
+        /// Its name [default: a UUID]
+        #[arg(long)]
+        name: Option<String>,
+        #[command(flatten)]
+        flags: Flags,
+        #[command(flatten)]
+        target: SpecFlags,
+    },
+    /// Show a route
+    #[command(after_help = example("fissile route get --name hello"))]
+    Get(Get),
+    /// Change a route
+    #[command(after_help = example(
+        "fissile route update --name hello --function old --weight 90 --function new --weight 10"
+    ))]
+    Update {
+        #[command(flatten)]
+        named: Named,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Delete a route, or all routes of a function
+    #[command(mut_arg("name", |name| name.required(false).required_unless_present("function")))]
+    #[command(after_help = example("fissile route delete --function hello"))]
+    Delete {
+        #[command(flatten)]
+        delete: Delete,
+        /// Delete the routes to this function
+        #[arg(long, conflicts_with = "name")]
+        function: Option<String>,
+    },
+    /// List routes
+    #[command(after_help = example("fissile route list --function hello"))]
+    List {
+        #[command(flatten)]
+        list: List,
+        /// Only the routes to this function
+        #[arg(long)]
+        function: Option<String>,
+    },
+    /// Wait for a condition
+    #[command(after_help = example("fissile route wait --name hello --for condition=Ready"))]
+    Wait(Wait),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Route")]
+pub struct Path {
+    /// The exact path, which may hold {variables}
+    #[arg(long, value_name = "PATH")]
+    url: Option<String>,
+    /// A path, with all below it; outranks --url
+    #[arg(long, value_name = "PATH")]
+    prefix: Option<String>,
+    /// A method to answer [default: GET]
+    #[arg(long, value_parser = method)]
+    method: Vec<String>,
+}
+
+impl Path {
+    pub fn is_given(&self) -> bool {
+        self.url.iter().chain(&self.prefix).any(|path| !path.is_empty())
+    }
+
+    pub fn apply(&self, trigger: &mut Value) {
+        if self.is_given() {
+            trigger.set("spec.relativeurl", with_leading_slash(self.url.as_deref().unwrap_or_default()));
+            trigger.set("spec.prefix", with_leading_slash(self.prefix.as_deref().unwrap_or_default()));
+        }
+        if !self.method.is_empty() {
+            let is_first = |(index, method): &(usize, &String)| !self.method[..*index].contains(method);
+            trigger.set_list("spec.methods", self.method.iter().enumerate().filter(is_first).map(|it| it.1.clone()));
+            trigger.unset("spec.method");
+        } else if table::methods(trigger).is_empty() {
+            trigger.set("spec.methods", json!(["GET"]));
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// The function to call; give two with --weight to share the traffic
+    #[arg(long)]
+    function: Vec<String>,
+    /// The percentage of each --function, in the same order
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(0..=100))]
+    weight: Vec<u8>,
+    #[command(flatten)]
+    path: Path,
+    /// Show the function the whole path, prefix included
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    keepprefix: Option<bool>,
+    /// Answer only this Host header
+    #[arg(long)]
+    host: Option<String>,
+    #[command(flatten)]
+    exposure: Exposure,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Ingress and Gateway")]
+struct Exposure {
+    /// Create an Ingress
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    createingress: Option<bool>,
+    /// The Ingress's host and path; - goes back to the route's
+    #[arg(long, value_name = "HOST=PATH")]
+    ingressrule: Option<String>,
+    /// An annotation of the Ingress; - removes all
+    #[arg(long, value_name = "KEY=VALUE")]
+    ingressannotation: Vec<String>,
+    /// The Ingress's TLS Secret; - removes it
+    #[arg(long, value_name = "SECRET")]
+    ingresstls: Option<String>,
+    /// What exposes the route
+    #[arg(long, value_name = "PROVIDER", value_parser = ["ingress", "gateway"])]
+    route_provider: Option<String>,
+    /// A host name to expose
+    #[arg(long, value_name = "HOST")]
+    route_host: Vec<String>,
+    /// The path to expose
+    #[arg(long, value_name = "PATH")]
+    route_path: Option<String>,
+    /// An annotation of the Ingress or HTTPRoute
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    route_annotation: Vec<Pair>,
+    /// The TLS Secret, for the ingress provider
+    #[arg(long, value_name = "SECRET")]
+    route_tls: Option<String>,
+    /// A Gateway to attach to, as NAME or NAMESPACE/NAME
+    #[arg(long)]
+    gateway: Vec<String>,
+}
+
+impl Exposure {
+    fn apply(&self, trigger: &mut Value) -> Result<()> {
+        trigger.set_given("spec.createingress", &self.createingress);
+        if let Some(rule) = &self.ingressrule {
+            let parts = if rule == "-" { Some(("", "")) } else { rule.split_once('=') };
+            let Some((host, path)) = parts else { bail!("--ingressrule: '{rule}' is not HOST=PATH") };
+            trigger.set("spec.ingressconfig.host", host);
+            trigger.set("spec.ingressconfig.path", path);
+        }
+        for annotation in &self.ingressannotation {
+            match pair(annotation) {
+                Ok(pair) => trigger.merge("spec.ingressconfig.annotations", &[pair]),
+                Err(_) if annotation == "-" => trigger.unset("spec.ingressconfig.annotations"),
+                Err(_) => bail!("--ingressannotation: '{annotation}' is not KEY=VALUE"),
+            }
+        }
+        trigger
+            .set_given("spec.ingressconfig.tls", &self.ingresstls.as_deref().map(|it| if it == "-" { "" } else { it }));
+
+        trigger.set_given("spec.routeConfig.provider", &self.route_provider);
+        trigger.set_list("spec.routeConfig.hostnames", self.route_host.clone());
+        trigger.set_given("spec.routeConfig.path", &self.route_path);
+        trigger.merge("spec.routeConfig.annotations", &self.route_annotation);
+        trigger.set_given("spec.routeConfig.tls", &self.route_tls);
+        let parent = |gateway: &String| match gateway.split_once('/') {
+            Some((namespace, name)) => json!({"namespace": namespace, "name": name}),
+            None => json!({"name": gateway}),
+        };
+        trigger.set_list("spec.routeConfig.gateway.parentRefs", self.gateway.iter().map(parent));
+        let config = trigger.at("spec.routeConfig");
+        ensure!(config.is_null() || !config.text("provider").is_empty(), "these flags need --route-provider");
+        Ok(())
+    }
+}
+
+impl Flags {
+    fn apply(&self, trigger: &mut Value) -> Result<()> {
+        match (self.function.as_slice(), self.weight.as_slice()) {
+            ([], []) => {}
+            ([only], [] | [100]) => trigger.set("spec.functionref", by_name(only)),
+            (functions, weights) => {
+                let total: u32 = weights.iter().copied().map(u32::from).sum();
+                let shares: Map<_, _> =
+                    functions.iter().cloned().zip(weights.iter().copied().map(Value::from)).collect();
+                let is_paired = shares.len() == functions.len() && functions.len() == weights.len();
+                ensure!(is_paired, "give different functions, and one --weight for each --function");
+                ensure!(total == 100, "the weights add up to {total}, not to 100");
+                trigger.set(
+                    "spec.functionref",
+                    json!({"type": "function-weights", "name": "", "functionweights": shares}),
+                );
+            }
+        }
+        self.path.apply(trigger);
+        trigger.set_given("spec.keepPrefix", &self.keepprefix);
+        trigger.set_given("spec.host", &self.host);
+        self.exposure.apply(trigger)
+    }
+}
+
+pub fn by_name(function: &str) -> Value {
+    json!({"type": "name", "name": function})
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Create { name, flags, target } => {
+                let mut trigger = target.new_object(session, KIND, &name_or_uuid(&name));
+                flags.apply(&mut trigger)?;
+                target.create(session, KIND, trigger).await
+            }
+            Self::Get(get) => get.run(session, KIND).await,
+            Self::Update { named, flags } => {
+                saving::update(session, KIND, &named, &|it| flags.apply(it)).await.map(drop)
+            }
+            Self::Delete { delete, function: None } => delete.run(session, KIND, true).await,
+            Self::Delete { delete, function: Some(function) } => {
+                let triggers = referring(session, KIND, (Kind::Function, &function)).await?;
+                ensure!(!triggers.is_empty() || delete.ignorenotfound, "no route leads to function '{function}'");
+                for trigger in triggers {
+                    session.cluster().await?.delete(KIND, &trigger).await?;
+                    say!("trigger '{}' deleted", trigger.name());
+                }
+                Ok(())
+            }
+            Self::List { list, function } => {
+                let mut triggers = list.objects(session, KIND).await?;
+                triggers.retain(|it| function.as_ref().is_none_or(|name| KIND.refers_to(it, (Kind::Function, name))));
+                table::print_objects(KIND, triggers, list.output.format)
+            }
+            Self::Wait(wait) => wait.run(session, KIND).await,
+        }
+    }
+}

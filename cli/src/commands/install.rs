@@ -1,0 +1,137 @@
+//! Commands about the installation itself.
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, Subcommand};
+use http::{Method, StatusCode};
+use serde_json::{Value, json};
+
+use super::shared::{Output, with_leading_slash};
+use crate::args::example;
+use crate::cluster::{self, Cluster, escaped, gateway, refused_with};
+use crate::code::download;
+use crate::json::Fields;
+use crate::session::{Session, install_namespace, variable};
+use crate::table;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const OLDEST_KUBERNETES_MINOR: u32 = 33;
+
+#[derive(Args)]
+pub struct Version {
+    /// Do not ask the cluster
+    #[arg(long)]
+    client_only: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Version {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let mut versions = json!({"client": {"fissile": {"Version": VERSION}}});
+        let mut asked = Ok(());
+        if !self.client_only {
+            let server = async { gateway::operator_version(session.cluster().await?).await };
+            asked = server.await.map(|version| versions.set("server.fissile.Version", version));
+        }
+        table::print_document(versions, self.output.format)?;
+        asked.context("cannot get the server's version")
+    }
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Check only that the cluster could run Fissile
+    #[arg(long)]
+    pre: bool,
+}
+
+impl Check {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let cluster = session.bare_cluster()?;
+        let kubernetes = cluster.probe("/version").await?;
+        let mut failures = 0;
+        let mut report = |part: &str, result: Result<String>| match result {
+            Ok(state) => say!("√ {part}: {state}"),
+            Err(error) if refused_with(&error, StatusCode::FORBIDDEN) => say!("? {part}: you may not look at it"),
+            Err(error) => {
+                failures += 1;
+                say!("× {part}: {error:#}");
+            }
+        };
+        report("Kubernetes", supported(&kubernetes));
+        if !self.pre {
+            report("resources", cluster.expect_fissile().await.map(|()| "fission.io/v1 is served".to_owned()));
+            for name in ["operator", "router", "store"] {
+                report(name, deployment(&cluster, name).await);
+            }
+            report("gateway", gateway::operator_version(&cluster).await.map(|it| format!("answers as version {it}")));
+        }
+        ensure!(failures == 0, "{failures} of the checks failed");
+        Ok(())
+    }
+}
+
+fn supported(kubernetes: &Value) -> Result<String> {
+    let version = kubernetes.text("gitVersion");
+    let minor: u32 = kubernetes.text("minor").trim_end_matches('+').parse().context("its version is unreadable")?;
+    ensure!(minor >= OLDEST_KUBERNETES_MINOR, "{version} is older than 1.{OLDEST_KUBERNETES_MINOR}");
+    Ok(version.to_owned())
+}
+
+async fn deployment(cluster: &Cluster, name: &str) -> Result<String> {
+    let path = format!("/apis/apps/v1/namespaces/{}/deployments/{name}", escaped(&install_namespace()));
+    let deployment = cluster.probe(&path).await?;
+    let count = |field| deployment.at(field).as_u64().unwrap_or(0);
+    let state = format!("{} of {} replicas are ready", count("status.readyReplicas"), count("spec.replicas"));
+    ensure!(count("status.readyReplicas") > 0, state);
+    Ok(state)
+}
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Print a token for the Authorization header of calls to the router
+    #[command(after_help = example("fissile token create --username admin --password $PASSWORD"))]
+    Create {
+        /// The router's user
+        #[arg(long)]
+        username: String,
+        /// That user's password
+        #[arg(long, env = "FISSION_AUTH_PASSWORD", hide_env_values = true)]
+        password: String,
+        /// The router's login path
+        #[arg(long, env = "FISSION_AUTH_URI", default_value = "/auth/login", value_name = "PATH")]
+        authuri: String,
+    },
+}
+
+impl Token {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let Self::Create { username, password, authuri } = self;
+        let (path, login) = (with_leading_slash(&authuri), json!({"username": username, "password": password}));
+        let answer = match variable("FISSION_ROUTER_URL") {
+            Some(router) => log_in_at(&format!("{}{path}", router.trim_end_matches('/')), &login).await,
+            None => {
+                let path = gateway::service_path("router:80", &path);
+                session.cluster().await?.call(Method::POST, &path, Some(&login)).await
+            }
+        };
+        match answer {
+            Ok(answer) => say!("{}", answer["accesstoken"].as_str().context("the router's answer holds no token")?),
+            Err(error) if refused_with(&error, StatusCode::UNAUTHORIZED) => bail!("wrong username or password"),
+            Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => {
+                bail!("the router has no login at {path} ({error}); is its authentication turned on?")
+            }
+            Err(error) => return Err(gateway::explain(error)),
+        }
+        Ok(())
+    }
+}
+
+async fn log_in_at(url: &str, login: &Value) -> Result<Value> {
+    let url = url.parse().context("FISSION_ROUTER_URL is not a URL")?;
+    let response = download::request(Method::POST, &url, login.to_string().into()).await?;
+    if !response.status().is_success() {
+        return Err(cluster::refusal(response).await.into());
+    }
+    Ok(serde_json::from_slice(&cluster::collect(response.into_body(), 1 << 16).await?)?)
+}

@@ -1,0 +1,64 @@
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::json;
+
+use super::httptrigger::by_name;
+use super::saving::SpecFlags;
+use super::shared::{Delete, Get, List, Wait, label_pairs, name_or_uuid};
+use crate::args::example;
+use crate::json::Fields;
+use crate::kind::Kind;
+use crate::session::Session;
+
+const KIND: Kind = Kind::Watch;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Watch a kind of object in the namespace
+    #[command(after_help = example("fissile watch create --name jobs --function audit --type job"))]
+    Create {
+        /// Its name [default: a UUID]
+        #[arg(long)]
+        name: Option<String>,
+        /// The function to call
+        #[arg(long)]
+        function: String,
+        /// The kind to watch
+        #[arg(long = "type", default_value = "pod", value_name = "KIND")]
+        kind: String,
+        /// Only objects with these labels, as a=b,c=d
+        #[arg(long)]
+        labels: Option<String>,
+        #[command(flatten)]
+        target: SpecFlags,
+    },
+    /// Show a watch
+    #[command(after_help = example("fissile watch get --name jobs"))]
+    Get(Get),
+    /// Delete a watch
+    #[command(after_help = example("fissile watch delete --name jobs"))]
+    Delete(Delete),
+    /// List watches
+    #[command(after_help = example("fissile watch list"))]
+    List(List),
+    /// Wait for a condition
+    #[command(after_help = example("fissile watch wait --name jobs --for condition=Ready"))]
+    Wait(Wait),
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Create { name, function, kind, labels, target } => {
+                let mut trigger = target.new_object(session, KIND, &name_or_uuid(&name));
+                trigger.set("spec", json!({"type": kind, "functionref": by_name(&function)}));
+                trigger.merge("spec.labelselector", &label_pairs(&labels)?);
+                target.create(session, KIND, trigger).await
+            }
+            Self::Get(get) => get.run(session, KIND).await,
+            Self::Delete(delete) => delete.run(session, KIND, true).await,
+            Self::List(list) => list.run(session, KIND).await,
+            Self::Wait(wait) => wait.run(session, KIND).await,
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! `fissile`: Fission's command line and its 2017 REST API, over the Kubernetes API.
+
+#[macro_use]
+mod output;
+
+mod args;
+mod cluster;
+mod code;
+mod commands;
+mod json;
+mod kind;
+mod serve;
+mod session;
+mod spec;
+mod table;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let cli = match args::parse(std::env::args_os()) {
+        Ok(cli) => cli,
+        Err(usage) => usage.exit(),
+    };
+    output::set_verbosity(cli.globals.verbosity);
+    match run(cli).and_then(|()| output::finish()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::error(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn run(cli: args::Cli) -> anyhow::Result<()> {
+    // This fails only if a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let session = session::Session::new(cli.globals).await;
+    cli.command.run(&session).await
+}

@@ -1,0 +1,127 @@
+//! `fissile serve`: the REST API of Fission's 2017 design. It keeps nothing: each request is one to Kubernetes.
+
+mod guard;
+mod openapi;
+mod resources;
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use clap::Args;
+use guard::Guard;
+use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use http::{HeaderValue, Request, Response, StatusCode};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use resources::Resources;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+use crate::cluster::Refusal;
+use crate::output;
+use crate::session::{Session, variable};
+
+const MAX_CONNECTIONS: usize = 256;
+const BODY_LIMIT: usize = 2 << 20;
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Args)]
+pub struct Flags {
+    /// The address and port; any but a loopback address needs a token
+    #[arg(long, default_value = "127.0.0.1:8888", value_name = "ADDR")]
+    listen: String,
+    /// A file with the token that callers must give as Authorization: Bearer [default: $FISSILE_SERVE_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+struct Server {
+    guard: Guard,
+    resources: Resources,
+}
+
+impl Flags {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let token = match &self.token_file {
+            Some(path) => {
+                Some(std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?)
+            }
+            None => variable("FISSILE_SERVE_TOKEN"),
+        };
+        let address = if self.listen.starts_with(':') { format!("0.0.0.0{}", self.listen) } else { self.listen };
+        let unusable = || format!("cannot listen on {address}");
+        let resolved = tokio::net::lookup_host(&address).await.with_context(unusable)?.next().with_context(unusable)?;
+        ensure!(
+            token.is_some() || resolved.ip().is_loopback(),
+            "whoever reaches {address} would have your rights; give a token with --token-file or FISSILE_SERVE_TOKEN"
+        );
+        let guard = Guard::new(token.as_deref())?;
+        let resources = Resources { cluster: session.cluster().await?.clone(), namespace: session.namespace.clone() };
+        let listener = TcpListener::bind(resolved).await.with_context(unusable)?;
+        note!("Listening on http://{}", listener.local_addr()?);
+
+        let (server, places) = (Arc::new(Server { guard, resources }), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+        loop {
+            let place = places.clone().acquire_owned().await?;
+            let (socket, _) = fissile_wire::process::accept(&listener).await;
+            let server = server.clone();
+            tokio::spawn(async move {
+                let service = service_fn(|request| async { Ok::<_, Infallible>(server.answer(request).await) });
+                let mut connection = http1::Builder::new();
+                connection.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+                let _ = connection.serve_connection(TokioIo::new(socket), service).await;
+                drop(place);
+            });
+        }
+    }
+}
+
+fn refuse(status: StatusCode, message: impl Into<String>) -> anyhow::Error {
+    Refusal { status, message: message.into() }.into()
+}
+
+impl Server {
+    async fn answer(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
+        let (method, path) = (request.method().clone(), request.uri().path().to_owned());
+        let (status, content_type, body) = match self.try_answer(request).await {
+            Ok((status, json)) => (status, "application/json", format!("{json}\n")),
+            Err(error) => {
+                let status = error.downcast_ref().map_or(StatusCode::INTERNAL_SERVER_ERROR, |it: &Refusal| it.status);
+                (status, "text/plain; charset=utf-8", format!("{error:#}\n"))
+            }
+        };
+        output::aside(2, &format_args!("{method} {path}: {status}"));
+        let mut response = Response::new(Full::from(body));
+        *response.status_mut() = status;
+        let mut set = |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
+        set(CONTENT_TYPE, content_type);
+        set(X_CONTENT_TYPE_OPTIONS, "nosniff");
+        set(CACHE_CONTROL, "no-store");
+        match status {
+            StatusCode::UNAUTHORIZED => set(WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::METHOD_NOT_ALLOWED => set(ALLOW, resources::methods_at(&path)),
+            _ => None,
+        };
+        response
+    }
+
+    async fn try_answer(&self, request: Request<Incoming>) -> Result<(StatusCode, serde_json::Value)> {
+        let (head, body) = request.into_parts();
+        self.guard.admit(&head)?;
+        let body = match tokio::time::timeout(READ_TIMEOUT, Limited::new(body, BODY_LIMIT).collect()).await {
+            Ok(Ok(body)) => body.to_bytes(),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => {
+                return Err(refuse(StatusCode::PAYLOAD_TOO_LARGE, format!("a body is at most {BODY_LIMIT} bytes")));
+            }
+            _ => return Err(refuse(StatusCode::REQUEST_TIMEOUT, "the body did not arrive")),
+        };
+        self.resources.answer(&head.method, &head.uri, &body).await
+    }
+}

@@ -1,0 +1,63 @@
+//! What one run knows about where it works. The cluster is reached only when a command asks for it.
+
+use anyhow::{Result, anyhow};
+use kube::Config;
+use kube::config::KubeConfigOptions;
+use tokio::sync::OnceCell;
+
+use crate::args::Globals;
+use crate::cluster::Cluster;
+
+pub struct Session {
+    pub namespace: String,
+    /// The namespace, if the user named it for this run and did not leave it to the kubeconfig.
+    pub named_namespace: Option<String>,
+    config: Result<Config>,
+    cluster: OnceCell<Cluster>,
+}
+
+impl Session {
+    pub async fn new(globals: Globals) -> Self {
+        let config = load_config(globals.kube_context).await;
+        let named_namespace =
+            globals.namespace.filter(|name| !name.is_empty()).or_else(|| variable("FISSION_DEFAULT_NAMESPACE"));
+        let from_context = config.as_ref().map_or("default", |config| &config.default_namespace);
+        let namespace = named_namespace.clone().unwrap_or_else(|| from_context.to_owned());
+        Self { namespace, named_namespace, config, cluster: OnceCell::new() }
+    }
+
+    /// The cluster, once it has shown that it serves our resources.
+    pub async fn cluster(&self) -> Result<&Cluster> {
+        let connect = || async {
+            let cluster = self.bare_cluster()?;
+            cluster.expect_fissile().await?;
+            Ok(cluster)
+        };
+        self.cluster.get_or_try_init(connect).await
+    }
+
+    /// The cluster, with or without Fissile.
+    pub fn bare_cluster(&self) -> Result<Cluster> {
+        Cluster::new(self.config.as_ref().map_err(|error| anyhow!("{error:#}"))?.clone())
+    }
+}
+
+async fn load_config(context: Option<String>) -> Result<Config> {
+    let may_be_in_a_pod = context.is_none() && variable("KUBECONFIG").is_none();
+    match Config::from_kubeconfig(&KubeConfigOptions { context, ..KubeConfigOptions::default() }).await {
+        Ok(config) => Ok(config),
+        Err(error) => may_be_in_a_pod.then(Config::incluster).and_then(Result::ok).ok_or_else(|| {
+            anyhow!("no cluster is configured: {error}. Point KUBECONFIG at a kubeconfig, or check --kube-context")
+        }),
+    }
+}
+
+/// An environment variable, if it is set and not empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Where Fissile itself runs.
+pub fn install_namespace() -> String {
+    variable("FISSION_NAMESPACE").unwrap_or_else(|| "fission".to_owned())
+}

@@ -1,0 +1,203 @@
+//! Reads a spec directory. It reports every fault that it can find, not only the first.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use super::shape::Reading;
+use super::text;
+use super::yaml::{self, Fault, Node, Shape};
+use crate::code::patterns::Patterns;
+use crate::json::Fields;
+use crate::kind::{API_VERSION, Kind};
+
+pub const IGNORE_FILE: &str = ".specignore";
+const ERRORS_SHOWN: usize = 50;
+/// Kinds of Fission's that a spec directory may hold, and that an apply leaves alone.
+const SKIPPED_KINDS: [&str; 6] =
+    ["CanaryConfig", "FissionTenant", "FunctionAlias", "FunctionVersion", "Workflow", "WorkflowRun"];
+
+/// One document, and where it stands.
+pub struct Entry {
+    pub value: Value,
+    pub file: PathBuf,
+    /// `None` for an item of a `List`.
+    pub bytes: Option<Range<usize>>,
+    lines: HashMap<String, usize>,
+}
+
+impl Entry {
+    /// The file, and the line of the field or of the nearest one above it that the file has.
+    pub fn place(&self, field: &str) -> String {
+        let cuts = field.rmatch_indices(['.', '[']).map(|(cut, _)| &field[..cut]);
+        let line = [field].into_iter().chain(cuts).chain([""]).find_map(|path| self.lines.get(path));
+        format!("{}:{}", self.file.display(), line.unwrap_or(&1))
+    }
+
+    pub fn about(&self, field: &str, message: impl Display) -> String {
+        format!("{}: {field}: {message}", self.place(field))
+    }
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Findings {
+    /// Prints the warnings, and fails with the errors.
+    pub fn report(&mut self) -> Result<()> {
+        self.warnings.drain(..).for_each(|warning| warning!("{warning}"));
+        self.fail_on_errors()
+    }
+
+    pub fn fail_on_errors(&self) -> Result<()> {
+        match self.errors.as_slice() {
+            [] => Ok(()),
+            [only] => bail!("{only}"),
+            all => bail!("the specs have {} errors:\n{}", all.len(), all[..all.len().min(ERRORS_SHOWN)].join("\n")),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Directory {
+    /// What archives' paths start from: the spec directory's parent.
+    pub root: PathBuf,
+    pub deployment: Option<Entry>,
+    pub objects: Vec<(Kind, Entry)>,
+    pub recipes: Vec<Entry>,
+    /// Documents of Fission's API group whose kind is nobody's: perhaps misspelt.
+    pub strangers: Vec<String>,
+    pub findings: Findings,
+}
+
+impl Directory {
+    pub fn read(path: &Path, ignore_file: &Path) -> Result<Self> {
+        let mut directory = Self { root: root_of(path)?, ..Self::default() };
+        for file in files(path, ignore_file)? {
+            match text::read(&file) {
+                Ok(text) => directory.add_file(&file, &text),
+                Err(error) => directory.findings.errors.push(format!("{}: {error:#}", file.display())),
+            }
+        }
+        directory.objects.sort_by_key(|(kind, _)| *kind);
+        Ok(directory)
+    }
+
+    pub fn deployment_field(&self, field: &str) -> &str {
+        self.deployment.as_ref().map_or("", |config| config.value.text(field))
+    }
+
+    pub fn add_file(&mut self, file: &Path, text: &str) {
+        match yaml::parse(text) {
+            Ok(documents) => documents.into_iter().for_each(|it| self.add(file, &it.root, Some(it.bytes))),
+            Err(fault) => self.findings.errors.push(located(file, &fault)),
+        }
+    }
+
+    fn add(&mut self, file: &Path, node: &Node, bytes: Option<Range<usize>>) {
+        let field = |key| node.get(key).and_then(|value| value.text()).unwrap_or_default();
+        let (kind, version) = (field("kind"), field("apiVersion"));
+        let is = |name: &str| kind.eq_ignore_ascii_case(name);
+        let at = |message: String| located(file, &Fault::new(node.line, message));
+        let items = node.get("items").filter(|_| kind.ends_with("List")).map_or(node, |items| items);
+        if let Shape::List(items) = &items.shape {
+            return items.iter().for_each(|item| self.add(file, item, None));
+        }
+
+        let is_ours = version.is_empty() || version.starts_with("fission.io");
+        let known = Kind::IN_SPECS.into_iter().find(|known| is(known.name()) && is_ours);
+        let (text, list) = (json!({"type": "string"}), json!({"type": "array", "items": {"type": "string"}}));
+        let mut reading = Reading::default();
+        let value = if kind.starts_with("ENC[") || (node.get("sops").is_some() && is_ours) {
+            return self.findings.errors.push(at(format!("it is encrypted; decrypt it, or list it in {IGNORE_FILE}")));
+        } else if let Some(known) = known {
+            if !["", API_VERSION].contains(&version) {
+                self.findings.errors.push(at(format!("apiVersion: {version} is not {API_VERSION}")));
+            }
+            reading.object(known, node)
+        } else if is("DeploymentConfig") && is_ours {
+            reading.record(node, &["apiVersion", "kind", "name", "uid"].map(|key| (key, &text)), &[])
+        } else if is("ArchiveUploadSpec") {
+            let keys = [("kind", &text), ("name", &text), ("rootdir", &text), ("include", &list), ("exclude", &list)];
+            reading.record(node, &[&keys[..], &[("apiVersion", &text)]].concat(), &["name", "include"])
+        } else if kind.is_empty() && (file.extension().is_none_or(|it| it != "json") || !version.is_empty()) {
+            let advice = format!("if the file is encrypted or is no spec, list it in {IGNORE_FILE}");
+            return self.findings.errors.push(at(format!("kind: this key is required; {advice}")));
+        } else {
+            if version.starts_with("fission.io") && !SKIPPED_KINDS.into_iter().any(is) {
+                self.strangers.push(at(format!("kind: {kind} is unknown")));
+            }
+            return self.findings.warnings.push(at(format!("skipping a document of kind '{kind}'")));
+        };
+
+        self.findings.warnings.extend(reading.warnings.iter().map(|fault| located(file, fault)));
+        self.findings.errors.extend(reading.errors.iter().map(|fault| located(file, fault)));
+        let entry = Entry { value, file: file.to_owned(), bytes, lines: reading.lines };
+        match (known, &self.deployment) {
+            (Some(kind), _) => self.objects.push((kind, entry)),
+            _ if is("ArchiveUploadSpec") => self.recipes.push(entry),
+            (_, None) => self.deployment = Some(entry),
+            (_, Some(first)) if first.value["uid"] == entry.value["uid"] => {}
+            (_, Some(first)) => {
+                self.findings.errors.push(entry.about("uid", format!("{} gives another", first.place("uid"))));
+            }
+        }
+    }
+}
+
+fn located(file: &Path, fault: &Fault) -> String {
+    format!("{}:{}: {}", file.display(), fault.line, fault.message)
+}
+
+pub fn root_of(directory: &Path) -> Result<PathBuf> {
+    let mut full = std::path::absolute(directory)?;
+    if full.file_name().is_none() {
+        full = full.canonicalize()?;
+    }
+    full.pop();
+    Ok(full)
+}
+
+/// `ignore_file` is looked for in the directory, and then as it is given.
+pub fn files(directory: &Path, ignore_file: &Path) -> Result<Vec<PathBuf>> {
+    let advice = "make one with 'fissile spec init', or name it with --specdir";
+    ensure!(directory.is_dir(), "there is no spec directory {}; {advice}", directory.display());
+    let ignored = match [directory.join(ignore_file), ignore_file.to_owned()].into_iter().find(|path| path.is_file()) {
+        Some(path) => {
+            let patterns = text::read(&path).and_then(|text| Patterns::new(text.lines()));
+            patterns.with_context(|| path.display().to_string())?
+        }
+        None if ignore_file == IGNORE_FILE => Patterns::default(),
+        None => bail!("there is no file {}", ignore_file.display()),
+    };
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        // What macOS leaves on other file systems, and the hidden copies in a mounted ConfigMap.
+        let is_debris = entry.depth() > 0 && (name.starts_with("._") || name.starts_with("..") || name == ".git");
+        let inside = entry.path().strip_prefix(directory).unwrap_or(entry.path());
+        !is_debris && !ignored.matches(inside, entry.file_type().is_dir())
+    };
+    let mut files = Vec::new();
+    for entry in WalkDir::new(directory).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+        let path = entry?.into_path();
+        let is_spec =
+            |ending: &std::ffi::OsStr| ["yaml", "yml", "json"].iter().any(|it| ending.eq_ignore_ascii_case(it));
+        // An editor's lock is a link to nowhere.
+        if path.extension().is_some_and(is_spec) && (path.is_file() || !path.exists() && !is_hidden(&path)) {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}

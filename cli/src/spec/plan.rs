@@ -1,0 +1,126 @@
+//! Decides what an apply writes, from the files and the cluster's objects alone.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::resolve::{Key, key};
+use super::shape::add_defaults;
+use crate::json::{Fields, members};
+use crate::kind::Kind;
+
+const NAME_ANNOTATION: &str = "fission-name";
+const UID_ANNOTATION: &str = "fission-uid";
+/// The labels and annotations that the files gave, so that one which leaves the files leaves the object.
+const KEYS_ANNOTATION: &str = "fission.io/spec-keys";
+const MAPS: [&str; 2] = ["labels", "annotations"];
+
+pub type Live = BTreeMap<Key, Value>;
+
+/// Whose objects these are, and where this run may touch them.
+pub struct Scope {
+    pub name: String,
+    pub uid: String,
+    /// The run's namespace, and those that the files name.
+    pub namespaces: Vec<String>,
+    pub own_namespace: String,
+    /// Objects whose files name no namespace. In any namespace but the run's own, they are another run's.
+    pub movable: HashSet<(Kind, String)>,
+}
+
+impl Scope {
+    pub fn owns(&self, (kind, namespace, name): &Key, live: &Value) -> bool {
+        let is_another_runs = *namespace != self.own_namespace && self.movable.contains(&(*kind, name.clone()));
+        owner(live) == Some(&self.uid) && self.namespaces.contains(namespace) && !is_another_runs
+    }
+
+    pub fn mark(&self, object: &mut Value) {
+        let keys_of = |map| object["metadata"].pairs(map).map(move |(key, _)| format!("{map}:{key}"));
+        let keys = MAPS.into_iter().flat_map(keys_of).collect::<Vec<_>>().join(",");
+        let annotations = members(object.entry("metadata.annotations"));
+        annotations.extend((!keys.is_empty()).then(|| (KEYS_ANNOTATION.to_owned(), keys.into())));
+        annotations.insert(NAME_ANNOTATION.to_owned(), self.name.as_str().into());
+        annotations.insert(UID_ANNOTATION.to_owned(), self.uid.as_str().into());
+    }
+}
+
+fn owner(live: &Value) -> Option<&str> {
+    live.at("metadata.annotations")[UID_ANNOTATION].as_str()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verb {
+    Create,
+    Update,
+    Delete,
+}
+
+pub struct Change<'a> {
+    pub verb: Verb,
+    pub kind: Kind,
+    /// From the files, except for a delete.
+    pub object: &'a Value,
+    pub live: Option<&'a Value>,
+}
+
+/// Creates and updates, with what is referred to first. `wanted` is in that order, and marked.
+pub fn writes<'a>(scope: &Scope, wanted: &'a [(Kind, Value)], live: &'a Live, adopt: bool) -> Result<Vec<Change<'a>>> {
+    let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
+    for (kind, object) in wanted {
+        let present = live.get(&key(*kind, object));
+        if let Some(present) = present.filter(|present| !adopt && owner(present).unwrap_or_default() != scope.uid) {
+            let whose = match present.at("metadata.annotations").text(NAME_ANNOTATION) {
+                "" => "no deployment".to_owned(),
+                other => format!("deployment '{other}' ({})", owner(present).unwrap_or_default()),
+            };
+            conflicts.push(format!(
+                "{kind} '{}' in namespace {} belongs to {whose}",
+                object.name(),
+                object.namespace()
+            ));
+        }
+        if present.is_none_or(|present| differs(*kind, object, present)) {
+            let verb = if present.is_some() { Verb::Update } else { Verb::Create };
+            changes.push(Change { verb, kind: *kind, object, live: present });
+        }
+    }
+    ensure!(conflicts.is_empty(), "{}\nUse --allowconflicts to take these objects over.", conflicts.join("\n"));
+    changes.sort_by_key(|change| (change.kind, change.verb == Verb::Update));
+    Ok(changes)
+}
+
+/// Deletes the deployment's objects that `is_doomed` picks, with what is referred to last.
+pub fn deletes<'a>(scope: &Scope, live: &'a Live, is_doomed: impl Fn(&Key) -> bool) -> Vec<Change<'a>> {
+    let doomed = live.iter().filter(|(key, object)| scope.owns(key, object) && is_doomed(key));
+    let mut changes: Vec<_> =
+        doomed.map(|(key, object)| Change { verb: Verb::Delete, kind: key.0, object, live: Some(object) }).collect();
+    changes.sort_by_key(|change| std::cmp::Reverse(change.kind));
+    changes
+}
+
+fn differs(kind: Kind, wanted: &Value, live: &Value) -> bool {
+    let (mut before, mut after) = (live.clone(), live.clone());
+    overlay(wanted, &mut after);
+    for object in [&mut before, &mut after] {
+        add_defaults(object.entry("spec"), kind.schema());
+    }
+    before != after
+}
+
+/// The spec is the files'. Labels and annotations that others added stay.
+pub fn overlay(wanted: &Value, live: &mut Value) {
+    live.set("spec", wanted["spec"].clone());
+    let earlier = live.at("metadata.annotations")[KEYS_ANNOTATION].as_str().unwrap_or_default().to_owned();
+    let own_record = [("annotations", KEYS_ANNOTATION)];
+    for (map, key) in earlier.split(',').filter_map(|pair| pair.split_once(':')).chain(own_record) {
+        if let Some(Value::Object(map)) = live.entry("metadata").get_mut(map) {
+            map.remove(key);
+        }
+    }
+    for map in MAPS {
+        for (key, value) in wanted["metadata"].pairs(map) {
+            members(live.entry("metadata").entry(map)).insert(key.clone(), value.clone());
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Does what a ticket grants.
+
+use std::io;
+use std::time::Duration;
+
+use fissile_crds::ticket::{AccessTicketSpec, Action};
+use fissile_kit::invoke::Call;
+use fissile_wire::headers;
+use fissile_wire::store::{self, Key};
+use futures::{StreamExt, TryStreamExt};
+use http::header::{CONNECTION, CONTENT_LENGTH, EXPECT, TRANSFER_ENCODING, UPGRADE};
+use http::{HeaderValue, Request, Response, StatusCode};
+use http_body_util::{BodyExt, Limited, StreamBody};
+use hyper::body::{Body, Frame, Incoming};
+use percent_encoding::percent_decode_str;
+use serde_json::json;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use crate::Gateway;
+use crate::reply::{self, Refusal, Reply};
+
+/// A call's signature covers its body, which is therefore read whole.
+const MAX_CALL_BYTES: u32 = 8 << 20;
+static BODY_MEMORY: Semaphore = Semaphore::const_new(4 * MAX_CALL_BYTES as usize);
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+
+impl Gateway {
+    pub(crate) async fn exchange(
+        &self,
+        namespace: &str,
+        grant: &AccessTicketSpec,
+        request: Request<Incoming>,
+    ) -> Result<Reply, Refusal> {
+        let key = || Key::new(namespace, &grant.target).map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error));
+        let unsized_body = || Refusal::new(StatusCode::LENGTH_REQUIRED, "the request must state its length");
+        let size = request.body().size_hint().exact().ok_or_else(unsized_body)?;
+        match grant.action {
+            Action::CallFunction => return self.call(namespace, &grant.target, request, size).await,
+            Action::UploadArchive => {
+                let (key, chunks) = (key()?, request.into_body().into_data_stream().map_err(io::Error::other));
+                self.store.put(&key, size, chunks.boxed()).await?;
+            }
+            Action::DownloadArchive => {
+                let download = self.store.get(&key()?).await?;
+                let mut reply = Response::new(StreamBody::new(download.chunks.map_ok(Frame::data)).boxed_unsync());
+                reply.headers_mut().insert(CONTENT_LENGTH, download.size.into());
+                return Ok(reply);
+            }
+            Action::DeleteArchive => {
+                let key = key()?;
+                self.store.head(&key).await?.ok_or(store::Error::NotFound)?;
+                self.store.delete(&key).await?;
+            }
+            Action::ListArchives => return Ok(reply::json(&json!(self.store.list(Some(namespace)).await?))),
+        }
+        Ok(reply::text(StatusCode::NO_CONTENT, String::new()))
+    }
+
+    async fn call(
+        &self,
+        namespace: &str,
+        function: &str,
+        request: Request<Incoming>,
+        size: u64,
+    ) -> Result<Reply, Refusal> {
+        let (mut head, body) = request.into_parts();
+        let exists = |namespace: &str, name: &str| self.context.caches.functions.find(namespace, name).is_some();
+        if !exists(namespace, function) {
+            let mut miss = Reply::from(Refusal::new(StatusCode::NOT_FOUND, format!("there is no function {function}")));
+            miss.headers_mut().insert(headers::ROUTE_MISS, HeaderValue::from_static("1"));
+            return Ok(miss);
+        }
+        check_path(namespace, function, head.uri.path(), exists)?;
+
+        let too_large =
+            || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a body is at most {MAX_CALL_BYTES} bytes"));
+        let size = u32::try_from(size).ok().filter(|size| *size <= MAX_CALL_BYTES).ok_or_else(too_large)?;
+        let busy = |_| Refusal::new(StatusCode::TOO_MANY_REQUESTS, "the gateway is busy; try again");
+        let _memory = BODY_MEMORY.try_acquire_many(size).map_err(busy)?;
+        let body = timeout(BODY_TIMEOUT, Limited::new(body, size as usize).collect()).await.ok().and_then(Result::ok);
+        let body = body.ok_or_else(|| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive"))?.to_bytes();
+
+        for hop_by_hop in [CONNECTION, CONTENT_LENGTH, EXPECT, TRANSFER_ENCODING, UPGRADE] {
+            head.headers.remove(hop_by_hop);
+        }
+        let subpath = head.uri.path_and_query().map_or("", |subpath| subpath.as_str());
+        let call = Call { headers: head.headers, body, ..Call::new(head.method, namespace, function, subpath) };
+        let answer = self.router.send(call).await.map_err(|error| Refusal::new(StatusCode::BAD_GATEWAY, error))?;
+        Ok(answer.map(|body| body.map_err(io::Error::other).boxed_unsync()))
+    }
+}
+
+/// The internal port leaves out the namespace `default`, so `a` with the subpath `/b` also spells `b` of namespace `a`.
+fn check_path(namespace: &str, function: &str, path: &str, exists: impl Fn(&str, &str) -> bool) -> Result<(), Refusal> {
+    let path = percent_decode_str(path).decode_utf8_lossy();
+    let first = path.trim_start_matches('/').split(['/', ':']).next().unwrap_or_default();
+    if namespace == "default" && exists(function, first) {
+        let message = format!("this subpath would call a function of namespace {function}");
+        return Err(Refusal::new(StatusCode::FORBIDDEN, message));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subpath_cannot_lead_into_another_namespace() {
+        let check = |namespace, path| check_path(namespace, "shop", path, |ns, name| (ns, name) == ("shop", "pay"));
+        for path in ["/pay", "/pay/more", "/%70ay", "/pay:v1"] {
+            assert_eq!(check("default", path).unwrap_err().status, StatusCode::FORBIDDEN, "{path}");
+        }
+        assert!(check("default", "/payments").is_ok());
+        assert!(check("other", "/pay").is_ok());
+    }
+}
