@@ -50,6 +50,7 @@ spec:
                 description: The executor and its scale.
                 properties:
                   ExecutionStrategy:
+                    description: Which executor runs the function, and at what scale.
                     properties:
                       ExecutorType:
                         description: poolmgr (the default), newdeploy or container.
@@ -484,6 +485,7 @@ spec:
                   required:
                   - name
                   type: object
+                nullable: true
                 type: array
               envFrom:
                 description: Secrets and ConfigMaps whose keys become variables of the runtime container.
@@ -510,6 +512,7 @@ spec:
                       - name
                       type: object
                   type: object
+                nullable: true
                 type: array
               environment:
                 description: The Environment that runs the code. Empty for a container function.

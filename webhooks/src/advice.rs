@@ -37,6 +37,10 @@ pub(crate) fn on_route(trigger: &HttpTrigger, lookup: &impl Lookup, decision: &m
         return decision.warn("spec.methods", "it is empty, so the route matches nothing; list a method such as GET");
     }
     let (routes, field) = (lookup.routes(), if route.is_prefix { "spec.prefix" } else { "spec.relativeurl" });
+    if looks_like_a_url(&route.path) {
+        decision
+            .warn(field, "it is compared with the decoded path alone; leave out the query, and write %20 as a space");
+    }
     if let Some(conflict) = routes.conflict(&route) {
         decision.warn(field, format!("route conflict: {conflict}"));
     } else if let Some(loser) = routes.displaced_by(&route) {
@@ -47,6 +51,15 @@ pub(crate) fn on_route(trigger: &HttpTrigger, lookup: &impl Lookup, decision: &m
         );
         decision.warn(field, message);
     }
+}
+
+/// Whether a template has a query or a percent-encoded byte outside its variables.
+fn looks_like_a_url(template: &str) -> bool {
+    let mut depth = 0;
+    template.bytes().any(|byte| {
+        depth += i32::from(byte == b'{') - i32::from(byte == b'}');
+        depth == 0 && b"?%".contains(&byte)
+    })
 }
 
 pub(crate) fn on_deletion(request: &Request, lookup: &impl Lookup, decision: &mut Decision) {

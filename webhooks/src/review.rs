@@ -94,7 +94,7 @@ impl<L: Lookup> Review<'_, L> {
         let new = match parse::<K>(&request.object) {
             Ok(new) => new,
             Err(error) => {
-                decision.deny("spec", format!("it cannot be read: {error}; correct that value"));
+                decision.deny(error.path().to_string(), format!("it cannot be read: {}; correct it", error.inner()));
                 return None;
             }
         };
@@ -128,7 +128,7 @@ impl<L: Lookup> Review<'_, L> {
 }
 
 /// Status is not the author's to answer for.
-fn parse<K: DeserializeOwned>(object: &Value) -> serde_json::Result<K> {
+fn parse<K: DeserializeOwned>(object: &Value) -> Result<K, serde_path_to_error::Error<serde_json::Error>> {
     let fields = object.as_object().into_iter().flatten().filter(|(key, _)| *key != "status");
-    serde_json::from_value(fields.map(|(key, value)| (key.clone(), value.clone())).collect())
+    serde_path_to_error::deserialize(fields.map(|(key, value)| (key.clone(), value.clone())).collect::<Value>())
 }

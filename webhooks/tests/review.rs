@@ -150,7 +150,7 @@ fn a_strict_namespace_denies_only_new_references_and_any_doubt_about_them() {
 fn an_update_that_leaves_the_spec_alone_is_never_blocked() {
     let cluster = Cluster { is_strict: true, is_away: true, ..Cluster::default() };
     let (invalid, unreadable) = (json!({ "podspec": { "hostPID": true } }), json!({ "concurrency": "many" }));
-    assert_denied(&cluster.create("Function", unreadable.clone()), "cannot be read");
+    assert_denied(&cluster.create("Function", unreadable.clone()), "spec.concurrency: it cannot be read");
     assert_denied(&cluster.change("Function", function("code"), invalid.clone()), "spec.podspec.hostPID");
 
     assert_warned(&cluster.change("Function", unreadable.clone(), unreadable), &[]);
@@ -183,6 +183,17 @@ fn both_sides_of_a_route_conflict_are_told() {
     assert_warned(&beside("a"), &["HTTPTrigger shop/a (GET /a) takes precedence"]);
     assert_warned(&beside("z"), &["takes calls from HTTPTrigger shop/z"]);
     assert_warned(&beside("it"), &[]);
+}
+
+#[test]
+fn a_route_that_will_not_match_what_it_seems_to_is_warned() {
+    let create = |path: &str, method: &str| {
+        let spec = json!({ "functionref": { "name": "f" }, "relativeurl": path, "method": method });
+        Cluster { names: vec!["f"], ..Cluster::default() }.create("HTTPTrigger", spec)
+    };
+    assert_warned(&create("/a?b=c", "GET"), &["leave out the query"]);
+    assert_warned(&create("/a/{b:c?}", "GET"), &[]);
+    assert_warned(&create("/a", ""), &["spec.methods"]);
 }
 
 #[test]

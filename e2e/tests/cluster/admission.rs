@@ -1,11 +1,20 @@
 //! What the API server and the webhook deny, warn of and accept.
 
+use std::process::Command;
+
 use fissile_e2e::manifest::{self, function_reference, object};
-use fissile_e2e::{Namespace, Value, condition, eventually, json, kubectl, platform, run_with_input};
+use fissile_e2e::{Namespace, Outcome, Value, condition, eventually, json, kubectl, platform, run_with_input};
 
 fn with(mut object: Value, spec: Value) -> Value {
     manifest::merge(&mut object["spec"], spec);
     object
+}
+
+fn submit(namespace: &Namespace, arguments: &[&str], manifest: impl ToString) -> Outcome {
+    run_with_input(
+        Command::new("kubectl").args(arguments).args(["-n", &namespace.name, "-f", "-"]),
+        &manifest.to_string(),
+    )
 }
 
 #[track_caller]
@@ -59,11 +68,7 @@ fn what_can_never_become_right_is_denied_with_its_field() {
 #[test]
 fn a_literal_may_hold_256_kib_and_no_more() {
     let namespace = Namespace::new("literal");
-    let create = |size| {
-        let mut command = std::process::Command::new("kubectl");
-        command.args(["-n", &namespace.name, "create", "--dry-run=server", "-f", "-"]);
-        run_with_input(&mut command, &manifest::package("big", vec![b'#'; size]).to_string())
-    };
+    let create = |size| submit(&namespace, &["create", "--dry-run=server"], manifest::package("big", vec![b'#'; size]));
     create(256 * 1024).ok();
     assert_says(&create(256 * 1024 + 1).refused(), &["spec.deployment.literal", "256 KiB"]);
 }
@@ -154,9 +159,7 @@ fn a_watch_is_admitted_only_for_an_author_who_can_read_the_kind() {
     let create = |kind: &str| {
         let watch =
             object("KubernetesWatchTrigger", "w", json!({ "type": kind, "functionref": function_reference("f") }));
-        let mut command = std::process::Command::new("kubectl");
-        command.args(["-n", &namespace.name, "--as", &user, "create", "--dry-run=server", "-f", "-"]);
-        run_with_input(&mut command, &watch.to_string())
+        submit(&namespace, &["--as", &user, "create", "--dry-run=server"], watch)
     };
     grant("write", "create", "kuberneteswatchtriggers");
     grant("read", "list,watch", "jobs.batch");
@@ -173,6 +176,7 @@ fn the_quirks_of_real_files_pass_and_mean_what_they_say() {
     let manifests = include_str!("quirks.yaml")
         .replace("PYTHON_IMAGE", manifest::PYTHON_IMAGE)
         .replace("NAMESPACE", &namespace.name);
+    submit(&namespace, &["apply", "--server-side", "--dry-run=server"], &manifests).ok();
     namespace.apply(&manifests);
     for (path, method, answer) in [
         ("generated", "GET", "hello from a stub"),

@@ -58,6 +58,7 @@ spec:
     packageref: {name: code, namespace: "", resourceversion: "1"}
   secrets: [{name: key, namespace: ""}]
   configmaps: null
+  env: null
   resources: {}
 ---
 apiVersion: fission.io/v1

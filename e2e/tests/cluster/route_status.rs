@@ -88,6 +88,22 @@ fn a_taken_name_is_left_to_its_holder() {
     assert_eq!(published(&first, "ingresses", 1)[0]["metadata"]["name"], *name);
 }
 
+#[test]
+fn an_ingress_that_outlived_its_trigger_is_swept_but_only_if_it_is_ours() {
+    let (namespace, platform) = (Namespace::new("sweep"), platform::objects());
+    let ingress = |name: &str, manager: &str| {
+        let labels =
+            json!({ "triggerNamespace": namespace.name, "triggerName": name, "app.kubernetes.io/managed-by": manager });
+        let spec = json!({ "defaultBackend": { "service": { "name": "router", "port": { "number": 80 } } } });
+        json!({ "apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": { "name": name, "labels": labels }, "spec": spec })
+    };
+    let [foreign, orphan] = ["foreign", "orphan"].map(|suffix| format!("{}-{suffix}", namespace.name));
+    platform.apply(json!([ingress(&foreign, "helm"), ingress(&orphan, "fissile")]));
+    platform.wait_gone("ingress", &orphan);
+    // Fails if it is gone too.
+    platform.delete("ingress", &foreign);
+}
+
 /// As much of the Gateway API as the operator uses, until it is dropped.
 struct HttpRouteKind;
 
