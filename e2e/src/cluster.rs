@@ -57,6 +57,14 @@ pub fn signal(pod: &Value, container: &str, signal: &str) {
     control(&["signal", signal, status["containerID"].as_str().unwrap()]);
 }
 
+/// Waits until a deleted pod's address is free, and makes it the next one handed out.
+pub fn give_to_next_pod(address: &str) {
+    let leases = state().join("ipam/pods");
+    crate::eventually("a free address", || if leases.join(address).exists() { Err(address.into()) } else { Ok(()) });
+    let previous = std::net::Ipv4Addr::from_bits(address.parse::<std::net::Ipv4Addr>().unwrap().to_bits() - 1);
+    std::fs::write(leases.join("last_reserved_ip.0"), previous.to_string()).unwrap();
+}
+
 /// The API server's audit entries so far, oldest first: one for each request of a service account.
 pub fn audit_log() -> Vec<Value> {
     let text = std::fs::read_to_string(state().join("logs/audit.log")).unwrap();

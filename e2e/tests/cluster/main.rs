@@ -3,6 +3,8 @@
 
 mod admission;
 mod canary;
+mod events;
+mod functions;
 mod monitoring;
 mod packages;
 mod python;

@@ -22,6 +22,7 @@ pub struct Metrics {
     running: HistogramVec,
     provisioned_target: IntGaugeVec,
     provisioned_ready: IntGaugeVec,
+    pods: IntGaugeVec,
     pools: IntGaugeVec,
 }
 
@@ -54,7 +55,8 @@ impl Metrics {
             )?,
             provisioned_target: gauge!("fission_provisioned_target", "Provisioned pods wanted.", FUNCTION, registry)?,
             provisioned_ready: gauge!("fission_provisioned_ready", "Provisioned pods loaded.", FUNCTION, registry)?,
-            pools: gauge!("fissile_pool_pods", "An Environment's pods, by state.", pool, registry)?,
+            pods: gauge!("fissile_function_pods", "Loaded pods, of functions that have any.", FUNCTION, registry)?,
+pools: gauge!("fissile_pool_pods", "An Environment's pods, by state.", pool, registry)?,
         })
     }
 
@@ -74,8 +76,9 @@ impl Metrics {
         self.running.with_label_values(&labels(function)).observe(after.as_secs_f64());
     }
 
-    /// `None` for a function with no provisioned pods.
-    pub fn provisioned(&self, function: &Key, target_and_ready: Option<(u32, u32)>) {
+    /// `target_and_ready` is `None` for a function with no provisioned pods.
+    pub fn function(&self, function: &Key, pods: u32, target_and_ready: Option<(u32, u32)>) {
+    set(&self.pods, &labels(function), Some(pods).filter(|pods| *pods > 0));
         set(&self.provisioned_target, &labels(function), target_and_ready.map(|(target, _)| target));
         set(&self.provisioned_ready, &labels(function), target_and_ready.map(|(_, ready)| ready));
     }
@@ -94,7 +97,7 @@ impl Metrics {
         let _ = self.cold_starts.remove_label_values(&labels);
         let _ = self.cold_start_errors.remove_label_values(&labels);
         let _ = self.running.remove_label_values(&labels);
-        self.provisioned(function, None);
+        self.function(function, 0, None);
     }
 }
 
