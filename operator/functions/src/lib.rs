@@ -44,10 +44,9 @@ pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()
     let allocator = Allocator::new(&context, settings.max_starting_pods)?;
 
     let selector = format!("{},{}", labels::MANAGED_BY_FISSILE, labels::EXECUTOR_TYPE);
-    let shared = context.settings.clone();
-    let pods = Cache::follow(Source::objects::<Pod>(&context.cluster.client, &selector), move |pod| {
-        PodView::read(&pod, &shared.agent_image).filter(|pod| shared.serves(&pod.key.namespace))
-    });
+    let agent_image = context.settings.agent_image.clone();
+    let source = Source::objects::<Pod>(&context.cluster.client, &context.settings, &selector);
+    let pods = Cache::follow(source, move |pod| PodView::read(&pod, &agent_image));
     pods.synced().await;
     let roll_call = agents::follow(&pods, &allocator, &context.tls);
     let resolver = Resolver::start(&context, &allocator).await;

@@ -4,7 +4,7 @@
 //! relist, lists one namespace cheaply, and tells listeners of deletions that a relist reveals.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
 };
 
@@ -12,6 +12,7 @@ use futures::{StreamExt, stream::BoxStream};
 use kube::{
     Api, Client, Resource,
     api::{ApiResource, DynamicObject, PartialObjectMeta},
+    core::DynamicResourceScope,
     runtime::{
         WatchStreamExt,
         watcher::{self, Event, watcher},
@@ -21,7 +22,7 @@ use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
-use crate::Key;
+use crate::{Key, Settings};
 
 /// Small enough that a page of the largest literals does not set the process's peak.
 const PAGE_SIZE: u32 = 100;
@@ -61,18 +62,39 @@ impl<T> Default for Cache<T> {
     }
 }
 
-/// The events of one watch, over all namespaces. Errors are logged and retried.
-pub struct Source(BoxStream<'static, Event<DynamicObject>>);
+/// The events of one watch, or of one for each served namespace. Errors are logged and retried.
+pub struct Source(Vec<Watch>);
+
+struct Watch {
+    /// `None` for a watch that is the whole source.
+    namespace: Option<String>,
+    events: BoxStream<'static, Event<DynamicObject>>,
+}
 
 impl Source {
-    /// Whole objects with these labels; `""` selects all.
-    pub fn objects<K: Resource<DynamicType = ()>>(client: &Client, labels: &str) -> Self {
-        Self::of(Api::all_with(client.clone(), &ApiResource::erase::<K>(&())), labels)
+    /// Whole objects of the served namespaces with these labels; `""` selects all.
+    pub fn objects<K: Resource<DynamicType = ()>>(client: &Client, settings: &Settings, labels: &str) -> Self {
+        Self::each(client, &ApiResource::erase::<K>(&()), settings.served(), |api| Self::of(api, labels))
     }
 
     pub fn of(api: Api<DynamicObject>, labels: &str) -> Self {
         let url = api.resource_url().to_owned();
         Self::retrying(url, watcher(api, config().labels(labels)).boxed())
+    }
+
+    /// Watches named namespaces one by one, since the operator then has no rights beyond them. `None` means all.
+    fn each<K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>>(
+        client: &Client,
+        kind: &ApiResource,
+        namespaces: Option<BTreeSet<&str>>,
+        source: impl Fn(Api<K>) -> Self,
+    ) -> Self {
+        let Some(namespaces) = namespaces else { return source(Api::all_with(client.clone(), kind)) };
+        let watches = namespaces.into_iter().flat_map(|namespace| {
+            let Self(watches) = source(Api::namespaced_with(client.clone(), namespace, kind));
+            watches.into_iter().map(|watch| Watch { namespace: Some(namespace.to_owned()), ..watch })
+        });
+        Self(watches.collect())
     }
 
     /// For a kind that may be uninstalled. The watch then ends, and calls `gone`.
@@ -90,9 +112,13 @@ impl Source {
         Self::retrying(url, events.boxed())
     }
 
-    /// Only the metadata of every object.
-    pub fn metadata(client: &Client, kind: &ApiResource) -> Self {
-        let api = Api::<PartialObjectMeta<DynamicObject>>::all_with(client.clone(), kind);
+    /// Only the metadata of every object in `namespaces`, or in all.
+    pub fn metadata<K: Resource<DynamicType = ()>>(client: &Client, namespaces: Option<BTreeSet<&str>>) -> Self {
+        Self::each(client, &ApiResource::erase::<K>(&()), namespaces, Self::metadata_of)
+    }
+
+    fn metadata_of(api: Api<PartialObjectMeta<DynamicObject>>) -> Self {
+        let url = api.resource_url().to_owned();
         let bare =
             |object: PartialObjectMeta<_>| DynamicObject { types: None, metadata: object.metadata, data: ().into() };
         let events = watcher(api, config()).map(move |event| {
@@ -104,14 +130,14 @@ impl Source {
                 Event::InitDone => Event::InitDone,
             })
         });
-        Self::retrying(kind.plural.clone(), events.boxed())
+        Self::retrying(url, events.boxed())
     }
 
     fn retrying(what: String, events: BoxStream<'static, watcher::Result<Event<DynamicObject>>>) -> Self {
         let logged = move |event: watcher::Result<_>| {
             std::future::ready(event.inspect_err(|error| tracing::warn!(what, %error, "a watch failed")).ok())
         };
-        Self(events.backoff(Pause).filter_map(logged).boxed())
+        Self(vec![Watch { namespace: None, events: events.backoff(Pause).filter_map(logged).boxed() }])
     }
 }
 
@@ -159,11 +185,18 @@ impl<T: Send + Sync + 'static> Cache<T> {
         cache
     }
 
-    async fn fill(self, Source(mut events): Source, read: Box<dyn Fn(DynamicObject) -> Option<T> + Send>) {
-        let mut unlisted = HashSet::new();
-        while let Some(event) = events.next().await {
+    async fn fill(self, Source(watches): Source, read: Box<dyn Fn(DynamicObject) -> Option<T> + Send>) {
+        let mut never_listed: HashSet<_> = (0..watches.len()).collect();
+        let mut relists: Vec<_> = watches.iter().map(|watch| (watch.namespace.clone(), HashSet::new())).collect();
+        let numbered = |(index, watch): (usize, Watch)| watch.events.map(move |event| (index, event));
+        let mut events = futures::stream::select_all(watches.into_iter().enumerate().map(numbered));
+        while let Some((index, event)) = events.next().await {
+            let (namespace, unlisted) = &mut relists[index];
             match event {
-                Event::Init => unlisted = self.0.objects.read().keys().cloned().collect(),
+                Event::Init => {
+                    let in_scope = |key: &&Key| namespace.as_deref().is_none_or(|scope| scope == &*key.namespace);
+                    *unlisted = self.0.objects.read().keys().filter(in_scope).cloned().collect();
+                }
                 Event::Apply(object) | Event::InitApply(object) => {
                     let key = Key::of(&object);
                     unlisted.remove(&key);
@@ -173,8 +206,9 @@ impl<T: Send + Sync + 'static> Cache<T> {
                 }
                 Event::Delete(object) => self.set(Key::of(&object), None),
                 Event::InitDone => {
-                    std::mem::take(&mut unlisted).into_iter().for_each(|key| self.set(key, None));
-                    self.0.synced.send_replace(true);
+                    std::mem::take(unlisted).into_iter().for_each(|key| self.set(key, None));
+                    never_listed.remove(&index);
+                    self.0.synced.send_replace(never_listed.is_empty());
                 }
             }
             tokio::task::coop::consume_budget().await;
@@ -206,7 +240,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         listeners.push(Box::new(listener));
     }
 
-    /// Resolves once the first list is complete.
+    /// Resolves once the first list of every watch is complete.
     pub async fn synced(&self) {
         let _ = self.0.synced.subscribe().wait_for(|synced| *synced).await;
     }
@@ -240,6 +274,26 @@ mod tests {
         DynamicObject::new(name, &ApiResource::erase::<ConfigMap>(&())).within(namespace)
     }
 
+    fn watch(namespace: Option<&str>, events: Vec<Event<DynamicObject>>) -> Watch {
+        Watch { namespace: namespace.map(str::to_owned), events: futures::stream::iter(events).boxed() }
+    }
+
+    #[tokio::test]
+    async fn each_namespace_is_listed_alone_and_all_must_be() {
+        let listed = |namespace| vec![Event::Init, Event::InitApply(object(namespace, namespace)), Event::InitDone];
+        let relisted_empty = [listed("b"), listed("b"), vec![Event::Init, Event::InitDone]].concat();
+        let (cache, name) = (Cache::default(), || Box::new(|object: DynamicObject| object.metadata.name));
+
+        let one_silent = vec![watch(Some("a"), listed("a")), watch(Some("b"), vec![Event::Init])];
+        cache.clone().fill(Source(one_silent), name()).await;
+        assert!(!*cache.0.synced.borrow());
+
+        let both = vec![watch(Some("a"), listed("a")), watch(Some("b"), relisted_empty)];
+        cache.clone().fill(Source(both), name()).await;
+        assert!(*cache.0.synced.borrow());
+        assert_eq!(cache.list(), [Arc::new("a".to_owned())]);
+    }
+
     #[tokio::test]
     async fn a_relist_reports_what_was_deleted_meanwhile() {
         let listed = |names: &[&str]| {
@@ -251,10 +305,7 @@ mod tests {
         let seen = deleted.clone();
         cache.on_change(move |change| seen.lock().extend(change.new.is_none().then(|| change.key.to_string())));
 
-        cache
-            .clone()
-            .fill(Source(futures::stream::iter(events).boxed()), Box::new(|object| object.metadata.name))
-            .await;
+        cache.clone().fill(Source(vec![watch(None, events)]), Box::new(|object| object.metadata.name)).await;
 
         deleted.lock().sort();
         assert_eq!(*deleted.lock(), ["a/gone", "ab/other"]);

@@ -45,17 +45,14 @@ pub struct Stamp {
 
 impl Caches {
     pub(crate) async fn start(cluster: &Cluster, settings: &Settings) -> Self {
-        let stamps = |kind| {
-            let settings = settings.clone();
-            Cache::follow(Source::metadata(&cluster.client, &kind), move |object| {
-                let (meta, namespace) = (&object.metadata, object.metadata.namespace.as_deref()?);
-                (settings.serves(namespace) || namespace == settings.namespace).then(|| Stamp {
-                    resource_version: meta.resource_version.clone().unwrap_or_default(),
-                    issued: meta.annotations.as_ref().and_then(|all| all.get(ISSUED_ANNOTATION)).cloned(),
-                })
+        let stamp = |DynamicObject { metadata, .. }| {
+            Some(Stamp {
+                resource_version: metadata.resource_version.unwrap_or_default(),
+                issued: metadata.annotations.and_then(|mut all| all.remove(ISSUED_ANNOTATION)),
             })
         };
-        let namespaces = Cache::follow(Source::metadata(&cluster.client, &ApiResource::erase::<Namespace>(&())), |object| {
+        let served_and_own = settings.served().map(|served| served.into_iter().chain([&*settings.namespace]).collect());
+        let namespaces = Cache::follow(Source::metadata::<Namespace>(&cluster.client, None), |object| {
             Some(NamespaceView {
                 labels: object.metadata.labels.unwrap_or_default(),
                 annotations: object.metadata.annotations.unwrap_or_default(),
@@ -68,8 +65,8 @@ impl Caches {
             functions: served(cluster, settings),
             http_triggers: served(cluster, settings),
             namespaces,
-            secrets: stamps(ApiResource::erase::<Secret>(&())),
-            config_maps: stamps(ApiResource::erase::<ConfigMap>(&())),
+            secrets: Cache::follow(Source::metadata::<Secret>(&cluster.client, served_and_own), stamp),
+            config_maps: Cache::follow(Source::metadata::<ConfigMap>(&cluster.client, settings.served()), stamp),
         };
         tokio::join!(
             caches.environments.synced(),
@@ -93,12 +90,9 @@ pub(crate) fn served<K>(cluster: &Cluster, settings: &Settings) -> Cache<K>
 where
     K: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static,
 {
-    let (source, kind) = (Source::objects::<K>(&cluster.client, ""), ApiResource::erase::<K>(&()));
-    let (cluster, settings) = (cluster.clone(), settings.clone());
+    let (source, kind) = (Source::objects::<K>(&cluster.client, settings, ""), ApiResource::erase::<K>(&()));
+    let cluster = cluster.clone();
     Cache::follow(source, move |object| {
-        if !settings.serves(object.metadata.namespace.as_deref()?) {
-            return None;
-        }
         let status = serde_json::json!({ "status": object.data.get("status") });
         let rest = DynamicObject { types: None, metadata: object.metadata.clone(), data: status };
         parse(object).inspect_err(|error| cluster.report_unreadable(kind.clone(), rest, error)).ok()

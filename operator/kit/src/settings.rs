@@ -1,5 +1,7 @@
 //! The settings that more than one controller reads.
 
+use std::collections::BTreeSet;
+
 use fissile_wire::ports;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -27,9 +29,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The namespaces served. `None` means all.
+    pub fn served(&self) -> Option<BTreeSet<&str>> {
+        let names: BTreeSet<_> =
+            self.namespaces.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
+        (!names.is_empty()).then_some(names)
+    }
+
     pub fn serves(&self, namespace: &str) -> bool {
-        let mut served = self.namespaces.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).peekable();
-        served.peek().is_none() || served.any(|name| name == namespace)
+        self.served().is_none_or(|served| served.contains(namespace))
     }
 
     /// The store's `host:port`, from any namespace.

@@ -46,10 +46,8 @@ struct Controller {
 }
 
 pub async fn run(context: Arc<Context>, settings: Settings, store: Client, metrics: Metrics) {
-    let served = context.settings.clone();
-    let pods = Cache::follow(Source::objects::<Pod>(&context.cluster.client, labels::JOB), move |object| {
-        JobPod::read(&parse(object).ok()?).filter(|pod| served.serves(&pod.package.namespace))
-    });
+    let source = Source::objects::<Pod>(&context.cluster.client, &context.settings, labels::JOB);
+    let pods = Cache::follow(source, |object| JobPod::read(&parse(object).ok()?));
     pods.synced().await;
     let (queue, downloads, builds) = Default::default();
     let controller =

@@ -26,20 +26,17 @@ pub struct Owned {
 impl Owned {
     /// Watches the operator's objects of a kind, and queues the owner of each that changes.
     pub async fn watch<K: Resource<DynamicType = ()>>(context: &Arc<Context>, owners: &Queue) -> Cache<Self> {
-        let cache =
-            Cache::follow(Source::objects::<K>(&context.cluster.client, labels::MANAGED_BY_FISSILE), |object| {
-                Some(Self {
-                    uid: object.uid()?,
-                    owner: object.owner_references().first().map(|owner| Key::of(&object).sibling(&owner.name)),
-                    applied: object.annotations().get(APPLIED_ANNOTATION).cloned().unwrap_or_default(),
-                    environment_uid: object.labels().get(labels::ENVIRONMENT_UID).cloned(),
-                    replicas: object.data["spec"]["replicas"]
-                        .as_u64()
-                        .and_then(|count| count.try_into().ok())
-                        .unwrap_or(0),
-                    conditions: json!({ "conditions": object.data["status"]["conditions"] }),
-                })
-            });
+        let source = Source::objects::<K>(&context.cluster.client, &context.settings, labels::MANAGED_BY_FISSILE);
+        let cache = Cache::follow(source, |object| {
+            Some(Self {
+                uid: object.uid()?,
+                owner: object.owner_references().first().map(|owner| Key::of(&object).sibling(&owner.name)),
+                applied: object.annotations().get(APPLIED_ANNOTATION).cloned().unwrap_or_default(),
+                environment_uid: object.labels().get(labels::ENVIRONMENT_UID).cloned(),
+                replicas: object.data["spec"]["replicas"].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0),
+                conditions: json!({ "conditions": object.data["status"]["conditions"] }),
+            })
+        });
         let owners = owners.clone();
         cache.on_change(move |change| {
             change.new.or(change.old).and_then(|it| it.owner.clone()).into_iter().for_each(|owner| owners.add(owner))
