@@ -8,9 +8,9 @@ SHELL := bash
 .NOTPARALLEL:
 .PHONY: help demo images deploy down bench test test-long lint unit-test test-images dev-build release-build generate
 
-SCRIPTS := .ci/run $(addprefix e2e/,cluster demo deploy images test tools) e2e/testbed/*.sh \
+SCRIPTS := .ci/run $(addprefix e2e/,bench/run cluster demo deploy images test tools) e2e/testbed/*.sh \
 	environments/python-builder/build
-PROGRAMS := $(addprefix --package fissile-,operator router store agent)
+PROGRAMS := $(addprefix --package fissile-,operator router store agent bench-runtime)
 GENERATE_CRDS := cargo run --quiet --locked --bin generate-crds --
 
 help: ## List the targets
@@ -30,9 +30,9 @@ deploy: images ## Install or update Fissile on the local cluster
 down: ## End the local cluster
 	@e2e/cluster down
 
-bench: deploy ## Measure the platform on the local cluster
+bench: deploy ## Measure the platform on the local cluster; BENCH=--help lists the choices
 	@e2e/tools bench services
-	e2e/bench/run
+	e2e/bench/run $(BENCH)
 
 test: lint unit-test test-images ## Run the linters, the unit tests and the cluster tests
 	e2e/test

@@ -1,0 +1,36 @@
+"""What containers cost, read from /proc. The benchmark must run as root on their node."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from fissile_bench.cluster import Json
+
+
+class Processes:
+    """All processes of some pods' containers, or of only those called `container`."""
+
+    def __init__(self, pods: Iterable[Json], container: str | None = None) -> None:
+        statuses = [status for pod in pods for status in pod["status"].get("containerStatuses", [])]
+        chosen = [status for status in statuses if container in (None, status["name"]) and "running" in status["state"]]
+        wanted = {status["containerID"].partition("://")[2] for status in chosen}
+        self._folders: list[Path] = []
+        found: set[str] = set()
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if ids := wanted.intersection(re.findall(r"[0-9a-f]{64}", (folder / "cgroup").read_text())):
+                    self._folders.append(folder)
+                    found |= ids
+        if not wanted or found != wanted:
+            raise RuntimeError(f"only {len(found)} of {len(wanted)} containers run on this machine")
+
+    def cpu_seconds(self) -> float:
+        """User and system time so far."""
+        fields = [(folder / "stat").read_text().rpartition(")")[2].split() for folder in self._folders]
+        return sum(int(field[11]) + int(field[12]) for field in fields) / os.sysconf("SC_CLK_TCK")
+
+    def pss_mib(self) -> float:
+        pages = "".join((folder / "smaps_rollup").read_text() for folder in self._folders)
+        return sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", pages))) / 1024
