@@ -7,21 +7,11 @@ use std::process::Command;
 use fissile_e2e::cluster::{NODE, repository};
 use fissile_e2e::{Namespace, Request, Server, Traffic, Value, eventually, free_port, json, manifest, platform, run};
 
-/// Finds the platform by its pods' annotations, as a plain Prometheus on any cluster would.
+/// Scrapes every pod of the platform. They are listed because Debian builds Prometheus without Kubernetes discovery.
 fn start_prometheus(folder: &Path) -> Server {
-    let annotation = |name| format!("__meta_kubernetes_pod_annotation_prometheus_io_{name}");
-    let job = json!({
-        "job_name": "fissile",
-        "kubernetes_sd_configs": [{
-            "role": "pod",
-            "kubeconfig_file": std::env::var("KUBECONFIG").unwrap(),
-            "namespaces": {"names": [platform::NAMESPACE]},
-        }],
-        "relabel_configs": [
-            {"action": "keep", "source_labels": [annotation("scrape")], "regex": "true"},
-            {"source_labels": ["__meta_kubernetes_pod_ip", annotation("port")], "separator": ":", "target_label": "__address__"},
-        ],
-    });
+    let pods = platform::COMPONENTS.into_iter().flat_map(platform::addresses);
+    let targets: Vec<_> = pods.map(|address| format!("{address}:8080")).collect();
+    let job = json!({"job_name": "fissile", "static_configs": [{"targets": targets}]});
     let config = json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]});
     fs::write(folder.join("prometheus.yml"), config.to_string()).unwrap();
     let port = free_port();
