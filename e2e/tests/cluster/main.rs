@@ -3,6 +3,7 @@
 
 mod admission;
 mod canary;
+mod cli;
 mod events;
 mod functions;
 mod monitoring;
@@ -10,4 +11,5 @@ mod packages;
 mod python;
 mod restricted;
 mod route_status;
+mod routes;
 mod testbed;

@@ -10,3 +10,4 @@ mod peer;
 mod rig;
 mod routes;
 mod streams;
+mod watching;

@@ -1,6 +1,7 @@
 use std::io::Write;
 use std::time::Duration;
 
+use fissile_e2e::cluster::peak_kib;
 use fissile_e2e::{cluster, condition, eventually_within, free_port, serve_files};
 
 use super::web::Web;
@@ -120,16 +121,4 @@ fn a_gibibyte_loads_with_the_store_and_the_agent_under_64_mib() {
     let store = peak_kib(&fissile_e2e::platform::pods("store")[0]).unwrap();
     println!("peak resident KiB: download {downloader}, agent {agent}, store {store}");
     assert!([downloader, agent, store].iter().all(|peak| (1..64 << 10).contains(peak)));
-}
-
-/// The peak resident memory of our program in a pod, found by the container's control group.
-fn peak_kib(pod: &Value) -> Option<u64> {
-    let containers = pod["status"]["containerStatuses"].as_array()?;
-    let container = containers.iter().find(|it| it["name"] == "fetcher" || it["name"] == "store")?;
-    let (_, id) = container["containerID"].as_str()?.split_once("://")?;
-    std::fs::read_dir("/proc").unwrap().flatten().find_map(|process| {
-        let read = |file| std::fs::read_to_string(process.path().join(file)).ok();
-        read("cgroup").filter(|groups| groups.contains(id))?;
-        read("status")?.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok())
-    })
 }
