@@ -13,9 +13,10 @@ mod tunnel;
 
 use std::{convert::Infallible, net::IpAddr, pin::pin, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use fissile_wire::{headers::REQUEST_ID, process::accept};
 use http::{
-    HeaderMap, HeaderValue, Response, StatusCode, Version,
+    HeaderMap, HeaderValue, Method, Response, StatusCode, Version,
     header::{CONNECTION, HOST, TRANSFER_ENCODING, VARY, X_CONTENT_TYPE_OPTIONS},
     request::Parts,
 };
@@ -119,6 +120,10 @@ async fn handle(request: http::Request<Incoming>, busy: Busy, two_lengths: bool)
     }
     if last && parts.version != Version::HTTP_2 {
         headers.insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    if parts.method == Method::HEAD {
+        // hyper would send the text of a failure to an HTTP/2 caller.
+        *response.body_mut() = Body::whole(Bytes::new());
     }
     Ok(response.map(|body| body.deliver(busy, parts.version)))
 }

@@ -187,3 +187,17 @@ async fn an_http_2_caller_reaches_an_http_1_runtime() {
     assert_eq!(body.trailers().unwrap()["sum"], "7");
     assert_eq!(body.to_bytes(), "ok");
 }
+
+#[tokio::test]
+async fn head_over_http_2_gets_no_body_from_the_function_or_the_router() {
+    let (rig, pod) = Rig::warm(&[]).await;
+    let mut http2 = http2(&rig).await;
+    let mut head = |path| http2.send_request(Request::head(format!("http://h{path}")).body("".into()).unwrap());
+    let (found, missed) = (head("/f"), head("/nowhere"));
+    pod.answer_with("HTTP/1.1 200 OK\nContent-Length: 38\n\n").await;
+    let (found, missed) = (soon(found).await.unwrap(), soon(missed).await.unwrap());
+    assert_eq!((found.headers()["content-length"].as_bytes(), missed.status().as_u16()), (&b"38"[..], 404));
+    for answer in [found, missed] {
+        assert_eq!(answer.collect().await.unwrap().to_bytes(), "");
+    }
+}
