@@ -98,4 +98,7 @@ def wrk(address: str, path: str, connections: int, seconds: int) -> Load:
     script = Path(__file__).with_name("wrk.lua")
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", f"--timeout={PATIENCE}s", f"-s{script}"]
     output = subprocess.run([*command, f"http://{address}{path}"], check=True, capture_output=True, text=True).stdout
-    return Load(**json.loads(output.splitlines()[-1]))
+    load = Load(**json.loads(output.splitlines()[-1]))
+    if not load.calls:
+        raise RuntimeError(f"no call to {address}{path} succeeded in {seconds} s:\n{output}")
+    return load
