@@ -11,6 +11,7 @@
 //! ```
 #![allow(clippy::panic, clippy::unwrap_used, reason = "a harness fails its test by panicking")]
 
+pub mod brokers;
 pub mod cluster;
 mod command;
 mod http;

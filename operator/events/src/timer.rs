@@ -153,15 +153,16 @@ impl Timer {
         (due, skipped)
     }
 
-    /// Returns by `tick` at the latest.
+    /// Returns by `tick` at the latest. While a tick is being delivered the function needs no loading.
     async fn preload(&self, tick: Timestamp, now: &impl Fn() -> Timestamp, backlog: &Backlog, courier: &Courier) {
         for lead in PRELOAD_LEADS {
-            let Some(time) = tick.checked_sub(lead).ok().filter(|time| *time > now()) else { continue };
+            let Ok(time) = tick.checked_sub(lead) else { continue };
             sleep_until(time, now).await;
             if backlog.ticks.lock().is_empty() {
                 tokio::select! {
-                    () = courier.preload(self.template.call.clone()) => {}
+                    biased;
                     () = sleep_until(tick, now) => {}
+                    () = courier.preload(self.template.call.clone()) => {}
                 }
             }
         }

@@ -76,8 +76,8 @@ impl Settings {
         let options = ConnectOptions::new()
             .name(&self.description)
             .ping_interval(Duration::from_secs(10))
-            .require_tls(self.requires_tls)
             .tls_client_config(self.tls.clone());
+        let options = if self.requires_tls { options.require_tls(true) } else { options.tls_optional() };
         match &self.credentials {
             Credentials::None => Ok(options),
             Credentials::Password(user, password) => Ok(options.user_and_password(user.clone(), password.clone())),

@@ -1,0 +1,104 @@
+use std::thread::sleep;
+use std::time::Duration;
+
+use fissile_e2e::brokers::Nats;
+use fissile_e2e::{Namespace, Value, eventually, json, manifest};
+
+use super::witness::Witness;
+use super::{QUEUE, queue_trigger, wait_count, wait_event};
+
+pub fn with_streams() -> Nats {
+    let nats = Nats::started();
+    ["in", "out", "failed"].iter().for_each(|stream| nats.create_stream(stream));
+    nats
+}
+
+pub fn trigger(nats: &Nats, more: Value) -> Value {
+    let metadata = json!({"natsServer": nats.url(), "stream": "in", "consumer": "shop"});
+    queue_trigger("nats", "nats-jetstream", metadata, more)
+}
+
+pub fn wait_acknowledged(nats: &Nats) {
+    eventually("every acknowledgement", || match nats.unacknowledged("in", "shop") {
+        Some(0) => Ok(()),
+        left => Err(format!("{left:?} left")),
+    });
+}
+
+#[test]
+fn messages_are_answered_or_buried_and_a_long_call_runs_once() {
+    let (namespace, nats) = (Namespace::new("jetstream"), with_streams());
+    let witness = Witness::new(&namespace, |call| match call.body() {
+        "bad" | "worse" => 400,
+        "slow" => {
+            sleep(Duration::from_secs(7));
+            200
+        }
+        _ => 201,
+    });
+    nats.publish("in.orders", "Trace: abc\r\nNats-Msg-Id: first\r\n", ["bad"]);
+    nats.publish("in.others", "", ["not for this trigger"]);
+    nats.publish("in.orders", "", ["slow", "behind the slow one"]);
+    namespace.apply(trigger(&nats, json!({"mqtkind": "keda", "maxRetries": 2, "metadata": {"ackwait": "3s"}})));
+
+    let answers = wait_count(2, "answers", || nats.messages("out"));
+    wait_acknowledged(&nats);
+    assert_eq!(
+        answers.iter().map(|answer| &answer.body).collect::<Vec<_>>(),
+        ["answer to slow", "answer to behind the slow one"]
+    );
+    let calls = witness.calls("nats");
+    assert_eq!(
+        calls.iter().map(|call| call.body()).collect::<Vec<_>>(),
+        ["bad", "bad", "bad", "slow", "behind the slow one"]
+    );
+    assert_eq!([calls[0].header("trace"), calls[0].header("x-fission-mqtrigger-topic")], ["abc", "in.orders"]);
+    let consumer = nats.api("CONSUMER.INFO.in.shop", Value::Null);
+    assert_eq!(consumer["config"]["ack_wait"], 3_000_000_000_u64);
+
+    let [dead] = &nats.messages("failed")[..] else { panic!("{:?}", nats.messages("failed")) };
+    assert_eq!(
+        [&dead.body, &dead.headers["Trace"], &dead.headers["X-Fissile-Original-Nats-Msg-Id"]],
+        ["bad", "abc", "first"]
+    );
+    assert_eq!(dead.headers["X-Fissile-Error"], "the function answered 400: answer to bad");
+
+    namespace.patch(QUEUE, "nats", json!({"spec": {"errorTopic": null, "maxRetries": 0, "respTopic": "later.orders"}}));
+    namespace.wait_ready(QUEUE, "nats");
+    nats.publish("in.orders", "", ["worse", "unanswerable"]);
+    assert!(namespace.wait_reason(QUEUE, "nats", "TopicNotFound").contains("later.orders"));
+    assert!(nats.unacknowledged("in", "shop") >= Some(1));
+    nats.create_stream("later");
+    wait_acknowledged(&nats);
+    assert_eq!((nats.messages("later").len(), witness.calls("nats").len()), (1, 7));
+    wait_event(&namespace, "nats", witness.wait_body("nats", "worse").header("ce-id"));
+}
+
+#[test]
+fn a_missing_server_stream_or_credential_shows_in_status_and_heals() {
+    let (namespace, mut nats) = (Namespace::new("nats-faults"), Nats::stopped());
+    let witness = Witness::new(&namespace, |_| 200);
+    let spec = json!({"respTopic": "", "metadata": {"stream": "", "consumer": ""}});
+    namespace.apply(json!([trigger(&nats, spec), queue_trigger("redis", "redis", json!({}), json!({}))]));
+    assert!(namespace.wait_reason(QUEUE, "redis", "Unsupported").contains("redis is not served"));
+    namespace.wait_reason(QUEUE, "nats", "BrokerUnreachable");
+
+    nats.start();
+    namespace.wait_reason(QUEUE, "nats", "TopicNotFound");
+    nats.create_stream("in");
+    nats.publish("in.orders", "", ["in the clear"]);
+    witness.wait_body("nats", "in the clear");
+
+    namespace.patch(QUEUE, "nats", json!({"spec": {"secret": "nats"}}));
+    namespace.wait_reason(QUEUE, "nats", "SecretNotFound");
+    nats.publish("in.orders", "", ["over TLS"]);
+    nats.kill();
+    let right = nats.start_secured();
+    let mut wrong = right.clone();
+    wrong["password"] = json!("a-wrong-password");
+    namespace.apply(manifest::secret("nats", wrong));
+    assert!(!namespace.wait_reason(QUEUE, "nats", "AuthenticationFailed").contains("a-wrong-password"));
+    namespace.apply(manifest::secret("nats", right));
+    witness.wait_body("nats", "over TLS");
+    namespace.wait_ready(QUEUE, "nats");
+}

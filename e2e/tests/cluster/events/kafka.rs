@@ -1,0 +1,111 @@
+use std::sync::Barrier;
+use std::thread::sleep;
+use std::time::Duration;
+
+use fissile_e2e::brokers::Kafka;
+use fissile_e2e::{Namespace, Value, json, manifest};
+
+use super::witness::{Call, Witness, assert_one_at_a_time};
+use super::{QUEUE, queue_trigger, wait_count};
+
+pub fn with_topics() -> Kafka {
+    let kafka = Kafka::started();
+    ["in", "out", "failed"].iter().for_each(|topic| kafka.create_topic(topic));
+    kafka
+}
+
+pub fn trigger(name: &str, kafka: &Kafka, more: Value) -> Value {
+    queue_trigger(name, "kafka", json!({"bootstrapServers": kafka.address()}), more)
+}
+
+/// Sends `<partition>/0`, `<partition>/1` and so on to every partition.
+fn publish_numbered(kafka: &Kafka, count: usize) {
+    for partition in 0..Kafka::PARTITIONS {
+        kafka.publish("in", &["-p", &partition.to_string()], (0..count).map(|number| format!("{partition}/{number}")));
+    }
+}
+
+fn of_partition(calls: &[Call], partition: usize) -> Vec<Call> {
+    calls.iter().filter(|call| call.body().starts_with(&format!("{partition}/"))).cloned().collect()
+}
+
+/// One test, since a broker takes seconds to start.
+#[test]
+fn partitions_keep_order_side_by_side_failures_are_buried_and_faults_heal() {
+    let namespace = Namespace::new("kafka");
+    let all_partitions = Barrier::new(Kafka::PARTITIONS);
+    let witness = Witness::new(&namespace, move |call| {
+        if call.body().ends_with("/0") {
+            all_partitions.wait();
+        }
+        if call.body() == "bad" { 500 } else { 200 }
+    });
+    let kafka = with_topics();
+    kafka.publish("in", &[], ["from before the trigger"]);
+    let mut wrong = kafka.credentials();
+    wrong["password"] = json!("a-wrong-password");
+    let secured = json!({"topic": "late", "respTopic": "", "errorTopic": "", "secret": "kafka"});
+    namespace.apply(json!([
+        trigger("plain", &kafka, json!({"maxRetries": 1})),
+        manifest::secret("kafka", wrong),
+        trigger("secured", &kafka, secured),
+    ]));
+
+    namespace.wait_ready(QUEUE, "plain");
+    kafka.publish("in", &["-p", "0", "-k", "customer", "-H", "Trace=abc"], ["bad"]);
+    publish_numbered(&kafka, 20);
+    wait_count(60, "answers", || kafka.messages("out"));
+    let calls = witness.calls("plain");
+    assert_eq!(calls.len(), 62);
+    for partition in 0..Kafka::PARTITIONS {
+        let calls = of_partition(&calls, partition);
+        assert_one_at_a_time(&calls);
+        assert!(calls.iter().map(Call::body).eq((0..20).map(|number| format!("{partition}/{number}"))));
+    }
+    let [dead] = &kafka.messages("failed")[..] else { panic!("{:?}", kafka.messages("failed")) };
+    assert_eq!(
+        [&dead.key, &dead.body, &dead.headers["Trace"], &dead.headers["X-Fissile-Attempts"]],
+        ["customer", "bad", "abc", "2"]
+    );
+
+    assert!(!namespace.wait_reason(QUEUE, "secured", "AuthenticationFailed").contains("a-wrong-password"));
+    namespace.apply(manifest::secret("kafka", kafka.credentials()));
+    namespace.wait_reason(QUEUE, "secured", "TopicNotFound");
+    // This makes the topic, so the message is there before the trigger's first subscription.
+    kafka.publish("late", &[], ["the first of its topic"]);
+    witness.wait_body("secured", "the first of its topic");
+    namespace.wait_ready(QUEUE, "secured");
+
+    let drained = |trigger: &Value| {
+        trigger["status"]["backlog"] == 0
+            && trigger["status"]["lastResult"].as_str().is_some_and(|result| result.contains("200"))
+    };
+    namespace.wait_for(QUEUE, "plain", "no backlog", drained);
+}
+
+#[test]
+#[ignore = "starts a broker, and waits out two rebalances"]
+fn a_rebalance_loses_nothing() {
+    let namespace = Namespace::new("rebalance");
+    let witness = Witness::new(&namespace, |_| {
+        sleep(Duration::from_millis(100));
+        200
+    });
+    let kafka = with_topics();
+    let member =
+        |name| trigger(name, &kafka, json!({"metadata": {"consumerGroup": "shop", "offsetResetPolicy": "earliest"}}));
+    publish_numbered(&kafka, 200);
+    namespace.apply(member("first"));
+    witness.wait("first", 10);
+    namespace.apply(member("second"));
+    witness.wait("second", 10);
+    namespace.delete(QUEUE, "first");
+
+    let answered =
+        || kafka.messages("out").into_iter().map(|answer| answer.body).collect::<std::collections::HashSet<_>>();
+    wait_count(600, "different answers", || Vec::from_iter(answered()));
+    // At each rebalance, only the message that is running in a partition may come again.
+    let calls = witness.calls("first").len() + witness.calls("second").len();
+    assert!(calls <= 600 + 2 * Kafka::PARTITIONS, "{calls} calls");
+    assert_eq!(kafka.messages("failed"), []);
+}
