@@ -53,6 +53,7 @@ fn parts(context: &Arc<Context>, settings: Settings) -> Vec<BoxFuture<'static, a
 async fn main() -> ExitCode {
     let settings = Settings::parse();
     process::init_logging();
+    process::raise_file_limit();
     tls::install_provider();
     match run(settings).await {
         Ok(()) => ExitCode::SUCCESS,

@@ -6,18 +6,13 @@ use anyhow::Context;
 use clap::Parser;
 use fissile_router::{INTERNAL_PORT, PUBLIC_PORT, Router, Settings, watch};
 use fissile_wire::{monitor, ports, process, tls};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{runtime::Builder, sync::oneshot};
 
 fn main() -> anyhow::Result<()> {
     tls::install_provider();
     process::init_logging();
     let settings = Settings::parse();
-    // Container runtimes start a process with 1,024 descriptors, which one full queue would use up.
-    let most = getrlimit(Resource::Nofile).maximum;
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
+    process::raise_file_limit();
     let runtime = match settings.threads.get() {
         1 => Builder::new_current_thread().enable_all().build(),
         threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build(),

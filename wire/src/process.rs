@@ -22,6 +22,17 @@ pub fn init_logging() {
     tracing_subscriber::registry().with(json).with(levels).init();
 }
 
+/// Container runtimes start a process with 1,024 descriptors, too few for a connection per caller or per pod.
+#[cfg(unix)]
+pub fn raise_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    let most = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+}
+
 /// Resolves on SIGTERM or SIGINT. The handlers are installed by this call, not by the first poll.
 #[cfg(unix)]
 pub fn terminated() -> io::Result<impl Future<Output = ()> + Send> {

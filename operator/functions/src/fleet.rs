@@ -11,6 +11,7 @@ mod revisions;
 mod sizing;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},

@@ -56,7 +56,7 @@ impl Metrics {
             provisioned_target: gauge!("fission_provisioned_target", "Provisioned pods wanted.", FUNCTION, registry)?,
             provisioned_ready: gauge!("fission_provisioned_ready", "Provisioned pods loaded.", FUNCTION, registry)?,
             pods: gauge!("fissile_function_pods", "Loaded pods, of functions that have any.", FUNCTION, registry)?,
-pools: gauge!("fissile_pool_pods", "An Environment's pods, by state.", pool, registry)?,
+            pools: gauge!("fissile_pool_pods", "An Environment's pods, by state.", pool, registry)?,
         })
     }
 
@@ -78,7 +78,7 @@ pools: gauge!("fissile_pool_pods", "An Environment's pods, by state.", pool, reg
 
     /// `target_and_ready` is `None` for a function with no provisioned pods.
     pub fn function(&self, function: &Key, pods: u32, target_and_ready: Option<(u32, u32)>) {
-    set(&self.pods, &labels(function), Some(pods).filter(|pods| *pods > 0));
+        set(&self.pods, &labels(function), Some(pods).filter(|pods| *pods > 0));
         set(&self.provisioned_target, &labels(function), target_and_ready.map(|(target, _)| target));
         set(&self.provisioned_ready, &labels(function), target_and_ready.map(|(_, ready)| ready));
     }

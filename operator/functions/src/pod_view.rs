@@ -99,7 +99,9 @@ impl PodView {
             ready: condition(status, "Ready")["status"] == "True",
             terminating: meta.deletion_timestamp.is_some(),
             ended: matches!(text(&status["phase"]), "Failed" | "Succeeded")
-                || (!restarts && ours().any(|container| container["state"]["terminated"].is_object())),
+                || ours().any(|it| {
+                    it["state"]["terminated"].is_object() && (!restarts || meta.deletion_timestamp.is_some())
+                }),
             stuck: stuck(status),
             exit: ours()
                 .filter_map(|container| exit(container, &key))

@@ -177,6 +177,9 @@ impl Resolver {
         }
         let environment = function.environment_name().and_then(|name| self.environment(&key.sibling(name)));
         let package = function.package_name().and_then(|name| self.context.caches.packages.get(&key.sibling(&name)));
+        // Another Package may happen to bear the name of the one that stands for inline code.
+        let package = package
+            .filter(|it| !function.has_inline_code() || it.owner_references().iter().any(|owner| *owner.uid == *uid));
         let (provisioned, next_window) = provisioned::pods(&function, jiff::Timestamp::now());
         let desired = Desired {
             key: key.clone(),

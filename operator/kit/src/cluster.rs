@@ -18,6 +18,9 @@ pub const FIELD_MANAGER: &str = "fissile";
 /// The label on everything that the operator creates.
 pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "fissile");
 
+/// Not Ready yet, and no cause for a warning.
+const PROGRESS_REASONS: [&str; 6] = ["Building", "Downloading", "Loading", "PackageNotReady", "PoolWarming", "Queued"];
+
 #[derive(Clone)]
 pub struct Cluster {
     pub client: Client,
@@ -99,7 +102,8 @@ impl Cluster {
         let (before, after) = (ready(&old), ready(&new));
         if written && (before["status"] != after["status"] || before["reason"] != after["reason"]) {
             let text = |field| after[field].as_str().unwrap_or_default();
-            self.events.record(about, after["status"] == "False", text("reason"), text("message"));
+            let is_wrong = after["status"] == "False" && !PROGRESS_REASONS.contains(&text("reason"));
+            self.events.record(about, is_wrong, text("reason"), text("message"));
         }
         Ok(written)
     }

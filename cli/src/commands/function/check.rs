@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use clap::Args;
 use fissile_crds::duration;
@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::{KIND, call, referred};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, poll};
 use crate::commands::package;
 use crate::commands::shared::verdict;
 use crate::json::Fields;
@@ -25,6 +25,9 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 const SETTLING: Duration = Duration::from_secs(1);
 /// For what may pass, such as a pod that waits for a node.
 const OBSTACLE_PATIENCE: Duration = Duration::from_secs(45);
+
+const ROLLOUT_PATIENCE: Duration = Duration::from_secs(15);
+const FIRST_BUILD_PATIENCE: Duration = Duration::from_secs(600);
 
 #[derive(Args)]
 pub struct Check {
@@ -50,6 +53,7 @@ fn state(function: &Value, content_hash: &str) -> State {
     let has_failed = !function.text("status.failedRevision").is_empty() && ready.text("reason") != "CodeUnavailable";
     match ready.text("status") {
         "True" if seen == content_hash && function.text("status.pendingRevision").is_empty() => State::Current,
+        "False" if ready.text("reason") == "Loading" => State::Behind,
         "False" if seen == content_hash => State::Troubled(if has_failed { SETTLING } else { OBSTACLE_PATIENCE }),
         "False" if seen.is_empty() && !ready.text("reason").starts_with("Package") => State::Troubled(3 * SETTLING),
         _ => State::Behind,
@@ -100,6 +104,31 @@ async fn load(cluster: &Cluster, function: &Value, content_hash: &str) -> Result
         }
         sleep(LOOK_INTERVAL).await;
     }
+}
+
+/// Waits out a change that is on its way, so that a call made just after an update reaches the new code.
+/// If it will not, this says so.
+pub async fn catch_up(cluster: &Cluster, function: &Value) -> Result<()> {
+    let (namespace, name) = (function.namespace(), function.name());
+    let mut content_hash = String::new();
+    if let Some(package) = referred(function, Kind::Package) {
+        let patience =
+            if function.text("status.revision").is_empty() { FIRST_BUILD_PATIENCE } else { ROLLOUT_PATIENCE };
+        let mut found = cluster.get(Kind::Package, namespace, &package).await?;
+        match package::build_result(&found) {
+            Some(built) => built?,
+            None => found = package::wait_for_build(cluster, namespace, &package, patience).await?,
+        }
+        found.text("status.contentHash").clone_into(&mut content_hash);
+    }
+    let settled = poll(ROLLOUT_PATIENCE, async || {
+        let function = cluster.get(KIND, namespace, name).await?;
+        Ok((state(&function, &content_hash) != State::Behind).then_some(function))
+    });
+    let function = settled.await?.context("its latest change has not taken effect yet")?;
+    let is_failing_over = !function.text("status.failedRevision").is_empty() && function.at("status.pods") != 0;
+    ensure!(!is_failing_over, "{}", function.condition("Ready").text("message"));
+    Ok(())
 }
 
 /// Returns only with an error.

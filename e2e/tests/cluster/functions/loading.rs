@@ -95,12 +95,10 @@ fn code_that_cannot_load_says_why_and_spares_the_pool_until_it_changes() {
 fn a_load_that_hangs_ends_when_new_code_arrives() {
     let namespace = Namespace::new("hang");
     namespace.environment(1);
-    let route = namespace.serve("f", "import time\nprint('hanging')\ntime.sleep(999)");
+    let route = namespace.serve("f", "import time\ntime.sleep(999)");
     std::thread::scope(|scope| {
         let call = scope.spawn(|| route.get());
-        eventually("the load to begin", || {
-            namespace.logs("environmentName").contains("hanging").then_some(()).ok_or_else(String::new)
-        });
+        namespace.wait_reason("Function", "f", "Loading");
         namespace.apply(manifest::package("f", answering("new")));
         assert_eq!(call.join().unwrap().ok(), "new");
     });

@@ -29,9 +29,11 @@ impl Controllers {
         });
         let status = status(&function, &summary, package, Timestamp::now());
         let provisioned = function.spec.provisioned_concurrency.is_some();
-        self.allocator
-            .metrics
-            .function(&key, status.pods, provisioned.then_some((status.provisioned_target, status.provisioned_ready)));
+        self.allocator.metrics.function(
+            &key,
+            status.pods,
+            provisioned.then_some((status.provisioned_target, status.provisioned_ready)),
+        );
         self.context.cluster.write_status(&*function, function.status.as_ref(), &status).await?;
         Ok(deployed.map(|()| Next::OnChange)?)
     }

@@ -24,6 +24,8 @@ use crate::desired::{Desired, Scale, Target};
 const REFERENCE_GRACE: Duration = Duration::from_millis(1500);
 /// How long a pod may hold a function that this replica has not read yet.
 const ORPHAN_GRACE: Duration = Duration::from_secs(10);
+/// A first load that takes this long shows in status.
+const SLOW_LOAD: Duration = Duration::from_secs(10);
 /// How long a Deployment keeps the pods that waiting calls asked for.
 const BURST_MEMORY: Duration = Duration::from_secs(30);
 /// So that a shared Secret does not take every warm pod at once.
@@ -305,7 +307,7 @@ impl Fleet {
     fn ask_for_pods(&mut self, uid: &Uid, function: &mut Function) -> Vec<(Uid, Arc<Target>)> {
         let now = self.now;
         let Some(Desired { scale, target: Ok(target), .. }) = function.desired.clone() else {
-            function.needs.clear();
+            self.queue_needs(uid, function, Vec::new());
             return Vec::new();
         };
         if !function
@@ -331,14 +333,7 @@ impl Fleet {
             let old = function.loaded(function.revisions.serving);
             needs.extend(function.need(&target, old.clamp(1, scale.most.max(1)), now));
         }
-        for id in needs
-            .iter()
-            .filter_map(|need| need.target.pool())
-            .chain(function.needs.iter().filter_map(|need| need.target.pool()))
-        {
-            self.pool(id).enqueue(uid);
-        }
-        function.needs = needs;
+        self.queue_needs(uid, function, needs);
 
         if target.pool().is_none() {
             if for_calls > 0 && function.burst.is_none_or(|(pods, until)| for_calls >= pods || until <= now) {
@@ -356,6 +351,16 @@ impl Fleet {
             (function.revisions.allowance(target.revision, 0, now) > 0).then(|| (pod.view.uid.clone(), target.clone()))
         });
         loads.collect()
+    }
+
+    fn queue_needs(&mut self, uid: &Uid, function: &mut Function, needs: Vec<Need>) {
+        for id in needs.iter().chain(&function.needs).filter_map(|need| need.target.pool()) {
+            let pods = needs.iter().filter(|need| need.target.pool() == Some(id)).map(|need| need.count).sum();
+            if self.pools.get_mut(id).is_some_and(|pool| pool.queue.set(uid, pods)) {
+                self.unsettled_pools.insert(id.clone());
+            }
+        }
+        function.needs = needs;
     }
 
     fn may_roll(&mut self, uid: &Uid, function: &mut Function, target: &Target) -> bool {
@@ -384,7 +389,16 @@ impl Fleet {
         let obstacle = target.as_ref().ok().filter(|_| function.loaded(wanted) == 0).and_then(|target| {
             revisions.obstacle(target.revision).or_else(|| self.pools.get(target.pool()?)?.obstacle.as_ref())
         });
-        let cause = target.as_ref().err().or(setback.map(|setback| &setback.verdict)).or(obstacle);
+        let is_slow = |it: &Instance| Some(it.revision) == wanted && self.now - it.since >= SLOW_LOAD;
+        let slow = (function.loaded(wanted) == 0 && function.instances.iter().any(is_slow)).then(|| {
+            Verdict::no(
+                "Loading",
+                format!(
+                    "the code has been loading for over {SLOW_LOAD:?}; it has until SpecializationTimeout, or new code"
+                ),
+            )
+        });
+        let cause = target.as_ref().err().or(setback.map(|setback| &setback.verdict)).or(obstacle).or(slow.as_ref());
         let pods = function.loaded(revisions.serving);
         let ready = match cause {
             None => Verdict::yes("Available", "the function can be called"),

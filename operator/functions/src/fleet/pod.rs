@@ -231,6 +231,10 @@ impl Fleet {
                 }
             }
         }
+        if view.terminating {
+            // Its agent may never hear of it: a first process misses a SIGTERM that comes as it starts.
+            self.retire(&uid);
+        }
         self.refresh(&uid);
     }
 
@@ -249,10 +253,8 @@ impl Fleet {
     }
 
     pub fn forget_pod(&mut self, uid: &Uid) {
-        self.retire(uid);
-        let Some(pod) = self.pods.get_mut(uid) else { return };
-        pod.view = Arc::new(PodView { terminating: true, ..PodView::clone(&pod.view) });
-        self.refresh(uid);
+        let Some(pod) = self.pods.get(uid) else { return };
+        self.observe_pod(Arc::new(PodView { terminating: true, ..PodView::clone(&pod.view) }));
         if let Some(Origin::Deployment(function) | Origin::Container(function)) =
             self.pods.remove(uid).map(|pod| pod.view.origin.clone())
         {
@@ -270,7 +272,7 @@ impl Fleet {
         }
         let Some(report) = report else {
             // Orders may have been lost. Those that still hold are given again after the next report.
-            (pod.retiring, pod.unloading, pod.claims) = (false, Vec::new(), Vec::new());
+            (pod.retiring, pod.unloading, pod.claims) = (pod.view.terminating, Vec::new(), Vec::new());
             return self.refresh(uid);
         };
         if report.is_drained() {

@@ -1,7 +1,7 @@
 //! A pool of warm pods: who gets the next one, and how many to make.
 
 use std::{
-    collections::{BTreeMap, HashSet, VecDeque},
+    collections::{BTreeMap, HashSet},
     sync::Arc,
     time::Duration,
 };
@@ -11,7 +11,7 @@ use fissile_kit::Key;
 use fissile_wire::{Uid, link::ToRouter, session::AgentAddress};
 use tokio::time::Instant;
 
-use super::{Effect, Fleet, back_off, pod::Pod};
+use super::{Effect, Fleet, back_off, pod::Pod, turns::Turns};
 use crate::desired::{PoolId, PoolSpec, Target};
 
 /// How long pods beyond a pool's size are kept for the next burst.
@@ -32,7 +32,7 @@ pub(super) struct Pool {
     /// The functions whose newest revision draws from here.
     pub functions: HashSet<Uid>,
     pub rolling: Vec<Uid>,
-    queue: VecDeque<Uid>,
+    pub queue: Turns,
     /// The names of pods that were asked for and have not been seen yet.
     pub unseen: BTreeMap<Arc<str>, Instant>,
     /// The last thing that kept a pod from starting.
@@ -78,12 +78,6 @@ pub struct Creation {
 }
 
 impl Pool {
-    pub fn enqueue(&mut self, function: &Uid) {
-        if !self.queue.contains(function) {
-            self.queue.push_back(function.clone());
-        }
-    }
-
     /// Why waiting for a pod is pointless for now.
     pub fn dead_end(&self, now: Instant) -> Option<&Verdict> {
         self.obstacle.as_ref().filter(|_| self.stuck || (self.is_paused(now) && self.counts.starting == 0))
@@ -190,9 +184,9 @@ impl Fleet {
     }
 
     pub(super) fn settle_pool(&mut self, id: &PoolId) {
-        let owed = self.hand_out(id);
+        self.hand_out(id);
         let Some(mut pool) = self.pools.remove(id) else { return };
-        let surplus = self.take_stock(&mut pool, owed);
+        let surplus = self.take_stock(&mut pool);
         self.report_pool(id, &mut pool);
         let in_use = !(pool.members.is_empty() && pool.loaded.is_empty() && pool.functions.is_empty());
         if pool.spec.is_some() || in_use {
@@ -202,22 +196,9 @@ impl Fleet {
     }
 
     /// Gives warm pods to the waiting functions, one each in turn and those with no pod first.
-    /// Returns how many more they want.
-    fn hand_out(&mut self, id: &PoolId) -> u32 {
-        loop {
-            let Some(pool) = self.pools.get_mut(id) else { return 0 };
-            let need = |uid: &Uid| self.functions.get(uid)?.needs.iter().find(|need| need.target.pool() == Some(id));
-            pool.queue.retain(|uid| need(uid).is_some());
-            let needs = pool.queue.iter().enumerate().filter_map(|(place, uid)| Some((place, uid, need(uid)?)));
-            let pod_for = |function: &Uid| {
-                pool.members.iter().find(|pod| self.pods.get(*pod).is_some_and(|pod| pod.can_take(function)))
-            };
-            let servable = needs.clone().filter_map(|(place, uid, need)| Some((place, need, pod_for(uid)?.clone())));
-            let Some((place, need, pod)) = servable.min_by_key(|(_, need, _)| !need.urgent) else {
-                return needs.fold(0, |owed, (.., need)| owed.saturating_add(need.count));
-            };
-            let (target, since) = (need.target.clone(), need.since);
-            let Some(function) = pool.queue.remove(place) else { return 0 };
+    fn hand_out(&mut self, id: &PoolId) {
+        while let Some((function, pod, target, since)) = self.next_turn(id) {
+            self.pool(id).queue.set(&function, 0);
             self.claim(&pod, &target, since);
             // What the function is worth changes as the pool empties. It queues again if it wants more.
             self.unsettled_functions.remove(&function);
@@ -225,9 +206,23 @@ impl Fleet {
         }
     }
 
+    fn next_turn(&self, id: &PoolId) -> Option<(Uid, Uid, Arc<Target>, Instant)> {
+        let pool = self.pools.get(id)?;
+        let warm: Vec<_> = self.members(pool).filter(|pod| pod.is_warm()).collect();
+        if warm.is_empty() {
+            return None;
+        }
+        let turns = pool.queue.in_order().filter_map(|uid| {
+            let need = self.functions.get(uid)?.needs.iter().find(|need| need.target.pool() == Some(id))?;
+            Some((uid, need, warm.iter().find(|pod| pod.can_take(uid))?))
+        });
+        let (function, need, pod) = turns.clone().find(|(_, need, _)| need.urgent).or_else(|| { turns }.next())?;
+        Some((function.clone(), pod.view.uid.clone(), need.target.clone(), need.since))
+    }
+
     /// Counts the pool, and gives the pods that it can do without.
-    fn take_stock(&self, pool: &mut Pool, owed: u32) -> Vec<Uid> {
-        let now = self.now;
+    fn take_stock(&self, pool: &mut Pool) -> Vec<Uid> {
+        let (now, owed) = (self.now, pool.queue.owed());
         pool.unseen.retain(|_, since| now - *since < UNSEEN_LIFETIME);
         let (size, shared) = pool.spec.as_ref().map_or((0, false), |spec| (spec.size, spec.shared));
         let members: Vec<_> = pool.members.iter().filter_map(|uid| self.pods.get(uid)).collect();

@@ -20,6 +20,9 @@ use crate::{
     template,
 };
 
+/// A load must fit in one message, in which bytes travel as base64.
+const DATA_LIMIT: usize = fissile_wire::frame::MAX_FRAME / 2;
+
 /// What the install and the namespace contribute.
 pub struct Recipe<'a> {
     pub hash_key: &'a hmac::Key,
@@ -130,6 +133,14 @@ impl Recipe<'_> {
         let folders = |kind, references| folders(function, kind, references, data);
         let (secrets, config_maps) =
             (folders(Kind::Secret, &function.spec.secrets), folders(Kind::ConfigMap, &function.spec.configmaps));
+        let files = secrets.iter().chain(&config_maps).flat_map(|folder| folder.files.iter());
+        if files.map(|(name, value)| name.len() + value.len()).sum::<usize>() > DATA_LIMIT {
+            let message = format!(
+                "its Secrets and ConfigMaps hold more than {} MiB; put such data in its Package",
+                DATA_LIMIT >> 20
+            );
+            return Err(Verdict::no("DataTooLarge", message));
+        }
         let paths: Vec<_> = secrets.iter().chain(&config_maps).map(|folder| &folder.path).collect();
         let how = json!([
             function.entry_point(),

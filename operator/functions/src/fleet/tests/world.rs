@@ -1,0 +1,323 @@
+//! A cluster in memory: the real fleet and the real agents' tenancy, with everything between them simulated.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    net::Ipv4Addr,
+    sync::Arc,
+    time::Duration,
+};
+
+use fissile_agent::tenancy::Tenancy;
+use fissile_kit::Key;
+use fissile_wire::{
+    Blob, Revision, Uid,
+    agent::{Code, Fault, Load, LoadFailure, LoadTimes, Phase, Retirement, ToAgent},
+    link::{self, Demand, ToRouter},
+    runtime::FunctionMetadata,
+};
+use tokio::time::Instant;
+
+use crate::{
+    desired::{Desired, PoolSpec, Scale, Supply, Target},
+    fleet::{Chore, Effect, Fleet, RouterId},
+    pod_view::{Origin, PodView},
+};
+
+/// The version of a function's code that fails to load.
+pub const BROKEN: u64 = 9;
+pub const STEP: Duration = Duration::from_millis(500);
+pub const SCALE: Scale =
+    Scale { least: 0, most: 500, retained: 0, slots_per_pod: 1, once: false, idle_timeout: Duration::from_secs(3600) };
+
+pub struct World {
+    pub fleet: Fleet,
+    pub now: Instant,
+    pool: Arc<PoolSpec>,
+    desired: BTreeMap<Uid, Desired>,
+    pub pods: BTreeMap<Uid, (PodView, Tenancy)>,
+    starting: Vec<Uid>,
+    loading: VecDeque<(Uid, Revision)>,
+    with_chores: BTreeSet<Uid>,
+    made: u32,
+    /// What routers have been told.
+    pub published: BTreeMap<Uid, Vec<link::Pod>>,
+    pub failed_calls: Vec<(Uid, String)>,
+    /// The functions that were given a pod, in order.
+    pub loads: Vec<Uid>,
+    /// Requests to the API server, and orders to agents.
+    pub writes: u32,
+    /// The operator is restarted right after this write.
+    pub stop_after: Option<u32>,
+}
+
+pub fn uid(function: u64) -> Uid {
+    format!("f{function}").into()
+}
+
+pub fn revision(function: u64, version: u64) -> Revision {
+    Revision(function * 10 + version)
+}
+
+fn environment() -> Key {
+    Key::new("shop", "python")
+}
+
+impl World {
+    pub fn new(size: u32, most_starting: u32) -> Self {
+        let now = Instant::now();
+        let pool = PoolSpec { id: "pool".into(), environment: environment(), size, shared: false, template: ().into() };
+        let mut world = Self {
+            fleet: Fleet::new(most_starting, now),
+            now,
+            pool: Arc::new(pool),
+            desired: BTreeMap::new(),
+            pods: BTreeMap::new(),
+            starting: Vec::new(),
+            loading: VecDeque::new(),
+            with_chores: BTreeSet::new(),
+            made: 0,
+            published: BTreeMap::new(),
+            failed_calls: Vec::new(),
+            loads: Vec::new(),
+            writes: 0,
+            stop_after: None,
+        };
+        world.restart();
+        world
+    }
+
+    /// A new operator learns all that it can from the objects and the agents.
+    pub fn restart(&mut self) {
+        let old = std::mem::replace(&mut self.fleet, Fleet::new(1, self.now));
+        self.fleet.most_starting = old.most_starting;
+        self.published.clear();
+        self.fleet.offer_pool(self.pool.clone());
+        for (uid, desired) in &self.desired {
+            self.fleet.desire(uid, Some(desired.clone()));
+            if let Some((summary, _)) = old.summary(uid)
+                && let Some(failed) = summary.failed
+            {
+                self.fleet.recall_failure(uid, failed, summary.ready.reason, &summary.ready.message);
+            }
+        }
+        for (uid, (view, agent)) in &self.pods {
+            self.fleet.observe_pod(Arc::new(view.clone()));
+            self.fleet.hear_agent(uid, view.address.map(|_| agent.report()));
+        }
+        self.fleet.set_leading(true);
+        self.fleet.open();
+        self.settle();
+    }
+
+    pub fn apply(&mut self, function: u64, version: u64, scale: Scale) {
+        let (uid, revision) = (uid(function), revision(function, version));
+        let load = Load {
+            function: FunctionMetadata { uid: uid.clone(), ..FunctionMetadata::default() },
+            revision,
+            code: Code::Inline { bytes: Blob::default(), sha256: String::new() },
+            keep_archive: false,
+            entry_point: String::new(),
+            environment_version: 3,
+            load_path: String::new(),
+            shared: false,
+            secrets: Vec::new(),
+            config_maps: Vec::new(),
+            slots: scale.slots_per_pod,
+            once: scale.once,
+            deadline_seconds: 1,
+        };
+        let target = Target { revision, load: Some(Arc::new(load)), supply: Supply::Pool(self.pool.id.clone()) };
+        let desired = Desired { key: Key::new("shop", &uid), generation: 1, target: Ok(Arc::new(target)), scale };
+        self.desired.insert(uid.clone(), desired.clone());
+        self.fleet.desire(&uid, Some(desired));
+        self.settle();
+    }
+
+    pub fn delete(&mut self, function: u64) {
+        self.desired.remove(&uid(function));
+        self.fleet.desire(&uid(function), None);
+        self.settle();
+    }
+
+    pub fn demand(&mut self, router: RouterId, function: u64, waiting: u32, call_time: Duration) {
+        let call_micros = call_time.as_micros() as u64;
+        self.fleet.demand(router, Demand { function: uid(function), waiting, call_micros, completed: 0 });
+        self.settle();
+    }
+
+    /// Somebody else deletes a pod.
+    pub fn evict(&mut self, pod: &Uid) {
+        self.with_agent(pod, |agent| agent.retire(Retirement::Terminating));
+        self.remove(pod);
+        self.settle();
+    }
+
+    pub fn with_agent<T>(&mut self, pod: &Uid, change: impl FnOnce(&mut Tenancy) -> T) -> Option<T> {
+        let (_, agent) = self.pods.get_mut(pod)?;
+        let before = agent.report();
+        let result = change(agent);
+        if agent.report() != before {
+            self.fleet.hear_agent(pod, Some(agent.report()));
+        }
+        Some(result)
+    }
+
+    pub fn finish_loads(&mut self) {
+        for _ in 0..self.loading.len() {
+            let Some((pod, revision)) = self.loading.pop_front() else { return };
+            let failure = LoadFailure { fault: Fault::Code, message: "SyntaxError".into() };
+            let result = if revision.0 % 10 == BROKEN { Err(failure) } else { Ok(LoadTimes::default()) };
+            self.with_agent(&pod, |agent| agent.loaded(revision, result));
+            self.settle();
+        }
+    }
+
+    /// Lets time pass: loads end, pods start, and the controllers run.
+    pub fn run(&mut self, time: Duration) {
+        for _ in 0..time.div_duration_f64(STEP) as u32 {
+            self.now += STEP;
+            self.fleet.advance(self.now);
+            self.finish_loads();
+            self.start_pods();
+            self.fleet.tick();
+            self.settle();
+            self.do_chores();
+            self.create_pods();
+        }
+    }
+
+    /// The pods that take loads, and the pods that serve each revision.
+    pub fn census(&self) -> (usize, BTreeMap<Revision, usize>) {
+        let (mut warm, mut loaded) = (0, BTreeMap::new());
+        for report in self.pods.values().map(|(_, agent)| agent.report()).filter(|report| report.retired.is_none()) {
+            warm += usize::from(report.holds.is_empty());
+            for holding in report.holds.iter().filter(|holding| matches!(holding.phase, Phase::Serving(_))) {
+                *loaded.entry(holding.revision).or_default() += 1;
+            }
+        }
+        (warm, loaded)
+    }
+
+    fn start_pods(&mut self) {
+        for pod in std::mem::take(&mut self.starting) {
+            let Some((view, agent)) = self.pods.get_mut(&pod) else { continue };
+            view.address = Some((Ipv4Addr::LOCALHOST, 8888).into());
+            agent.set_listening();
+            self.fleet.observe_pod(Arc::new(view.clone()));
+            self.fleet.hear_agent(&pod, Some(agent.report()));
+            self.settle();
+        }
+    }
+
+    fn do_chores(&mut self) {
+        for pod in std::mem::take(&mut self.with_chores) {
+            match self.fleet.chore(&pod) {
+                Some(Chore::Label { revision, .. }) => {
+                    let (view, _) = self.pods.get_mut(&pod).unwrap();
+                    (view.labelled, view.revision) = (true, Some(revision));
+                    self.fleet.observe_pod(Arc::new(view.clone()));
+                    self.wrote();
+                }
+                Some(Chore::Delete { .. }) => {
+                    let report = self.pods[&pod].1.report();
+                    assert!(report.is_drained() || report.holds.is_empty(), "{pod} was deleted undrained: {report:?}");
+                    self.remove(&pod);
+                    self.wrote();
+                }
+                Some(Chore::ReadLog) => self.fleet.explain(&pod, ""),
+                Some(Chore::AskAgain(_)) => self.with_chores.extend([pod]),
+                None => {}
+            }
+            self.settle();
+        }
+    }
+
+    fn create_pods(&mut self) {
+        let made = &mut self.made;
+        let name = || {
+            *made += 1;
+            format!("pod-{made:05}")
+        };
+        for creation in self.fleet.take_creations(&environment(), name) {
+            let view = PodView {
+                key: environment().sibling(&creation.name),
+                uid: creation.name.clone(),
+                origin: Origin::Pool { id: creation.pool.id.clone(), environment: environment() },
+                environment_uid: None,
+                revision: None,
+                labelled: false,
+                shared: false,
+                outdated: false,
+                runtime_container: String::new(),
+                load_path: None,
+                address: None,
+                ready: false,
+                terminating: false,
+                ended: false,
+                stuck: None,
+                exit: None,
+            };
+            self.fleet.observe_pod(Arc::new(view.clone()));
+            self.starting.push(creation.name.clone());
+            self.pods.insert(creation.name, (view, Tenancy::default()));
+            if self.wrote() {
+                return;
+            }
+        }
+        self.settle();
+    }
+
+    fn remove(&mut self, pod: &Uid) {
+        self.pods.remove(pod);
+        self.fleet.forget_pod(pod);
+    }
+
+    /// Whether the operator stopped, and so does no more of what it had planned.
+    fn wrote(&mut self) -> bool {
+        self.writes += 1;
+        let stops = self.stop_after == Some(self.writes);
+        if stops {
+            self.restart();
+        }
+        stops
+    }
+
+    pub fn settle(&mut self) {
+        loop {
+            let effects = self.fleet.settle();
+            if effects.is_empty() {
+                return;
+            }
+            for effect in effects {
+                match effect {
+                    Effect::TellAgent(pod, order) => {
+                        self.obey(&pod, order);
+                        if self.wrote() {
+                            return;
+                        }
+                    }
+                    Effect::TellRouters(ToRouter::Pods { function, pods }) => {
+                        drop(self.published.insert(function, pods))
+                    }
+                    Effect::TellRouter(_, ToRouter::Fail { function, failure }) => {
+                        self.failed_calls.push((function, failure.reason))
+                    }
+                    Effect::Pod(key) => self.with_chores.extend([key.name]),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn obey(&mut self, pod: &Uid, order: ToAgent) {
+        match order {
+            ToAgent::Load(load) if self.with_agent(pod, |agent| agent.admit(&load)) == Some(true) => {
+                self.loading.push_back((pod.clone(), load.revision));
+                self.loads.push(load.function.uid.clone());
+            }
+            ToAgent::Load(_) => {}
+            ToAgent::Unload(revision) => self.with_agent(pod, |agent| agent.unload(revision)).unwrap_or_default(),
+            ToAgent::Retire => self.with_agent(pod, |agent| agent.retire(Retirement::Asked)).unwrap_or_default(),
+        }
+    }
+}
