@@ -32,6 +32,7 @@ down: ## End the local cluster
 
 bench: deploy ## Measure the platform on the local cluster; BENCH=--help lists the choices
 	@e2e/tools bench services
+	$(if $(filter release,$(PROFILE)),cargo build --locked --release $(PROGRAMS) --package fissile)
 	e2e/bench/run $(BENCH)
 
 test: lint unit-test test-images ## Run the linters, the unit tests and the cluster tests

@@ -1,7 +1,7 @@
 //! The kinds that users write, and what differs between them.
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use fissile_crds::{self as crds, Problem, Validate};
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::escaped;
 use crate::json::Fields;
+use crate::spec::yaml;
 
 pub const API_VERSION: &str = "fission.io/v1";
 
@@ -89,16 +90,32 @@ impl Kind {
         object
     }
 
-    /// The OpenAPI schema of its `spec`.
+    /// The OpenAPI schema of its `spec`. Reading the generated file is many times quicker than deriving it.
     pub fn schema(self) -> &'static Value {
-        static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(crds::definitions::all);
-        let definition = DEFINITIONS.iter().find(|definition| definition.text("spec.names.kind") == self.name());
-        definition.expect("every kind is defined").at("spec.versions")[0].at("schema.openAPIV3Schema.properties.spec")
+        static SCHEMAS: [OnceLock<Value>; 8] = [const { OnceLock::new() }; 8];
+        SCHEMAS[self as usize].get_or_init(|| {
+            let definition = yaml::parse(self.definition()).expect("the file is generated")[0].root.to_json();
+            definition.at("spec.versions")[0].at("schema.openAPIV3Schema.properties.spec").clone()
+        })
+    }
+
+    fn definition(self) -> &'static str {
+        match self {
+            Self::Environment => include_str!("../../config/crds/environments.yaml"),
+            Self::Package => include_str!("../../config/crds/packages.yaml"),
+            Self::Function => include_str!("../../config/crds/functions.yaml"),
+            Self::HttpTrigger => include_str!("../../config/crds/httptriggers.yaml"),
+            Self::Watch => include_str!("../../config/crds/kuberneteswatchtriggers.yaml"),
+            Self::TimeTrigger => include_str!("../../config/crds/timetriggers.yaml"),
+            Self::QueueTrigger => include_str!("../../config/crds/messagequeuetriggers.yaml"),
+            Self::Canary => include_str!("../../config/crds/canaryconfigs.yaml"),
+        }
     }
 
     /// What admission would deny, whatever else is in the cluster.
     pub fn problems(self, object: &Value) -> Vec<Problem> {
-        self.parse(object).map_or_else(|error| vec![Problem::new("spec", error.to_string())], |it| it.validate())
+        let unreadable = |error: serde_json::Error| vec![Problem::new("spec", error.to_string())];
+        [crate::metadata::problems(object), self.parse(object).map_or_else(unreadable, |it| it.validate())].concat()
     }
 
     pub fn parse(self, object: &Value) -> serde_json::Result<Box<dyn Validate>> {
@@ -181,5 +198,23 @@ impl Kind {
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_schema_is_the_one_that_the_types_give() {
+        let derived = crds::definitions::all();
+        for kind in Kind::IN_SPECS.into_iter().chain([Kind::Canary]) {
+            let definition = derived.iter().find(|it| it.text("spec.names.kind") == kind.name()).unwrap();
+            assert!(
+                kind.schema() == definition.at("spec.versions")[0].at("schema.openAPIV3Schema.properties.spec"),
+                "{kind}"
+            );
+            assert!(kind.collection(None).ends_with(definition.text("spec.names.plural")));
+        }
     }
 }

@@ -9,6 +9,7 @@ mod code;
 mod commands;
 mod json;
 mod kind;
+mod metadata;
 mod serve;
 mod session;
 mod spec;

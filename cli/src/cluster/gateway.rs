@@ -1,6 +1,7 @@
 //! Reaches the store and the router through the API server and the operator's gateway.
 
 use std::io;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
@@ -22,6 +23,7 @@ use crate::output;
 use crate::session::install_namespace;
 
 const LISTING_LIMIT: usize = 256 << 20;
+const RETRY_PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(2)];
 
 /// The path by which the API server proxies to a port of one of Fissile's Services.
 pub fn service_path(service_and_port: &str, path: &str) -> String {
@@ -73,8 +75,17 @@ async fn exchange(
     let opening = Request::get(gateway_path(&format!("{}{}", ticket::TUNNEL_PATH, escaped(namespace))))
         .header(CONNECTION, "Upgrade")
         .header(UPGRADE, ticket::TUNNEL_PROTOCOL)
-        .header(ticket::TOKEN_HEADER, token);
-    let opened = cluster.send(opening.body(Body::empty())?).await?;
+        .header(ticket::TOKEN_HEADER, token)
+        .body(())?;
+    let open = || cluster.send(opening.clone().map(|()| Body::empty()));
+    let mut opened = open().await?;
+    // The API server may have picked a replica that has just gone.
+    for pause in RETRY_PAUSES {
+        if opened.status().is_server_error() || opened.status() == StatusCode::TOO_MANY_REQUESTS {
+            tokio::time::sleep(pause).await;
+            opened = open().await?;
+        }
+    }
     if opened.status() != StatusCode::SWITCHING_PROTOCOLS {
         return Err(explain(refusal(opened).await.into()));
     }

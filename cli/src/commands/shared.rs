@@ -50,7 +50,7 @@ impl Named {
 #[derive(Args)]
 pub struct Output {
     /// The format
-    #[arg(short, long = "output", value_enum, default_value_t)]
+    #[arg(short = 'o', long = "output", value_enum, default_value_t)]
     pub format: Format,
 }
 
@@ -82,6 +82,7 @@ impl Get {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub struct List {
     /// List every namespace
     #[arg(short = 'A', long)]
@@ -101,6 +102,7 @@ impl List {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Delete {
     /// Its name
     #[arg(long, required = true)]

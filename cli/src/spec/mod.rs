@@ -24,7 +24,7 @@ use serde_json::Value;
 use crate::args::example;
 use crate::cluster::gateway;
 use crate::code::INLINE_LIMIT;
-use crate::commands::shared::Output;
+use crate::commands::shared::List;
 use crate::json::Fields;
 use crate::kind::Kind;
 use crate::session::Session;
@@ -73,7 +73,7 @@ pub enum Command {
         #[arg(long, visible_alias = "id", value_name = "ID")]
         deployid: Option<String>,
         #[command(flatten)]
-        output: Output,
+        list: List,
     },
     /// Delete the deployment's objects, in the namespaces that an apply would write to
     #[command(after_help = example("fissile spec destroy -n staging"))]
@@ -266,12 +266,22 @@ impl Command {
             }
             Self::Apply(apply) => apply.run(session).await,
             Self::Render(source) => source.render(session).await,
-            Self::List { source, deployid, output } => {
-                let mut scope = source.read(session)?.1;
+            Self::List { source, deployid, list } => {
+                let (cluster, mut scope) = (session.cluster().await?, source.read(session)?.1);
                 scope.uid = deployid.unwrap_or(scope.uid);
-                let live = apply::observe(session.cluster().await?, &scope, &[]).await?;
-                let owned = live.into_iter().filter(|(key, object)| scope.owns(key, object));
-                list(owned.map(|(key, object)| (key.0, object)).collect(), output.format)
+                let mut owned = Vec::new();
+                if list.all_namespaces {
+                    for kind in Kind::IN_SPECS {
+                        let objects = cluster.list(kind, None).await?.into_iter();
+                        owned.extend(objects.filter(|object| scope.has_marked(object)).map(|object| (kind, object)));
+                    }
+                } else {
+                    let live = apply::observe(cluster, &scope, &[]).await?.into_iter();
+                    owned.extend(
+                        live.filter(|(key, object)| scope.owns(key, object)).map(|(key, object)| (key.0, object)),
+                    );
+                }
+                print_by_kind(owned, list.output.format)
             }
             Self::Destroy { source, .. } => {
                 let (cluster, (directory, scope)) = (session.cluster().await?, source.read(session)?);
@@ -294,7 +304,7 @@ fn print_deleted(changes: &[&Change<'_>]) {
     }
 }
 
-fn list(objects: Vec<(Kind, Value)>, format: table::Format) -> Result<()> {
+fn print_by_kind(objects: Vec<(Kind, Value)>, format: table::Format) -> Result<()> {
     if !matches!(format, table::Format::Table | table::Format::Wide) {
         return table::print(objects.into_iter().map(|(_, object)| object).collect(), format, |_| ());
     }

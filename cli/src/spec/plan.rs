@@ -32,7 +32,11 @@ pub struct Scope {
 impl Scope {
     pub fn owns(&self, (kind, namespace, name): &Key, live: &Value) -> bool {
         let is_another_runs = *namespace != self.own_namespace && self.movable.contains(&(*kind, name.clone()));
-        owner(live) == Some(&self.uid) && self.namespaces.contains(namespace) && !is_another_runs
+        self.has_marked(live) && self.namespaces.contains(namespace) && !is_another_runs
+    }
+
+    pub fn has_marked(&self, live: &Value) -> bool {
+        owner(live) == Some(&self.uid)
     }
 
     pub fn mark(&self, object: &mut Value) {

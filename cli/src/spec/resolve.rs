@@ -61,39 +61,14 @@ pub fn validate(directory: &mut Directory, references: bool) -> Result<BTreeMap<
 
 fn check_object(kind: Kind, entry: &Entry, findings: &mut Findings) {
     let object = &entry.value;
-    match kind.parse(object) {
-        Ok(typed) => {
-            findings.errors.extend(typed.validate().iter().map(|it| entry.about(&it.field, &it.message)));
-            findings.warnings.extend(typed.unsupported().iter().map(|it| entry.about(&it.field, &it.message)));
-        }
-        Err(error) => findings.errors.push(entry.about("spec", error)),
-    }
+    findings.errors.extend(kind.problems(object).iter().map(|it| entry.about(&it.field, &it.message)));
+    let unsupported = kind.parse(object).map(|typed| typed.unsupported()).unwrap_or_default();
+    findings.warnings.extend(unsupported.iter().map(|it| entry.about(&it.field, &it.message)));
     if kind == Kind::TimeTrigger
         && let Err(error) = fissile_crds::schedule::Schedule::parse(object.text("spec.cron"))
     {
         findings.errors.push(entry.about("spec.cron", error));
     }
-    let mut refuse = |field: &str, message: &str| findings.errors.push(entry.about(field, message));
-    if !object.namespace().is_empty() && fissile_wire::store::check_namespace(object.namespace()).is_err() {
-        refuse("metadata.namespace", "a namespace has up to 63 lower-case letters, digits and dashes");
-    }
-    for field in ["metadata.labels", "metadata.annotations"] {
-        for (key, value) in object.pairs(field) {
-            let value = value.as_str().unwrap_or_default();
-            let is_good_value = field == "metadata.annotations" || value.is_empty() || is_label_text(value);
-            if !is_label_text(key.split_once('/').map_or(key, |(_, name)| name)) || !is_good_value {
-                refuse(&format!("{field}.{key}"), "expected up to 63 letters, digits and inner '-', '_' or '.'");
-            }
-        }
-    }
-}
-
-fn is_label_text(text: &str) -> bool {
-    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= 63
-        && text.starts_with(is_alphanumeric)
-        && text.ends_with(is_alphanumeric)
-        && text.chars().all(|c| is_alphanumeric(c) || "-_.".contains(c))
 }
 
 fn check_references(directory: &Directory, known: &HashMap<Key, &Entry>, findings: &mut Findings) {

@@ -73,9 +73,7 @@ impl Reading {
             (Shape::Scalar { text, .. }, "boolean") => {
                 boolean(text).map_or_else(|| self.wrong(node, path, "true or false"), Value::from)
             }
-            (Shape::Scalar { text, is_plain }, "" | "number") => {
-                serde_json::from_str(text).ok().filter(|_| *is_plain).unwrap_or_else(|| text.as_str().into())
-            }
+            (Shape::Scalar { .. }, "" | "number") => node.to_json(),
             (Shape::List(items), "array" | "") if !is_either => {
                 let present = items.iter().filter(|item| !matches!(item.shape, Shape::Null));
                 let item = |(index, item): (usize, &std::rc::Rc<Node>)| {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 pub const DEPTH_LIMIT: usize = 64;
@@ -56,6 +57,18 @@ impl Node {
     pub fn get(&self, key: &str) -> Option<&Rc<Node>> {
         let Shape::Map(members) = &self.shape else { return None };
         members.iter().find(|member| member.key.eq_ignore_ascii_case(key)).map(|member| &member.value)
+    }
+
+    /// With no schema to go by, a plain scalar is what it would be in JSON.
+    pub fn to_json(&self) -> Value {
+        match &self.shape {
+            Shape::Null => Value::Null,
+            Shape::Scalar { text, is_plain } => {
+                is_plain.then(|| text.parse().ok()).flatten().unwrap_or_else(|| text.as_str().into())
+            }
+            Shape::List(items) => items.iter().map(|item| item.to_json()).collect(),
+            Shape::Map(members) => members.iter().map(|member| (member.key.clone(), member.value.to_json())).collect(),
+        }
     }
 
     pub fn text(&self) -> Option<&str> {

@@ -94,13 +94,15 @@ impl Validate for MessageQueueTrigger {
         let spec = &self.spec;
         let no_broker = format!("no message is consumed; use {SERVED_QUEUES}");
         let no_connector = "the operator consumes the queue itself, with no connector pod";
+        // `mqt create` writes KEDA's defaults unasked.
+        let is_chosen = |value: Option<i32>, default| value.is_some_and(|value| value != default);
         let mut fields = unserved_pin(&spec.functionref);
         fields.extend(unserved([
             ("spec.messageQueueType", UNSERVED_QUEUES.contains(&spec.message_queue_type.as_str()), &no_broker),
-            ("spec.pollingInterval", spec.polling_interval.is_some(), no_connector),
-            ("spec.cooldownPeriod", spec.cooldown_period.is_some(), no_connector),
-            ("spec.minReplicaCount", spec.min_replica_count.is_some(), no_connector),
-            ("spec.maxReplicaCount", spec.max_replica_count.is_some(), no_connector),
+            ("spec.pollingInterval", is_chosen(spec.polling_interval, 30), no_connector),
+            ("spec.cooldownPeriod", is_chosen(spec.cooldown_period, 300), no_connector),
+            ("spec.minReplicaCount", is_chosen(spec.min_replica_count, 0), no_connector),
+            ("spec.maxReplicaCount", is_chosen(spec.max_replica_count, 100), no_connector),
             ("spec.podspec", spec.podspec.is_some(), no_connector),
         ]));
         fields

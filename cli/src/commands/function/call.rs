@@ -13,7 +13,7 @@ use hyper::body::Incoming;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{KIND, log};
+use super::{KIND, check, log};
 use crate::cluster::{Cluster, collect, gateway, poll};
 use crate::commands::shared::{Named, Pair, method, pair, verdict};
 use crate::json::Fields;
@@ -84,6 +84,9 @@ pub async fn call(session: &Session, name: &str, request: Request<Bytes>, patien
     let cluster = session.cluster().await?;
     let function = cluster.get(KIND, &session.namespace, name).await?;
     let exchange = async {
+        if let Err(why) = check::catch_up(cluster, &function).await {
+            warning!("calling function '{name}' as it is: {why:#}");
+        }
         let response = send(cluster, &function, &request).await?;
         output::aside(2, &format_args!("{}\n{:#?}", response.status(), response.headers()));
         match response.status().as_u16() {

@@ -1,0 +1,118 @@
+//! The program itself, where it has no cluster or needs none.
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::Command;
+
+/// The exit status, the output and the errors of `line`, with `folder`'s `kubeconfig`.
+fn fissile(folder: &Path, line: &str) -> (i32, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fissile"));
+    command.args(line.split(' ')).current_dir(folder).env_clear().env("KUBECONFIG", folder.join("kubeconfig"));
+    let output = command.output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().unwrap(), stdout, stderr)
+}
+
+#[track_caller]
+fn ok(folder: &Path, line: &str) -> String {
+    let (status, stdout, stderr) = fissile(folder, line);
+    assert_eq!(status, 0, "{line}: {stderr}");
+    stdout
+}
+
+#[track_caller]
+fn assert_refused(folder: &Path, line: &str, cause: &str) {
+    let (status, stdout, stderr) = fissile(folder, line);
+    assert!((status, stdout.as_str()) == (1, "") && stderr.contains(cause), "{line}: {status} {stdout} {stderr}");
+}
+
+/// Gives the whole request, once its sender has gone.
+fn answer_once(server: &TcpListener, status: &str, body: &str) -> String {
+    let (socket, _) = server.accept().unwrap();
+    let mut request = BufReader::new(&socket);
+    request.fill_buf().unwrap();
+    write!(&socket, "HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+    std::io::read_to_string(request).unwrap_or_default()
+}
+
+#[test]
+fn a_token_comes_from_the_routers_login() {
+    let router = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fissile"));
+    command.args(["token", "create", "--username", "ada", "--password", "-secret"]).env_clear();
+    command.env("FISSION_ROUTER_URL", format!("http://{}/", router.local_addr().unwrap()));
+    let printed = std::thread::spawn(move || command.output().unwrap().stdout);
+    let request = answer_once(&router, "201 Created", r#"{"accesstoken": "abc", "tokentype": "Bearer"}"#);
+    assert!(request.starts_with("POST /auth/login ") && request.contains(r#""password":"-secret""#), "{request}");
+    assert_eq!(printed.join().unwrap(), b"abc\n");
+}
+
+#[test]
+fn a_missing_cluster_is_told_from_a_silent_one_and_from_one_without_fissile() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_refused(folder.path(), "fn list", "no cluster is configured");
+
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let config = format!(
+        "{{current-context: c, contexts: [{{name: c, context: {{cluster: c}}}}], \
+         clusters: [{{name: c, cluster: {{server: 'http://{}'}}}}]}}",
+        server.local_addr().unwrap()
+    );
+    fs::write(folder.path().join("kubeconfig"), config).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| answer_once(&server, "404 Not Found", ""));
+        assert_refused(folder.path(), "fn list", "Fissile is not installed");
+    });
+    assert_refused(folder.path(), "fn list", "no answer in 8s");
+}
+
+#[test]
+fn spec_files_are_written_changed_and_rendered() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    fs::create_dir(folder.join("src")).unwrap();
+    fs::write(folder.join("src/a.py"), "a").unwrap();
+    fs::write(folder.join("src/b.py"), "b").unwrap();
+    assert_refused(folder, "env create --spec --name e --image i", "spec init");
+    ok(folder, "spec init");
+    assert_refused(folder, "spec init", "exists already");
+    ok(folder, "env create --spec --name e --image i");
+    ok(folder, "fn create --spec --name one --env e --code src/a.py --url one");
+    ok(&folder.join("src"), "fn create --spec --specdir ../specs --name two --env e --code a.py");
+    assert_refused(folder, "fn create --spec --name two --env e --code src/a.py", "specs/function-two.yaml:");
+    assert_refused(folder, "fn create --spec --name ../x --env e --code src/a.py", "metadata.name");
+    assert_eq!(ok(folder, "spec render").matches("literal: YQ==").count(), 2);
+
+    let file = folder.join("specs/function-one.yaml");
+    fs::write(&file, format!("# Déjà vu.\n{}", fs::read_to_string(&file).unwrap())).unwrap();
+    ok(folder, "fn update --spec --name one --code src/b.py --ft 9");
+    assert!(fs::read_to_string(&file).unwrap().starts_with("# Déjà vu.\n"));
+    let rendered = ok(folder, "spec render");
+    for part in ["literal: YQ==", "literal: Yg==", "functionTimeout: 9\n", "relativeurl: /one\n"] {
+        assert_eq!(rendered.matches(part).count(), 1, "{part} in {rendered}");
+    }
+    assert!(!rendered.contains("namespace") && ok(folder, "spec render -n shop").contains("namespace: shop"));
+
+    fs::remove_file(folder.join("src/b.py")).unwrap();
+    assert_refused(folder, "spec validate", "no file matches 'src/b.py'");
+    fs::File::create(folder.join("specs/huge.yaml")).unwrap().set_len(1 << 30).unwrap();
+    assert_refused(folder, "spec validate", "specs/huge.yaml: it is larger than the limit of 16 MiB");
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly_and_a_full_disk_does_not() {
+    let endless = || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fissile"));
+        command.args(["timer", "show", "--cron", "@every 1s", "--round", "1000000000"]);
+        command
+    };
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let unread = endless().stdout(writer).output().unwrap();
+    assert_eq!((unread.status.code(), unread.stderr), (Some(0), vec![]));
+    let full = endless().stdout(fs::File::options().write(true).open("/dev/full").unwrap()).output().unwrap();
+    assert_eq!(full.status.code(), Some(1));
+}

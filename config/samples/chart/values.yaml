@@ -1,0 +1,3 @@
+image: localhost/fissile-python:dev
+poolsize: 1
+path: /greeter
