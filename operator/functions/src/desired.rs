@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use fissile_crds::Verdict;
 use fissile_kit::Key;
-use fissile_wire::{Revision, agent::Load};
+use fissile_wire::{Revision, agent::Load, link::HEARTBEAT};
 use serde_json::Value;
 
 /// A keyed hash of a pool's pod template, so pods of one pool are interchangeable.
@@ -69,4 +69,11 @@ pub struct Scale {
     pub slots_per_pod: u32,
     pub once: bool,
     pub idle_timeout: Duration,
+}
+
+impl Scale {
+    /// Use is reported once a heartbeat, so a shorter timeout than two would take a running call for idleness.
+    pub fn is_idle_after(&self, unused: Duration) -> bool {
+        unused >= self.idle_timeout.max(HEARTBEAT * 2)
+    }
 }

@@ -24,7 +24,7 @@ use fissile_kit::Key;
 use fissile_wire::{
     Revision, Uid,
     agent::{LoadTimes, ToAgent},
-    link::{Demand, Failure, ToRouter, Usage},
+    link::{Demand, ToRouter, Usage},
 };
 use tokio::time::Instant;
 
@@ -231,10 +231,6 @@ impl Fleet {
         self.unsettled_pools.insert(id.clone());
         self.pools.entry(Arc::clone(id)).or_default()
     }
-}
-
-fn failure(verdict: &Verdict) -> Failure {
-    Failure { reason: verdict.reason.into(), message: verdict.message.clone() }
 }
 
 /// `first`, multiplied by `factor` for each attempt after the first, up to `last`.

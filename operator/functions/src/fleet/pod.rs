@@ -1,23 +1,19 @@
-//! One pod: what the cluster and its agent say of it, and what follows for its function and pool.
+//! What is known of one pod, from the cluster and from its agent.
+
+mod news;
+mod placement;
 
 use std::{sync::Arc, time::Duration};
 
 use fissile_crds::Verdict;
 use fissile_wire::{
     Revision, Uid,
-    agent::{Fault, LoadFailure, Phase, Report, Retirement, ToAgent},
+    agent::{Phase, Report, Retirement},
 };
 use tokio::time::Instant;
 
-use super::{
-    Effect, Fleet,
-    function::{Instance, Stage},
-    revisions::append_log,
-};
-use crate::{
-    desired::Target,
-    pod_view::{Origin, PodView},
-};
+use super::function::Stage;
+use crate::pod_view::{Origin, PodView};
 
 /// How long a pod may fail to listen or to answer before status says so.
 const SLOW_START: Duration = Duration::from_secs(30);
@@ -77,6 +73,41 @@ pub enum Chore {
 }
 
 impl Pod {
+    fn new(view: Arc<PodView>, now: Instant) -> Self {
+        Self {
+            report: None,
+            changed_at: now,
+            created_at: view.address.is_none().then_some(now),
+            claims: Vec::new(),
+            retiring: false,
+            unloading: Vec::new(),
+            listed: Vec::new(),
+            last_held: None,
+            has_listened: view.labelled,
+            log_wanted: false,
+            drained_at: None,
+            last_used: now,
+            view,
+        }
+    }
+
+    /// Forgets the orders that a report shows to be over, and gives the claims among them.
+    fn close_orders(&mut self, report: &Report) -> Vec<Claim> {
+        let holding_of = |revision| report.holds.iter().find(|holding| holding.revision == revision);
+        self.unloading.retain(|revision| {
+            holding_of(*revision).is_some() || self.claims.iter().any(|claim| claim.revision == *revision)
+        });
+        // A claim is over when its load has ended, or when the other replica's load came first.
+        let is_over = |claim: &mut Claim| match holding_of(claim.revision) {
+            Some(holding) => holding.phase != Phase::Loading,
+            None => {
+                !report.listening
+                    || report.holds.iter().any(|other| !self.view.shared || other.function == claim.function)
+            }
+        };
+        self.claims.extract_if(.., is_over).collect()
+    }
+
     fn is_leaving(&self) -> bool {
         self.retiring
             || self.view.terminating
@@ -178,304 +209,5 @@ impl Pod {
                 Some(Chore::Label { function, revision })
             }
         }
-    }
-}
-
-impl Fleet {
-    pub fn observe_pod(&mut self, view: Arc<PodView>) {
-        let (now, uid) = (self.now, view.uid.clone());
-        let old = self.pods.get(&uid).map(|pod| pod.view.clone());
-        let pod = self.pods.entry(uid.clone()).or_insert_with(|| Pod {
-            view: view.clone(),
-            report: None,
-            changed_at: now,
-            created_at: view.address.is_none().then_some(now),
-            claims: Vec::new(),
-            retiring: false,
-            unloading: Vec::new(),
-            listed: Vec::new(),
-            last_held: None,
-            has_listened: view.labelled,
-            log_wanted: false,
-            drained_at: None,
-            last_used: now,
-        });
-        if pod.view.address != view.address {
-            pod.changed_at = now;
-        }
-        if pod.view.terminating != view.terminating {
-            // Routers need a heartbeat to say whether they still use it.
-            pod.last_used = now;
-        }
-        if view.ended {
-            pod.drained_at.get_or_insert(now);
-        }
-        pod.view = view.clone();
-
-        if let Some(exit) = view.exit.as_ref().filter(|_| !view.terminating)
-            && old.is_some_and(|old| old.exit != view.exit)
-        {
-            self.container_ended(&uid, Verdict::no(exit.reason, &exit.message));
-        }
-        match (&view.origin, view.revision.zip(view.stuck.as_ref())) {
-            (Origin::Pool { id, environment }, _) => {
-                let pool = self.pool(id);
-                pool.unseen.remove(&view.key.name);
-                pool.environment.get_or_insert_with(|| environment.clone());
-            }
-            (Origin::Deployment(function) | Origin::Container(function), stuck) => {
-                let function = self.function(function);
-                function.own_pods.insert(uid.clone());
-                if let Some((revision, why)) = stuck.filter(|_| !view.terminating) {
-                    function.revisions.set_stuck(revision, why);
-                }
-            }
-        }
-        if view.terminating {
-            // Its agent may never hear of it: a first process misses a SIGTERM that comes as it starts.
-            self.retire(&uid);
-        }
-        self.refresh(&uid);
-    }
-
-    fn container_ended(&mut self, uid: &Uid, why: Verdict) {
-        let now = self.now;
-        let Some(pod) = self.pods.get_mut(uid) else { return };
-        if let Some((function, _)) = pod.last_held.clone() {
-            self.incident(&function, why.reason, why.message);
-        } else if let Origin::Pool { id, .. } = pod.view.origin.clone()
-            && !pod.retiring
-        {
-            let pool = self.pools.entry(id).or_default();
-            pod.log_wanted = pool.trouble.as_ref().is_none_or(|known| known.reason != why.reason);
-            pool.failed(why, now);
-        }
-    }
-
-    pub fn forget_pod(&mut self, uid: &Uid) {
-        let Some(pod) = self.pods.get(uid) else { return };
-        self.observe_pod(Arc::new(PodView { terminating: true, ..PodView::clone(&pod.view) }));
-        if let Some(Origin::Deployment(function) | Origin::Container(function)) =
-            self.pods.remove(uid).map(|pod| pod.view.origin.clone())
-        {
-            self.function(&function).own_pods.remove(uid);
-        }
-    }
-
-    /// An agent's report, or `None` when its session has ended.
-    pub fn hear_agent(&mut self, uid: &Uid, report: Option<Report>) {
-        let now = self.now;
-        let Some(pod) = self.pods.get_mut(uid) else { return };
-        let old = std::mem::replace(&mut pod.report, report.clone());
-        if old.as_ref().map(|old| old.listening) != report.as_ref().map(|new| new.listening) {
-            pod.changed_at = now;
-        }
-        let Some(report) = report else {
-            // Orders may have been lost. Those that still hold are given again after the next report.
-            (pod.retiring, pod.unloading, pod.claims) = (pod.view.terminating, Vec::new(), Vec::new());
-            return self.refresh(uid);
-        };
-        if report.is_drained() {
-            pod.drained_at.get_or_insert(now);
-        }
-        if old.is_none() && pod.retiring {
-            self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Retire));
-        }
-        let holding_of = |revision| report.holds.iter().find(|holding| holding.revision == revision);
-        pod.unloading.retain(|revision| {
-            holding_of(*revision).is_some() || pod.claims.iter().any(|claim| claim.revision == *revision)
-        });
-        // A claim is over when its load has ended, or when the other replica's load came first.
-        let is_over = |claim: &mut Claim| match holding_of(claim.revision) {
-            Some(holding) => holding.phase != Phase::Loading,
-            None => {
-                !report.listening
-                    || report.holds.iter().any(|other| !pod.view.shared || other.function == claim.function)
-            }
-        };
-        let ended: Vec<_> = pod.claims.extract_if(.., is_over).collect();
-
-        let (origin, created_at) = (pod.view.origin.clone(), pod.created_at);
-        if report.listening
-            && !std::mem::replace(&mut pod.has_listened, true)
-            && let Origin::Pool { id, .. } = &origin
-        {
-            self.pool(id).started(created_at.map(|at| now - at));
-        }
-        for holding in report.holds.iter().filter(|holding| old.as_ref().is_none_or(|old| !old.holds.contains(holding)))
-        {
-            let claim = ended.iter().find(|claim| claim.revision == holding.revision);
-            let times = match &holding.phase {
-                Phase::Serving(times) => Some(*times),
-                Phase::Failed(failure) => {
-                    self.load_failed(uid, &holding.function, holding.revision, failure);
-                    None
-                }
-                _ => continue,
-            };
-            if let Some((claim, function)) = claim.zip(self.functions.get_mut(&holding.function)) {
-                let (waited, took) = (claim.sent_at - claim.wanted_at, now - claim.sent_at);
-                function.load_time = took;
-                let key = function.desired.as_ref().map(|desired| desired.key.clone());
-                self.effects.extend(key.map(|function| Effect::Loaded { function, waited, took, times }));
-            }
-        }
-        if report.retired == Some(Retirement::CallTimedOut) && old.is_some_and(|old| old.retired.is_none()) {
-            let note = "a call was not answered within functionTimeout, so its pod is being replaced";
-            report.holds.iter().for_each(|holding| self.incident(&holding.function, "CallTimedOut", note.into()));
-        }
-        self.refresh(uid);
-    }
-
-    fn load_failed(&mut self, uid: &Uid, function: &Uid, revision: Revision, failure: &LoadFailure) {
-        let now = self.now;
-        let record = self.function(function);
-        let total = record.loaded(Some(revision)) == 0;
-        record.revisions.failed(revision, failure, total, now);
-        if !total {
-            self.incident(function, "LoadFailed", format!("one more pod could not be loaded: {}", failure.message));
-        }
-        if let Some(pod) = self.pods.get_mut(uid) {
-            (pod.last_held, pod.log_wanted) = (Some((function.clone(), revision)), failure.fault != Fault::Platform);
-        }
-        self.release(uid, revision);
-    }
-
-    fn incident(&mut self, function: &Uid, reason: &'static str, note: String) {
-        let desired =
-            self.functions.get(function).and_then(|function| function.desired.as_ref()).filter(|_| self.leading);
-        self.effects.extend(desired.map(|desired| Effect::Incident { function: desired.key.clone(), reason, note }));
-    }
-
-    pub fn chore(&self, uid: &str) -> Option<Chore> {
-        self.pods.get(uid)?.chore(self.now)
-    }
-
-    /// Adds a pod's log to the failure that it explains.
-    pub fn explain(&mut self, uid: &Uid, log: &str) {
-        let Some(pod) = self.pods.get_mut(uid) else { return };
-        pod.log_wanted = false;
-        match (pod.last_held.clone(), pod.view.origin.clone()) {
-            (Some((function, revision)), _) => self.function(&function).revisions.explain(revision, log),
-            (None, Origin::Pool { id, .. }) => {
-                self.pool(&id).trouble.iter_mut().for_each(|trouble| append_log(trouble, log))
-            }
-            (None, _) => {}
-        }
-        self.refresh(uid);
-    }
-
-    /// Drains a pod, after which it is deleted.
-    pub fn retire(&mut self, uid: &Uid) {
-        let Some(pod) = self.pods.get_mut(uid).filter(|pod| !pod.retiring) else { return };
-        pod.retiring = true;
-        if pod.report.is_some() {
-            self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Retire));
-        }
-        self.refresh(uid);
-    }
-
-    pub(super) fn release(&mut self, uid: &Uid, revision: Revision) {
-        match self.pods.get_mut(uid) {
-            Some(pod) if pod.view.shared => {
-                pod.unloading.push(revision);
-                self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Unload(revision)));
-                self.refresh(uid);
-            }
-            _ => self.retire(uid),
-        }
-    }
-
-    pub(super) fn claim(&mut self, uid: &Uid, target: &Target, wanted_at: Instant) {
-        let Some((pod, load)) = self.pods.get_mut(uid).zip(target.load.clone()) else { return };
-        pod.claims.push(Claim {
-            function: load.function.uid.clone(),
-            revision: target.revision,
-            wanted_at,
-            sent_at: self.now,
-        });
-        self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Load(load)));
-        self.refresh(uid);
-    }
-
-    /// Brings the pod's functions and its pool into line with what is known of it.
-    fn refresh(&mut self, uid: &Uid) {
-        let now = self.now;
-        let Some(pod) = self.pods.get_mut(uid) else { return };
-        let instances = pod.instances();
-        let listed =
-            std::mem::replace(&mut pod.listed, instances.iter().map(|(function, ..)| function.clone()).collect());
-        let held = pod
-            .report
-            .as_ref()
-            .and_then(|report| report.holds.last())
-            .map(|last| (last.function.clone(), last.revision));
-        let held = held.or_else(|| {
-            instances
-                .last()
-                .filter(|(.., stage)| *stage == Stage::Serving)
-                .map(|(function, revision, _)| (function.clone(), *revision))
-        });
-        if !pod.log_wanted {
-            pod.last_held = held.or(pod.last_held.take());
-        }
-        if pod.chore(now).is_some() {
-            self.effects.push(Effect::Pod(pod.view.key.clone()));
-        }
-
-        match (pod.view.origin.clone(), pod.is_member()) {
-            (Origin::Pool { id, .. }, is_member) => {
-                let pool = self.pool(&id);
-                if is_member != pool.members.contains(uid) {
-                    pool.members.retain(|member| member != uid);
-                    pool.members.extend(is_member.then(|| uid.clone()));
-                }
-                let is_loaded = instances.iter().any(|(.., stage)| *stage != Stage::Loading);
-                let _ = if is_loaded { pool.loaded.insert(uid.clone()) } else { pool.loaded.remove(uid) };
-            }
-            (Origin::Deployment(function) | Origin::Container(function), _) => {
-                self.unsettled_functions.insert(function);
-            }
-        }
-        for gone in listed.iter().filter(|listed| instances.iter().all(|(function, ..)| function != *listed)) {
-            self.unlist(gone, uid);
-        }
-        for (function, revision, stage) in instances {
-            self.list(&function, Instance { pod: uid.clone(), revision, stage, since: now });
-        }
-    }
-
-    fn list(&mut self, function: &Uid, instance: Instance) {
-        let now = self.now;
-        let known = self
-            .functions
-            .get(function)
-            .and_then(|known| known.instances.iter().position(|other| other.pod == instance.pod));
-        let was = known.and_then(|place| self.functions.get(function)?.instances.get(place)).map(|known| known.stage);
-        if was == Some(instance.stage) {
-            return;
-        }
-        let has_loaded = instance.stage != Stage::Loading && was.is_none_or(|was| was == Stage::Loading);
-        if let Some(pod) = self.pods.get_mut(&instance.pod) {
-            pod.last_used = now;
-        }
-        let function = self.function(function);
-        if has_loaded {
-            function.revisions.loaded(instance.revision);
-            function.last_used = Some(now);
-        }
-        // Routers prefer early pods, so a pod takes its place when it is loaded, not when it is claimed.
-        known.map(|place| function.instances.remove(place));
-        function.instances.push(instance);
-    }
-
-    fn unlist(&mut self, function: &Uid, pod: &Uid) {
-        let now = self.now;
-        let function = self.function(function);
-        let gone = function.instances.extract_if(.., |instance| instance.pod == *pod).last();
-        let served = gone.filter(|gone| gone.stage != Stage::Loading).zip(function.desired.as_ref());
-        let effect =
-            served.map(|(gone, desired)| Effect::Unloaded { function: desired.key.clone(), after: now - gone.since });
-        self.effects.extend(effect);
     }
 }

@@ -1,0 +1,178 @@
+//! Takes in what the cluster and the agents say of pods.
+
+use std::sync::Arc;
+
+use fissile_crds::Verdict;
+use fissile_wire::{
+    Revision, Uid,
+    agent::{Fault, Holding, LoadFailure, Phase, Report, Retirement, ToAgent},
+};
+
+use super::{Chore, Claim, Pod};
+use crate::{
+    fleet::{Effect, Fleet, revisions::append_log},
+    pod_view::{Origin, PodView},
+};
+
+impl Fleet {
+    pub fn observe_pod(&mut self, view: Arc<PodView>) {
+        let (now, uid) = (self.now, view.uid.clone());
+        let old = self.pods.get(&uid).map(|pod| pod.view.clone());
+        let pod = self.pods.entry(uid.clone()).or_insert_with(|| Pod::new(view.clone(), now));
+        if pod.view.address != view.address {
+            pod.changed_at = now;
+        }
+        if pod.view.terminating != view.terminating {
+            // Routers need a heartbeat to say whether they still use it.
+            pod.last_used = now;
+        }
+        if view.ended {
+            pod.drained_at.get_or_insert(now);
+        }
+        pod.view = view.clone();
+
+        if let Some(exit) = view.exit.as_ref().filter(|_| !view.terminating)
+            && old.is_some_and(|old| old.exit != view.exit)
+        {
+            self.container_ended(&uid, Verdict::no(exit.reason, &exit.message));
+        }
+        match (&view.origin, view.revision.zip(view.stuck.as_ref())) {
+            (Origin::Pool { id, environment }, _) => {
+                let pool = self.pool(id);
+                pool.unseen.remove(&view.key.name);
+                pool.environment.get_or_insert_with(|| environment.clone());
+            }
+            (Origin::Deployment(function) | Origin::Container(function), stuck) => {
+                let function = self.function(function);
+                function.own_pods.insert(uid.clone());
+                if let Some((revision, why)) = stuck.filter(|_| !view.terminating) {
+                    function.revisions.set_stuck(revision, why);
+                }
+            }
+        }
+        if view.terminating {
+            // Its agent may never hear of it: a first process misses a SIGTERM that comes as it starts.
+            self.retire(&uid);
+        }
+        self.refresh(&uid);
+    }
+
+    fn container_ended(&mut self, uid: &Uid, why: Verdict) {
+        let now = self.now;
+        let Some(pod) = self.pods.get_mut(uid) else { return };
+        if let Some((function, _)) = pod.last_held.clone() {
+            self.incident(&function, why.reason, why.message);
+        } else if let Origin::Pool { id, .. } = pod.view.origin.clone()
+            && !pod.retiring
+        {
+            let pool = self.pools.entry(id).or_default();
+            pod.log_wanted = pool.trouble.as_ref().is_none_or(|known| known.reason != why.reason);
+            pool.failed(why, now);
+        }
+    }
+
+    pub fn forget_pod(&mut self, uid: &Uid) {
+        let Some(pod) = self.pods.get(uid) else { return };
+        self.observe_pod(Arc::new(PodView { terminating: true, ..PodView::clone(&pod.view) }));
+        if let Some(Origin::Deployment(function) | Origin::Container(function)) =
+            self.pods.remove(uid).map(|pod| pod.view.origin.clone())
+        {
+            self.function(&function).own_pods.remove(uid);
+        }
+    }
+
+    /// An agent's report, or `None` when its session has ended.
+    pub fn hear_agent(&mut self, uid: &Uid, report: Option<Report>) {
+        let now = self.now;
+        let Some(pod) = self.pods.get_mut(uid) else { return };
+        let old = std::mem::replace(&mut pod.report, report.clone());
+        if old.as_ref().map(|old| old.listening) != report.as_ref().map(|new| new.listening) {
+            pod.changed_at = now;
+        }
+        let Some(report) = report else {
+            // Orders may have been lost. Those that still hold are given again after the next report.
+            (pod.retiring, pod.unloading, pod.claims) = (pod.view.terminating, Vec::new(), Vec::new());
+            return self.refresh(uid);
+        };
+        if report.is_drained() {
+            pod.drained_at.get_or_insert(now);
+        }
+        if old.is_none() && pod.retiring {
+            self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Retire));
+        }
+        let ended = pod.close_orders(&report);
+
+        let (origin, created_at) = (pod.view.origin.clone(), pod.created_at);
+        if report.listening
+            && !std::mem::replace(&mut pod.has_listened, true)
+            && let Origin::Pool { id, .. } = &origin
+        {
+            self.pool(id).started(created_at.map(|at| now - at));
+        }
+        for holding in report.holds.iter().filter(|holding| old.as_ref().is_none_or(|old| !old.holds.contains(holding)))
+        {
+            self.holding_changed(uid, holding, ended.iter().find(|claim| claim.revision == holding.revision));
+        }
+        if report.retired == Some(Retirement::CallTimedOut) && old.is_some_and(|old| old.retired.is_none()) {
+            let note = "a call was not answered within functionTimeout, so its pod is being replaced";
+            report.holds.iter().for_each(|holding| self.incident(&holding.function, "CallTimedOut", note.into()));
+        }
+        self.refresh(uid);
+    }
+
+    /// `claim` is there if this replica asked for the load.
+    fn holding_changed(&mut self, uid: &Uid, holding: &Holding, claim: Option<&Claim>) {
+        let times = match &holding.phase {
+            Phase::Serving(times) => Some(*times),
+            Phase::Failed(failure) => {
+                self.load_failed(uid, &holding.function, holding.revision, failure);
+                None
+            }
+            _ => return,
+        };
+        if let Some((claim, function)) = claim.zip(self.functions.get_mut(&holding.function)) {
+            let (waited, took) = (claim.sent_at - claim.wanted_at, self.now - claim.sent_at);
+            function.load_time = took;
+            let key = function.desired.as_ref().map(|desired| desired.key.clone());
+            self.effects.extend(key.map(|function| Effect::Loaded { function, waited, took, times }));
+        }
+    }
+
+    fn load_failed(&mut self, uid: &Uid, function: &Uid, revision: Revision, failure: &LoadFailure) {
+        let now = self.now;
+        let record = self.function(function);
+        let total = record.loaded(Some(revision)) == 0;
+        record.revisions.failed(revision, failure, total, now);
+        if !total {
+            self.incident(function, "LoadFailed", format!("one more pod could not be loaded: {}", failure.message));
+        }
+        if let Some(pod) = self.pods.get_mut(uid) {
+            (pod.last_held, pod.log_wanted) = (Some((function.clone(), revision)), failure.fault != Fault::Platform);
+        }
+        self.release(uid, revision);
+    }
+
+    fn incident(&mut self, function: &Uid, reason: &'static str, note: String) {
+        let desired =
+            self.functions.get(function).and_then(|function| function.desired.as_ref()).filter(|_| self.leading);
+        self.effects.extend(desired.map(|desired| Effect::Incident { function: desired.key.clone(), reason, note }));
+    }
+
+    pub fn chore(&self, uid: &str) -> Option<Chore> {
+        self.pods.get(uid)?.chore(self.now)
+    }
+
+    /// Adds a pod's log to the failure that it explains.
+    pub fn explain(&mut self, uid: &Uid, log: &str) {
+        let Some(pod) = self.pods.get_mut(uid) else { return };
+        pod.log_wanted = false;
+        match (pod.last_held.clone(), pod.view.origin.clone()) {
+            (Some((function, revision)), _) => self.function(&function).revisions.explain(revision, log),
+            (None, Origin::Pool { id, .. }) => {
+                self.pool(&id).trouble.iter_mut().for_each(|trouble| append_log(trouble, log))
+            }
+            (None, _) => {}
+        }
+        self.refresh(uid);
+    }
+}

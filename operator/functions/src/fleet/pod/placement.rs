@@ -1,0 +1,130 @@
+//! Gives orders to pods, and keeps functions and pools listing the pods that they have.
+
+use fissile_wire::{Revision, Uid, agent::ToAgent};
+use tokio::time::Instant;
+
+use super::Claim;
+use crate::{
+    desired::Target,
+    fleet::{
+        Effect, Fleet,
+        function::{Instance, Stage},
+    },
+    pod_view::Origin,
+};
+
+impl Fleet {
+    /// Drains a pod, after which it is deleted.
+    pub fn retire(&mut self, uid: &Uid) {
+        let Some(pod) = self.pods.get_mut(uid).filter(|pod| !pod.retiring) else { return };
+        pod.retiring = true;
+        if pod.report.is_some() {
+            self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Retire));
+        }
+        self.refresh(uid);
+    }
+
+    pub(in crate::fleet) fn release(&mut self, uid: &Uid, revision: Revision) {
+        match self.pods.get_mut(uid) {
+            Some(pod) if pod.view.shared => {
+                pod.unloading.push(revision);
+                self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Unload(revision)));
+                self.refresh(uid);
+            }
+            _ => self.retire(uid),
+        }
+    }
+
+    pub(in crate::fleet) fn claim(&mut self, uid: &Uid, target: &Target, wanted_at: Instant) {
+        let Some((pod, load)) = self.pods.get_mut(uid).zip(target.load.clone()) else { return };
+        pod.claims.push(Claim {
+            function: load.function.uid.clone(),
+            revision: target.revision,
+            wanted_at,
+            sent_at: self.now,
+        });
+        self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Load(load)));
+        self.refresh(uid);
+    }
+
+    /// Brings the pod's functions and its pool into line with what is known of it.
+    pub(super) fn refresh(&mut self, uid: &Uid) {
+        let now = self.now;
+        let Some(pod) = self.pods.get_mut(uid) else { return };
+        let instances = pod.instances();
+        let listed =
+            std::mem::replace(&mut pod.listed, instances.iter().map(|(function, ..)| function.clone()).collect());
+        let held = pod
+            .report
+            .as_ref()
+            .and_then(|report| report.holds.last())
+            .map(|last| (last.function.clone(), last.revision));
+        let held = held.or_else(|| {
+            instances
+                .last()
+                .filter(|(.., stage)| *stage == Stage::Serving)
+                .map(|(function, revision, _)| (function.clone(), *revision))
+        });
+        if !pod.log_wanted {
+            pod.last_held = held.or(pod.last_held.take());
+        }
+        if pod.chore(now).is_some() {
+            self.effects.push(Effect::Pod(pod.view.key.clone()));
+        }
+
+        match (pod.view.origin.clone(), pod.is_member()) {
+            (Origin::Pool { id, .. }, is_member) => {
+                let pool = self.pool(&id);
+                if is_member != pool.members.contains(uid) {
+                    pool.members.retain(|member| member != uid);
+                    pool.members.extend(is_member.then(|| uid.clone()));
+                }
+                let is_loaded = instances.iter().any(|(.., stage)| *stage != Stage::Loading);
+                let _ = if is_loaded { pool.loaded.insert(uid.clone()) } else { pool.loaded.remove(uid) };
+            }
+            (Origin::Deployment(function) | Origin::Container(function), _) => {
+                self.unsettled_functions.insert(function);
+            }
+        }
+        for gone in listed.iter().filter(|listed| instances.iter().all(|(function, ..)| function != *listed)) {
+            self.unlist(gone, uid);
+        }
+        for (function, revision, stage) in instances {
+            self.list(&function, Instance { pod: uid.clone(), revision, stage, since: now });
+        }
+    }
+
+    fn list(&mut self, function: &Uid, instance: Instance) {
+        let now = self.now;
+        let known = self
+            .functions
+            .get(function)
+            .and_then(|known| known.instances.iter().position(|other| other.pod == instance.pod));
+        let was = known.and_then(|place| self.functions.get(function)?.instances.get(place)).map(|known| known.stage);
+        if was == Some(instance.stage) {
+            return;
+        }
+        let has_loaded = instance.stage != Stage::Loading && was.is_none_or(|was| was == Stage::Loading);
+        if let Some(pod) = self.pods.get_mut(&instance.pod) {
+            pod.last_used = now;
+        }
+        let function = self.function(function);
+        if has_loaded {
+            function.revisions.loaded(instance.revision);
+            function.last_used = Some(now);
+        }
+        // Routers prefer early pods, so a pod takes its place when it is loaded, not when it is claimed.
+        known.map(|place| function.instances.remove(place));
+        function.instances.push(instance);
+    }
+
+    fn unlist(&mut self, function: &Uid, pod: &Uid) {
+        let now = self.now;
+        let function = self.function(function);
+        let gone = function.instances.extract_if(.., |instance| instance.pod == *pod).last();
+        let served = gone.filter(|gone| gone.stage != Stage::Loading).zip(function.desired.as_ref());
+        let effect =
+            served.map(|(gone, desired)| Effect::Unloaded { function: desired.key.clone(), after: now - gone.since });
+        self.effects.extend(effect);
+    }
+}
