@@ -55,6 +55,27 @@ pub struct Load {
     pub deadline_seconds: u64,
 }
 
+impl Load {
+    /// A load of no code with one slot, for simulations to adjust.
+    pub fn empty(revision: Revision) -> Self {
+        Self {
+            function: FunctionMetadata::default(),
+            revision,
+            code: Code::Inline { bytes: Blob::default(), sha256: String::new() },
+            keep_archive: false,
+            entry_point: String::new(),
+            environment_version: 3,
+            load_path: String::new(),
+            shared: false,
+            secrets: Vec::new(),
+            config_maps: Vec::new(),
+            slots: 1,
+            once: false,
+            deadline_seconds: 1,
+        }
+    }
+}
+
 /// A deployment archive.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -31,7 +31,8 @@ pub enum ToBorrower {
     /// More slots. Each may start one waiting call at once, whatever recall is in force.
     Lend { revision: Revision, slots: u32 },
     /// Another router wants slots. Until `Relax`, return every idle slot at once, and a slot whose
-    /// call ends if more than `keep` are held. A later `Recall` replaces this one.
+    /// call ends if more than `keep` are held. A later `Recall` replaces this one. A slot that was
+    /// lent only milliseconds ago may first serve more waiting calls.
     Recall { revision: Revision, keep: u32 },
     /// Nobody else waits any more.
     Relax { revision: Revision },

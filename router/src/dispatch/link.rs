@@ -137,8 +137,8 @@ pub async fn keep(dispatcher: Arc<Dispatcher>, replica: SocketAddr) {
                 tracing::warn!(%replica, %error, "lost the link to an operator replica");
                 pause = FIRST_PAUSE;
                 state.choose();
-            } else {
-                tracing::debug!(%replica, %error, "cannot reach an operator replica");
+            } else if pause == FIRST_PAUSE {
+                tracing::warn!(%replica, %error, "cannot reach an operator replica");
             }
         }
         sleep(pause).await;

@@ -196,7 +196,13 @@ async fn run(tls: Credentials, agent: AgentAddress, session: Weak<Session>, mut 
         }
     };
     if let Err(error) = conversation.await {
-        tracing::debug!(%error, pod = %agent.pod, address = %agent.address, "a session with an agent ended");
+        let AgentAddress { pod, namespace, address } = &agent;
+        // A pod that is going away refuses or hangs up, and that is no news.
+        if channel.is_none() && matches!(error.kind(), io::ErrorKind::TimedOut | io::ErrorKind::InvalidData) {
+            tracing::warn!(%error, %pod, namespace, %address, "cannot open a session with an agent");
+        } else {
+            tracing::debug!(%error, %pod, namespace, %address, "a session with an agent ended");
+        }
     }
     // The lanes give up their slots before the agent can see the session close and lend them again.
     if let Some(session) = session.upgrade() {

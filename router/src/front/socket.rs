@@ -1,7 +1,7 @@
 //! A caller's socket, which ends the connection when the caller is too slow or too quiet.
 
 use std::{
-    io::{self, IoSlice},
+    io,
     net::IpAddr,
     ops::Deref,
     pin::Pin,
@@ -143,17 +143,6 @@ impl Socket {
             }
         }
     }
-
-    fn limit_write(&mut self, cx: &mut Context, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
-        if written.is_ready() {
-            self.blocked = None;
-            return written;
-        }
-        let limit = self.caller.router.settings.send_timeout;
-        ready!(self.blocked.get_or_insert_with(|| Box::pin(sleep(limit))).as_mut().poll(cx));
-        self.caller.abort();
-        Poll::Ready(Err(io::Error::new(io::ErrorKind::TimedOut, "the caller does not read its answer")))
-    }
 }
 
 impl AsyncRead for Socket {
@@ -176,16 +165,14 @@ impl AsyncRead for Socket {
 impl AsyncWrite for Socket {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, data: &[u8]) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.stream).poll_write(cx, data);
-        self.limit_write(cx, written)
-    }
-
-    fn poll_write_vectored(mut self: Pin<&mut Self>, cx: &mut Context, data: &[IoSlice]) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, data);
-        self.limit_write(cx, written)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
+        if written.is_ready() {
+            self.blocked = None;
+            return written;
+        }
+        let limit = self.caller.router.settings.send_timeout;
+        ready!(self.blocked.get_or_insert_with(|| Box::pin(sleep(limit))).as_mut().poll(cx));
+        self.caller.abort();
+        Poll::Ready(Err(io::Error::new(io::ErrorKind::TimedOut, "the caller does not read its answer")))
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {

@@ -14,6 +14,9 @@ use super::{Effect, Outcome, PodKey};
 const REST: Duration = Duration::from_millis(100);
 /// How long a pod that closed is left alone, should the operator go on naming it.
 const CLOSED_REST: Duration = Duration::from_secs(1);
+/// A recalled slot serves waiting calls until this long after it was lent. Passing it on after
+/// every short call would cost more than the calls do.
+pub(super) const TURN: Duration = Duration::from_millis(8);
 pub(super) const QUIET: Duration = Duration::from_secs(50);
 
 /// How a pod takes calls.
@@ -38,6 +41,7 @@ pub(super) struct Loan {
     /// A wish may stand at the agent.
     asked: bool,
     keep: Option<u32>,
+    turn_ends: Option<Instant>,
     /// The slots that we hold are good for nothing but returning.
     closed: bool,
     rests_until: Option<Instant>,
@@ -58,6 +62,7 @@ impl Loan {
             wanted: 0,
             asked: false,
             keep: None,
+            turn_ends: None,
             closed: false,
             rests_until: None,
             last_start: None,
@@ -141,7 +146,7 @@ impl Loan {
             if std::mem::take(&mut self.held) > 0 {
                 self.send(|revision| ToLender::Spent { revision }, effects);
             }
-        } else if self.held > self.running && self.keep.is_some_and(|keep| self.held > keep) {
+        } else if self.keep.is_some_and(|keep| self.held > keep.max(self.running)) && self.turn_ends <= Some(now) {
             self.give_back(1, effects);
         }
     }
@@ -151,6 +156,7 @@ impl Loan {
             ToBorrower::Lend { slots, .. } => {
                 self.held = self.held.saturating_add(slots);
                 self.wanted = self.wanted.saturating_sub(slots);
+                self.turn_ends = Some(now + TURN);
             }
             ToBorrower::Recall { keep, .. } => self.keep = Some(keep),
             ToBorrower::Relax { .. } => self.keep = None,

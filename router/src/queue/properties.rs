@@ -3,11 +3,7 @@
 use std::collections::VecDeque;
 
 use fissile_agent::tenancy::Tenancy;
-use fissile_wire::{
-    Blob,
-    agent::{Code, Load, LoadTimes, Retirement},
-    runtime::FunctionMetadata,
-};
+use fissile_wire::agent::{Load, LoadTimes, Retirement};
 use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::{
@@ -199,21 +195,7 @@ impl World {
 
 fn agent(slots: u32, once: bool) -> Tenancy {
     let mut agent = Tenancy::default();
-    agent.admit(&Load {
-        function: FunctionMetadata::default(),
-        revision: REVISION,
-        code: Code::Inline { bytes: Blob::default(), sha256: String::new() },
-        keep_archive: false,
-        entry_point: String::new(),
-        environment_version: 3,
-        load_path: String::new(),
-        shared: false,
-        secrets: Vec::new(),
-        config_maps: Vec::new(),
-        slots,
-        once,
-        deadline_seconds: 1,
-    });
+    agent.admit(&Load { slots, once, ..Load::empty(REVISION) });
     agent.loaded(REVISION, Ok(LoadTimes::default()));
     agent
 }

@@ -1,6 +1,9 @@
 use fissile_wire::{Revision, link::DEMAND_INTERVAL};
 
-use super::{loan::QUIET, *};
+use super::{
+    loan::{QUIET, TURN},
+    *,
+};
 
 pub const REVISION: Revision = Revision(7);
 pub const POLICY: Policy = Policy {
@@ -148,6 +151,17 @@ fn a_recall_takes_idle_slots_at_once_and_busy_ones_down_to_the_share() {
     bench.call(4);
     assert_eq!(bench.finish(0, ENDED), [give_back(0, 1)]);
     assert_eq!(bench.finish(0, ENDED), [Effect::Start(4, PodKey(0))]);
+    assert_eq!(bench.finish(0, ENDED), [give_back(0, 1)]);
+}
+
+#[test]
+fn a_contested_slot_is_passed_on_after_a_turn_and_not_after_every_short_call() {
+    let mut bench = Bench::with_pods(1);
+    (1..=3).for_each(|number| drop(bench.call(number)));
+    bench.lend(0, 1);
+    bench.hear(0, ToBorrower::Recall { revision: REVISION, keep: 0 });
+    assert_eq!(bench.finish(0, ENDED), [Effect::Start(2, PodKey(0))]);
+    bench.pass(TURN);
     assert_eq!(bench.finish(0, ENDED), [give_back(0, 1)]);
 }
 

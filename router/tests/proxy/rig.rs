@@ -6,11 +6,10 @@ use clap::Parser;
 use fissile_agent::tenancy::Tenancy;
 use fissile_router::{Router, Settings};
 use fissile_wire::{
-    Blob, Revision, Uid,
-    agent::{Code, Load, LoadTimes},
+    Revision, Uid,
+    agent::{Load, LoadTimes},
     frame::Channel,
     link::{self, HEARTBEAT, ToOperator, ToRouter},
-    runtime::FunctionMetadata,
     session::{self, AgentAddress},
     signing::Signer,
     slots::{ToBorrower, ToLender},
@@ -229,7 +228,7 @@ impl Pod {
         let ((sessions, address), (runtime, runtime_address)) = (listen().await, listen().await);
         let uid = Uid::from(format!("pod-{}", address.port()));
         let mut agent = Agent::default();
-        agent.tenancy.admit(&load(slots, once));
+        agent.tenancy.admit(&Load { slots, once, ..Load::empty(REVISION) });
         agent.tenancy.loaded(REVISION, Ok(LoadTimes::default()));
         let (agent, mut task) = (Arc::new(Mutex::new(agent)), JoinSet::new());
         task.spawn(lend(sessions, tls.clone(), uid.clone(), agent.clone()));
@@ -284,24 +283,6 @@ async fn lend(listener: TcpListener, tls: Credentials, uid: Uid, agent: Arc<Mute
                 }
             }
         });
-    }
-}
-
-fn load(slots: u32, once: bool) -> Load {
-    Load {
-        function: FunctionMetadata::default(),
-        revision: REVISION,
-        code: Code::Inline { bytes: Blob::default(), sha256: String::new() },
-        keep_archive: false,
-        entry_point: String::new(),
-        environment_version: 3,
-        load_path: String::new(),
-        shared: false,
-        secrets: Vec::new(),
-        config_maps: Vec::new(),
-        slots,
-        once,
-        deadline_seconds: 1,
     }
 }
 
