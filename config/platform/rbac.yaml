@@ -62,16 +62,6 @@ rules:
   - canaryconfigs/status
   verbs:
   - patch
-  - update
-- apiGroups:
-  - fission.io
-  resources:
-  - environments/finalizers
-  - packages/finalizers
-  - functions/finalizers
-  - kuberneteswatchtriggers/finalizers
-  verbs:
-  - update
 - apiGroups:
   - fission.io
   resources:
@@ -100,7 +90,6 @@ rules:
   resources:
   - pods
   verbs:
-  - get
   - list
   - watch
   - create
@@ -122,7 +111,6 @@ rules:
   - watch
   - create
   - patch
-  - update
   - delete
 - apiGroups:
   - ''
@@ -134,14 +122,12 @@ rules:
   - watch
   - create
   - patch
-  - update
   - delete
 - apiGroups:
   - ''
   resources:
   - services
   verbs:
-  - get
   - list
   - watch
   - create
@@ -152,7 +138,6 @@ rules:
   resources:
   - deployments
   verbs:
-  - get
   - list
   - watch
   - create
@@ -163,7 +148,6 @@ rules:
   resources:
   - horizontalpodautoscalers
   verbs:
-  - get
   - list
   - watch
   - create
@@ -174,22 +158,12 @@ rules:
   resources:
   - networkpolicies
   verbs:
-  - get
   - list
   - watch
   - create
   - patch
   - delete
 - apiGroups:
-  - discovery.k8s.io
-  resources:
-  - endpointslices
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - ''
   - events.k8s.io
   resources:
   - events
@@ -226,11 +200,9 @@ rules:
   resources:
   - validatingwebhookconfigurations
   verbs:
-  - get
   - list
   - watch
   - patch
-  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -243,19 +215,9 @@ rules:
 - apiGroups:
   - fission.io
   resources:
-  - environments
   - functions
   - httptriggers
   verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - discovery.k8s.io
-  resources:
-  - endpointslices
-  verbs:
-  - get
   - list
   - watch
 ---
@@ -272,7 +234,6 @@ rules:
   resources:
   - namespaces
   verbs:
-  - get
   - list
   - watch
 ---
@@ -284,6 +245,8 @@ metadata:
     app.kubernetes.io/name: fissile
     app.kubernetes.io/component: watcher
     fission.io/aggregate-to-watcher: 'true'
+  annotations:
+    helm.sh/resource-policy: keep
 rules:
 - apiGroups:
   - ''
@@ -293,7 +256,6 @@ rules:
   - replicationcontrollers
   - configmaps
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
@@ -304,7 +266,6 @@ rules:
   - statefulsets
   - daemonsets
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
@@ -313,7 +274,6 @@ rules:
   - jobs
   - cronjobs
   verbs:
-  - get
   - list
   - watch
 ---
@@ -424,11 +384,8 @@ rules:
   - leases
   verbs:
   - get
-  - list
-  - watch
   - create
   - patch
-  - update
 - apiGroups:
   - ''
   resources:
@@ -439,23 +396,6 @@ rules:
   - watch
   - create
   - patch
-  - update
-- apiGroups:
-  - ''
-  resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - discovery.k8s.io
-  resources:
-  - endpointslices
-  verbs:
-  - get
-  - list
-  - watch
 - apiGroups:
   - ''
   resourceNames:
@@ -501,7 +441,6 @@ rules:
   resources:
   - endpointslices
   verbs:
-  - get
   - list
   - watch
 ---

@@ -30,12 +30,8 @@ operator:
         - kuberneteswatchtriggers/status
         - messagequeuetriggers/status
         - canaryconfigs/status
-      verbs: [patch, update]
+      verbs: [patch]
       reason: Reports conditions, builds and checkpoints.
-    - apiGroups: [fission.io]
-      resources: [environments/finalizers, packages/finalizers, functions/finalizers, kuberneteswatchtriggers/finalizers]
-      verbs: [update]
-      reason: Makes these the owners of what it creates, where the cluster enforces owner references.
     - apiGroups: [fission.io]
       resources: [packages]
       verbs: [create, patch, delete]
@@ -50,7 +46,7 @@ operator:
       reason: Redeems the tickets by which the command line proves a user's rights.
     - apiGroups: [""]
       resources: [pods]
-      verbs: [get, list, watch, create, patch, delete]
+      verbs: [list, watch, create, patch, delete]
       reason: Runs pools, builds and downloads, and labels a pod once it is loaded.
     - apiGroups: [""]
       resources: [pods/log]
@@ -58,33 +54,29 @@ operator:
       reason: Copies the end of a build's log into its Package.
     - apiGroups: [""]
       resources: [secrets]
-      verbs: [get, list, watch, create, patch, update, delete]
+      verbs: [get, list, watch, create, patch, delete]
       reason: Gives functions and queue triggers the Secrets that they name, and issues each Environment's certificate.
     - apiGroups: [""]
       resources: [configmaps]
-      verbs: [get, list, watch, create, patch, update, delete]
+      verbs: [get, list, watch, create, patch, delete]
       reason: Gives functions the ConfigMaps that they name, and saves each watch trigger's index.
     - apiGroups: [""]
       resources: [services]
-      verbs: [get, list, watch, create, patch, delete]
+      verbs: [list, watch, create, patch, delete]
       reason: Gives each newdeploy and container function a Service.
     - apiGroups: [apps]
       resources: [deployments]
-      verbs: [get, list, watch, create, patch, delete]
+      verbs: [list, watch, create, patch, delete]
       reason: Runs and scales newdeploy and container functions.
     - apiGroups: [autoscaling]
       resources: [horizontalpodautoscalers]
-      verbs: [get, list, watch, create, patch, delete]
+      verbs: [list, watch, create, patch, delete]
       reason: Scales newdeploy and container functions on their metrics.
     - apiGroups: [networking.k8s.io]
       resources: [networkpolicies]
-      verbs: [get, list, watch, create, patch, delete]
+      verbs: [list, watch, create, patch, delete]
       reason: Keeps all but the platform away from a runtime's load endpoints.
-    - apiGroups: [discovery.k8s.io]
-      resources: [endpointslices]
-      verbs: [get, list, watch]
-      reason: Finds the ready pods of container functions.
-    - apiGroups: ["", events.k8s.io]
+    - apiGroups: [events.k8s.io]
       resources: [events]
       verbs: [create, patch]
       reason: Records what changed, and why.
@@ -100,26 +92,18 @@ operator:
     - apiGroups: [admissionregistration.k8s.io]
       resources: [validatingwebhookconfigurations]
       resourceNames: [fissile]
-      verbs: [get, list, watch, patch, update]
+      verbs: [list, watch, patch]
       olm: false
       reason: Writes its CA into its own webhook configuration.
   own:
     - apiGroups: [coordination.k8s.io]
       resources: [leases]
-      verbs: [get, list, watch, create, patch, update]
+      verbs: [get, create, patch]
       reason: Elects the leader.
     - apiGroups: [""]
       resources: [secrets]
-      verbs: [get, list, watch, create, patch, update]
+      verbs: [get, list, watch, create, patch]
       reason: Keeps the CA, the platform's certificates and the signing secret.
-    - apiGroups: [""]
-      resources: [pods]
-      verbs: [get, list, watch]
-      reason: Finds the routers, whose counts decide a canary.
-    - apiGroups: [discovery.k8s.io]
-      resources: [endpointslices]
-      verbs: [get, list, watch]
-      reason: Finds the routers and the other replicas.
     - apiGroups: [""]
       resources: [serviceaccounts]
       resourceNames: [fissile-watcher]
@@ -142,22 +126,18 @@ operator:
 router:
   served:
     - apiGroups: [fission.io]
-      resources: [environments, functions, httptriggers]
-      verbs: [get, list, watch]
+      resources: [functions, httptriggers]
+      verbs: [list, watch]
       reason: Builds its route table.
-    - apiGroups: [discovery.k8s.io]
-      resources: [endpointslices]
-      verbs: [get, list, watch]
-      reason: Finds the ready pods of container functions.
   cluster:
     - apiGroups: [""]
       resources: [namespaces]
-      verbs: [get, list, watch]
+      verbs: [list, watch]
       reason: Reads a namespace's default host.
   own:
     - apiGroups: [discovery.k8s.io]
       resources: [endpointslices]
-      verbs: [get, list, watch]
+      verbs: [list, watch]
       reason: Finds the operator's replicas.
 
 # An administrator adds kinds with a ClusterRole labelled fission.io/aggregate-to-watcher: "true".
@@ -165,13 +145,13 @@ watcher:
   served:
     - apiGroups: [""]
       resources: [pods, services, replicationcontrollers, configmaps]
-      verbs: [get, list, watch]
+      verbs: [list, watch]
       reason: Watch triggers may name these kinds.
     - apiGroups: [apps]
       resources: [deployments, replicasets, statefulsets, daemonsets]
-      verbs: [get, list, watch]
+      verbs: [list, watch]
       reason: Watch triggers may name these kinds.
     - apiGroups: [batch]
       resources: [jobs, cronjobs]
-      verbs: [get, list, watch]
+      verbs: [list, watch]
       reason: Watch triggers may name these kinds.

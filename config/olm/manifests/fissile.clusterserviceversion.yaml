@@ -8,7 +8,7 @@ metadata:
     description: Serverless functions on Kubernetes, with Fission's API
     operatorframework.io/suggested-namespace: fission
     containerImage: localhost/fissile:dev
-    operators.operatorframework.io/internal-objects: '[]'
+    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io"]'
     alm-examples: |-
       [
         {
@@ -182,6 +182,11 @@ spec:
     supported: false
   customresourcedefinitions:
     owned:
+    - name: accesstickets.fission.io
+      version: v1
+      kind: AccessTicket
+      displayName: AccessTicket
+      description: Lets the command line call a function or move an archive, once. It writes these itself.
     - name: canaryconfigs.fission.io
       version: v1
       kind: CanaryConfig
@@ -474,16 +479,6 @@ spec:
           - canaryconfigs/status
           verbs:
           - patch
-          - update
-        - apiGroups:
-          - fission.io
-          resources:
-          - environments/finalizers
-          - packages/finalizers
-          - functions/finalizers
-          - kuberneteswatchtriggers/finalizers
-          verbs:
-          - update
         - apiGroups:
           - fission.io
           resources:
@@ -512,7 +507,6 @@ spec:
           resources:
           - pods
           verbs:
-          - get
           - list
           - watch
           - create
@@ -534,7 +528,6 @@ spec:
           - watch
           - create
           - patch
-          - update
           - delete
         - apiGroups:
           - ''
@@ -546,14 +539,12 @@ spec:
           - watch
           - create
           - patch
-          - update
           - delete
         - apiGroups:
           - ''
           resources:
           - services
           verbs:
-          - get
           - list
           - watch
           - create
@@ -564,7 +555,6 @@ spec:
           resources:
           - deployments
           verbs:
-          - get
           - list
           - watch
           - create
@@ -575,7 +565,6 @@ spec:
           resources:
           - horizontalpodautoscalers
           verbs:
-          - get
           - list
           - watch
           - create
@@ -586,22 +575,12 @@ spec:
           resources:
           - networkpolicies
           verbs:
-          - get
           - list
           - watch
           - create
           - patch
           - delete
         - apiGroups:
-          - discovery.k8s.io
-          resources:
-          - endpointslices
-          verbs:
-          - get
-          - list
-          - watch
-        - apiGroups:
-          - ''
           - events.k8s.io
           resources:
           - events
@@ -627,19 +606,9 @@ spec:
         - apiGroups:
           - fission.io
           resources:
-          - environments
           - functions
           - httptriggers
           verbs:
-          - get
-          - list
-          - watch
-        - apiGroups:
-          - discovery.k8s.io
-          resources:
-          - endpointslices
-          verbs:
-          - get
           - list
           - watch
         - apiGroups:
@@ -647,7 +616,6 @@ spec:
           resources:
           - namespaces
           verbs:
-          - get
           - list
           - watch
       - serviceAccountName: fissile-watcher
@@ -660,7 +628,6 @@ spec:
           - replicationcontrollers
           - configmaps
           verbs:
-          - get
           - list
           - watch
         - apiGroups:
@@ -671,7 +638,6 @@ spec:
           - statefulsets
           - daemonsets
           verbs:
-          - get
           - list
           - watch
         - apiGroups:
@@ -680,7 +646,6 @@ spec:
           - jobs
           - cronjobs
           verbs:
-          - get
           - list
           - watch
       permissions:
@@ -692,11 +657,8 @@ spec:
           - leases
           verbs:
           - get
-          - list
-          - watch
           - create
           - patch
-          - update
         - apiGroups:
           - ''
           resources:
@@ -707,23 +669,6 @@ spec:
           - watch
           - create
           - patch
-          - update
-        - apiGroups:
-          - ''
-          resources:
-          - pods
-          verbs:
-          - get
-          - list
-          - watch
-        - apiGroups:
-          - discovery.k8s.io
-          resources:
-          - endpointslices
-          verbs:
-          - get
-          - list
-          - watch
         - apiGroups:
           - ''
           resources:
@@ -768,7 +713,6 @@ spec:
           resources:
           - endpointslices
           verbs:
-          - get
           - list
           - watch
       deployments:

@@ -17,7 +17,7 @@ fn render(settings: &str) -> Outcome {
 
 #[test]
 fn the_chart_serves_only_its_namespaces_and_uninstalling_loses_nothing() {
-    let tenant = Tenant::new();
+    let tenant = Tenant::new("tenant");
     let install = || {
         let settings = "namespaces={tenant},operator.replicas=1,router.replicas=1,router.service.type=NodePort";
         helm(&["install", "fissile", "config/helm/fissile", "--create-namespace", "--wait", "--set", settings]).ok();

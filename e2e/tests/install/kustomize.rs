@@ -9,7 +9,7 @@ fn install() {
 
 #[test]
 fn config_default_serves_once_available_and_deleting_config_platform_loses_nothing() {
-    let tenant = Tenant::new();
+    let tenant = Tenant::new("kustomize-user");
     install();
     tenant.use_the_platform();
 

@@ -44,7 +44,7 @@ fn install() -> String {
 #[test]
 #[ignore = "needs `e2e/tools olm`"]
 fn the_bundle_succeeds_with_storage_and_deleting_it_loses_nothing() {
-    let tenant = Tenant::new();
+    let tenant = Tenant::new("olm-user");
     let crds = cluster::tools().join("olm-crds");
     kubectl(&["apply", "--server-side", "-f", crds.to_str().unwrap(), "-f", "config/default/namespace.yaml"]).ok();
     kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).ok();

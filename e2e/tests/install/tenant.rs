@@ -8,10 +8,10 @@ pub struct Tenant {
 }
 
 impl Tenant {
-    pub fn new() -> Self {
-        kubectl(&["create", "namespace", "tenant"]).ok();
-        kubectl(&["label", "namespace", "tenant", "pod-security.kubernetes.io/enforce=restricted"]).ok();
-        Self { objects: Objects::of("tenant") }
+    pub fn new(name: &str) -> Self {
+        kubectl(&["create", "namespace", name]).ok();
+        kubectl(&["label", "namespace", name, "pod-security.kubernetes.io/enforce=restricted"]).ok();
+        Self { objects: Objects::of(name) }
     }
 
     /// Checks admission, then has a function built, stored and called.
@@ -62,10 +62,13 @@ impl Drop for Tenant {
             eprintln!("{}", kubectl(&["get", "-A", "pods,functions,packages,events"]).stdout);
             eprintln!("{}", platform::objects().logs("app.kubernetes.io/name=fissile"));
         }
-        let _ = kubectl(&["delete", "namespace", "tenant", "--wait=false"]);
+        // Pods first: a namespace that still holds one is looked at again only after half of its grace period.
+        let _ =
+            platform::objects().kubectl(&["delete", "deployments", "--all", "--cascade=foreground", "--wait=false"]);
+        let _ = platform::objects().kubectl(&["delete", "pods", "--all", "--grace-period=1"]);
         let _ = kubectl(&["delete", "clusterrolebindings", "-l", "app.kubernetes.io/name=fissile"]);
         let removal = kubectl(&["delete", "-k", "config/default", "--ignore-not-found", "--timeout=3m"]);
-        self.objects.kubectl(&["wait", "--for=delete", "namespace/tenant", "--timeout=3m"]).ok();
+        let _ = kubectl(&["delete", "namespace", &self.objects.name, "--wait=false"]);
         assert!(std::thread::panicking() || removal.succeeded(), "removal hung: {}", removal.stderr);
     }
 }

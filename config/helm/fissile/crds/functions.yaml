@@ -50,6 +50,7 @@ spec:
                 description: The executor and its scale.
                 properties:
                   ExecutionStrategy:
+                    description: Which executor runs the function, and at what scale.
                     properties:
                       ExecutorType:
                         description: poolmgr (the default), newdeploy or container.
@@ -484,6 +485,7 @@ spec:
                   required:
                   - name
                   type: object
+                nullable: true
                 type: array
               envFrom:
                 description: Secrets and ConfigMaps whose keys become variables of the runtime container.
@@ -510,6 +512,7 @@ spec:
                       - name
                       type: object
                   type: object
+                nullable: true
                 type: array
               environment:
                 description: The Environment that runs the code. Empty for a container function.
@@ -4277,12 +4280,18 @@ spec:
                   - type
                   type: object
                 type: array
+              contentHash:
+                description: The sha256 of the newest revision's code.
+                type: string
               failedRevision:
                 description: A newer revision that could not start.
                 type: string
               observedGeneration:
                 format: int64
                 type: integer
+              pendingRevision:
+                description: The newest revision, while calls still reach an older one.
+                type: string
               pods:
                 description: Pods that hold the function.
                 format: int64

@@ -32,6 +32,10 @@ metadata:
     {{- include "fissile.labels" $account | nindent 4 }}
     {{- if eq $account "watcher" }}
     fission.io/aggregate-to-watcher: "true"
+  annotations:
+    # Helm would delete this and the role that aggregates it at once, and Kubernetes, reacting to the one,
+    # would then create the other again. Left behind, it is bound to nobody.
+    helm.sh/resource-policy: keep
     {{- end }}
 rules:
   {{- include "fissile.rules" $rights.served | trim | nindent 2 }}
