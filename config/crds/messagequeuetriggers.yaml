@@ -3593,6 +3593,13 @@ spec:
                   - type
                   type: object
                 type: array
+              drainingUntil:
+                description: >-
+                  Set while a former leader's calls are ending. The next leader waits until it is
+                  cleared, or has passed.
+                format: date-time
+                nullable: true
+                type: string
               lastDelivery:
                 description: When the function was last called.
                 format: date-time

@@ -97,6 +97,8 @@ api_types! {
         pub checkpoint: String,
         /// Events that wait for delivery.
         pub backlog: Option<u64>,
+        /// Set while a former leader's calls are ending. The next leader waits until it is cleared, or has passed.
+        pub draining_until: Option<Time>,
     }
 }
 

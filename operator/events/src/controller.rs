@@ -5,11 +5,15 @@ use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Durati
 use fissile_crds::{FunctionReference, TriggerStatus, Unresolved, Validate, Verdict};
 use fissile_kit::{Cache, Context, Key, Next, Queue};
 use futures::FutureExt;
+use k8s_openapi::jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::task_tracker::TaskTrackerToken,
+};
 
 use crate::{
     Settings,
@@ -21,6 +25,8 @@ use crate::{
 
 /// Checkpoints and counts are written at most this often. A change of readiness is written at once.
 pub const WRITE_INTERVAL: Duration = Duration::from_secs(10);
+/// A task that has nothing running ends within this, and is handed over with no word in status.
+const QUICK_STOP: Duration = Duration::from_millis(200);
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
 
 /// A kind of trigger.
@@ -62,6 +68,8 @@ struct Tended {
     progress: Arc<Progress>,
     task: Option<Task>,
     written: Option<Instant>,
+    /// Keeps the process from exiting before the last status is written.
+    _unfinished: TaskTrackerToken,
 }
 
 /// Dropping it ends the task at once, along with any call that still waits at a router.
@@ -151,10 +159,15 @@ impl<K: Trigger> Controller<K> {
 
     async fn reconcile(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
         let leads = self.context.leads();
+        if !leads {
+            self.stop_quickly(&key).await;
+        } else if let Some(wait) = self.wait_for_former_leader(&key) {
+            return Ok(Next::After(wait));
+        }
         let Some(Pass { trigger, observed, progress, written }) = self.tend(&key, leads) else {
             return Ok(Next::OnChange);
         };
-        let status = status::plan(&*trigger, &observed, k8s_openapi::jiff::Timestamp::now());
+        let status = status::plan(&*trigger, &observed, Timestamp::now());
 
         if trigger.status() != Some(&status) || progress.has_drops() {
             let wait = written.map_or(Duration::ZERO, |written| WRITE_INTERVAL.saturating_sub(written.elapsed()));
@@ -173,6 +186,21 @@ impl<K: Trigger> Controller<K> {
             tended.remove(&key);
         }
         Ok(Next::OnChange)
+    }
+
+    async fn stop_quickly(&self, key: &Key) {
+        let ended = self.tended.lock().get(key).and_then(|tended| tended.task.as_ref()).map(|task| {
+            task.stop.cancel();
+            task.ended.clone()
+        });
+        if let Some(ended) = ended {
+            tokio::time::timeout(QUICK_STOP, ended.cancelled()).await.ok();
+        }
+    }
+
+    fn wait_for_former_leader(&self, key: &Key) -> Option<Duration> {
+        let trigger = self.triggers.get(key).filter(|_| !self.tended.lock().contains_key(key))?;
+        status::draining_for(trigger.status()?, Timestamp::now())
     }
 
     /// Starts or stops the trigger's task. Gives nothing if this replica has nothing to say about it.
@@ -206,14 +234,15 @@ impl<K: Trigger> Controller<K> {
             _ => {}
         }
         let is_current = tended.task.as_ref().is_some_and(|task| !task.stop.is_cancelled());
-        let observed = Observed { refusal, missing, is_current, report: tended.progress.report() };
+        let is_draining = !leads && tended.task.is_some();
+        let observed = Observed { refusal, missing, is_current, is_draining, report: tended.progress.report() };
         Some(Pass { trigger, observed, progress: tended.progress.clone(), written: tended.written })
     }
 
     fn adopt(&self, trigger: &K) -> Tended {
         let (queue, key) = (self.queue.clone(), Key::of(trigger));
         let progress = Arc::new(Progress::new(self.metrics.of(trigger), move || queue.add(key.clone())));
-        Tended { uid: trigger.uid(), progress, task: None, written: None }
+        Tended { uid: trigger.uid(), progress, task: None, written: None, _unfinished: self.context.finishing.token() }
     }
 
     fn start(&self, trigger: &Arc<K>, inputs: Inputs, progress: &Arc<Progress>) -> Task {

@@ -1,9 +1,14 @@
 //! A trigger's status, as a pure function of what was observed.
 
+use std::time::Duration;
+
 use fissile_crds::{TriggerStatus, Verdict, conditions};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
 use crate::{controller::Trigger, progress::Report};
+
+/// As long as an operator that is asked to stop waits for its calls.
+const LONGEST_DRAIN: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Observed {
@@ -13,11 +18,13 @@ pub struct Observed {
     pub missing: Option<Verdict>,
     /// Whether `report` comes from a task that runs the present spec.
     pub is_current: bool,
+    /// Whether this replica has lost the lead, and its calls have yet to end.
+    pub is_draining: bool,
     pub report: Report,
 }
 
 pub fn plan<K: Trigger>(trigger: &K, observed: &Observed, now: Timestamp) -> TriggerStatus {
-    let Observed { refusal, missing, is_current, report } = observed;
+    let Observed { refusal, missing, is_current, is_draining, report } = observed;
     let (mut status, generation) = (trigger.status().cloned().unwrap_or_default(), trigger.meta().generation);
 
     // Until the source has been tried, the conditions stay those of the generation before.
@@ -34,7 +41,16 @@ pub fn plan<K: Trigger>(trigger: &K, observed: &Observed, now: Timestamp) -> Tri
     }
     status.checkpoint = report.checkpoint.clone().unwrap_or(status.checkpoint);
     status.backlog = report.backlog.or(status.backlog);
+    let deadline = || status.draining_until.take().unwrap_or(conditions::time(now + LONGEST_DRAIN));
+    status.draining_until = is_draining.then(deadline);
     status
+}
+
+/// How long a new leader has to leave a trigger to the former one.
+pub fn draining_for(status: &TriggerStatus, now: Timestamp) -> Option<Duration> {
+    let left = Duration::try_from(status.draining_until.as_ref()?.0.duration_since(now)).ok();
+    // Twice the longest allows for clocks that differ. A later time was not written by a leader.
+    left.filter(|left| !left.is_zero() && *left <= 2 * LONGEST_DRAIN)
 }
 
 /// Whether a change is worth a write before the usual interval is over.
@@ -91,6 +107,17 @@ mod tests {
         timer.metadata.generation = Some(2);
         assert_eq!(plan(&timer, &Observed { is_current: false, ..running() }, Timestamp::now()).observed_generation, 1);
         assert_eq!(plan(&timer, &running(), Timestamp::now()).observed_generation, 2);
+    }
+
+    #[test]
+    fn a_new_leader_waits_while_the_former_one_drains_but_not_for_ever() {
+        let draining = Observed { is_current: false, is_draining: true, ..running() };
+        let (timer, later) = (after(&draining), |seconds| Timestamp::from_second(seconds).unwrap());
+        let status = plan(&timer, &draining, later(5));
+        assert_eq!(draining_for(&status, later(5)), Some(Duration::from_secs(15)));
+        assert_eq!(draining_for(&status, later(20)), None);
+        assert_eq!(draining_for(&status, later(-3600)), None);
+        assert_eq!(plan(&timer, &Observed::default(), later(6)).draining_until, None);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use fissile_e2e::brokers::{Kafka, Nats, Stored};
 use fissile_e2e::{Namespace, cluster, eventually, json, platform};
 
 use super::watches::summary;
-use super::witness::Witness;
+use super::witness::{Witness, assert_one_at_a_time};
 use super::{QUEUE, TIMER, WATCH, jetstream, kafka, map_watch, trigger, wait_count, watched_map};
 
 const MESSAGES: usize = 1000;
@@ -25,8 +25,8 @@ impl Shop {
     fn open(prefix: &str) -> Self {
         let namespace = Namespace::alone(prefix);
         // Slow enough that a fault falls among the messages.
-        let witness = Witness::new(&namespace, |_| {
-            sleep(Duration::from_millis(10));
+        let witness = Witness::new(&namespace, |call| {
+            sleep(Duration::from_millis(if call.is_from("slow") { 6000 } else { 10 }));
             200
         });
         let (nats, kafka) = (jetstream::with_streams(), kafka::with_topics());
@@ -165,17 +165,19 @@ fn nothing_is_lost_or_buried_when_the_leader_is_killed() {
 
 #[test]
 #[ignore = "replaces the leader"]
-fn a_leader_that_is_asked_to_stop_hands_over_where_it_was() {
+fn a_leader_that_is_asked_to_stop_hands_over_with_no_repeat_or_overlap() {
     let shop = Shop::open("handover");
     let leader = platform::leader();
+    shop.namespace.apply(trigger(TIMER, "slow", json!({"cron": "@every 1s"})));
+    shop.witness.wait("slow", 1);
     shop.publish();
     shop.wait_busy();
     platform::objects().delete("pod", leader["metadata"]["name"].as_str().unwrap());
     shop.change_maps();
     platform::objects().wait_gone("pod", leader["metadata"]["name"].as_str().unwrap());
     shop.assert_nothing_lost();
-    let repeats = ["nats", "kafka", "maps", "timer"].map(|trigger| shop.repeats(trigger));
-    assert!(repeats.iter().all(|count| *count <= Kafka::PARTITIONS), "{repeats:?}");
+    assert_one_at_a_time(&shop.witness.wait("slow", shop.witness.calls("slow").len() + 1));
+    assert_eq!(["nats", "kafka", "maps", "timer", "slow"].map(|trigger| shop.repeats(trigger)), [0; 5]);
 }
 
 #[test]

@@ -55,4 +55,5 @@ pub enum Refusal {
 pub const UNREACHABLE: &str = "BrokerUnreachable";
 pub const AUTHENTICATION_FAILED: &str = "AuthenticationFailed";
 pub const TOPIC_NOT_FOUND: &str = "TopicNotFound";
+pub const CONSUMER_UNUSABLE: &str = "ConsumerUnusable";
 pub const PUBLISH_FAILED: &str = "PublishFailed";

@@ -25,7 +25,7 @@ use self::{
     member::{Client, Member, Receipt},
     offsets::Offsets,
 };
-use super::broker::{Broker, Message, PUBLISH_FAILED, Record, Refusal, TOPIC_NOT_FOUND};
+use super::broker::{Broker, CONSUMER_UNUSABLE, Message, PUBLISH_FAILED, Record, Refusal, TOPIC_NOT_FOUND};
 use crate::{checkpoint::Checkpoint, controller::Job};
 
 const CLOSE_DEADLINE: Duration = Duration::from_secs(5);
@@ -45,7 +45,8 @@ pub struct Kafka<'a> {
     producer: Option<Arc<FutureProducer>>,
     messages: Mutex<mpsc::Receiver<(Message, Receipt)>>,
     closed: oneshot::Receiver<()>,
-    _end: DropGuard,
+    /// Ends the subscription when dropped.
+    end: DropGuard,
 }
 
 impl<'a> Kafka<'a> {
@@ -88,7 +89,7 @@ impl<'a> Kafka<'a> {
                 clients.1.into_iter().for_each(drop_last);
             });
         });
-        Ok(Self { settings, consumer, producer, messages: Mutex::new(messages), closed, _end: end })
+        Ok(Self { settings, consumer, producer, messages: Mutex::new(messages), closed, end })
     }
 
     async fn ask<T: Send + 'static>(
@@ -152,19 +153,30 @@ impl Broker for Kafka<'_> {
     }
 
     async fn backlog(&self) -> Result<Vec<(i32, u64)>, Verdict> {
-        self.ask(|offsets| offsets.lag()).await.inspect_err(|fault| {
+        let member = self.consumer.context();
+        let lag = self.ask(|offsets| offsets.lag()).await.inspect_err(|fault| {
             // A topic that is made anew begins at other offsets than this subscription holds.
             if fault.reason == TOPIC_NOT_FOUND {
-                self.consumer.context().ended.cancel();
+                member.ended.cancel();
             }
-        })
+        })?;
+        if let Some(code) = *member.join_error.lock() {
+            let message = format!("the consumer group {} cannot be joined: {code}", self.settings.group);
+            return Err(Verdict::no(CONSUMER_UNUSABLE, message));
+        }
+        let errors = member.fetch_errors.lock();
+        let mut waiting = lag.iter().filter(|(_, messages)| *messages > 0);
+        match waiting.find_map(|(partition, _)| errors.get_key_value(partition)) {
+            Some((partition, error)) => {
+                Err(Verdict::no(CONSUMER_UNUSABLE, format!("partition {partition} cannot be read: {error}")))
+            }
+            None => Ok(lag),
+        }
     }
 
     async fn close(self) {
-        let closed = {
-            let Self { closed, .. } = { self };
-            closed
-        };
+        let Self { consumer, producer, messages, closed, end, .. } = self;
+        drop((consumer, producer, messages, end));
         tokio::time::timeout(CLOSE_DEADLINE, closed).await.ok();
     }
 }

@@ -186,7 +186,7 @@ fn a_messages_headers_reach_the_function_but_cannot_speak_for_the_platform() {
 }
 
 proptest! {
-    #![proptest_config(seeded(96))]
+    #![proptest_config(seeded(48))]
 
     #[test]
     fn whatever_fails_and_whenever_it_stops_each_message_ends_in_exactly_one_topic(

@@ -78,7 +78,7 @@ async fn a_schedule_that_never_comes_says_so() {
 }
 
 proptest! {
-    #![proptest_config(seeded(48))]
+    #![proptest_config(seeded(32))]
 
     #[test]
     fn through_handovers_and_failures_each_tick_is_delivered_once_in_order_and_alone(

@@ -68,7 +68,7 @@ impl Objects for FakeKind {
     async fn watch(&self, version: &str) -> Result<BoxStream<'_, Result<Step, Fault>>, Fault> {
         let steps = stream::unfold(version.parse().unwrap(), move |version: usize| async move {
             while self.0.lock().changes.len() == version {
-                sleep(Duration::from_millis(100)).await;
+                sleep(Duration::from_millis(500)).await;
             }
             let mut history = self.0.lock();
             history.read += 1;

@@ -9,7 +9,7 @@ use async_nats::jetstream::{
 use fissile_crds::Verdict;
 
 use super::{Settings, unreachable};
-use crate::queue::broker::TOPIC_NOT_FOUND;
+use crate::queue::broker::{CONSUMER_UNUSABLE, TOPIC_NOT_FOUND};
 
 pub async fn find_stream(context: &jetstream::Context, settings: &Settings) -> Result<String, Verdict> {
     let subject = &settings.subject;
@@ -75,7 +75,7 @@ fn fault(error: &ConsumerError, stream: &str, settings: &Settings) -> Verdict {
         }
         ConsumerErrorKind::JetStream(error) => {
             let message = format!("JetStream refused the consumer {} of {stream}: {error}", settings.consumer);
-            Verdict::no("ConsumerUnusable", message)
+            Verdict::no(CONSUMER_UNUSABLE, message)
         }
         _ => unreachable(settings, &format!("JetStream did not answer: {error}")),
     }
@@ -83,5 +83,5 @@ fn fault(error: &ConsumerError, stream: &str, settings: &Settings) -> Verdict {
 
 fn unusable(name: &str, cause: &str) -> Verdict {
     let remedy = "replace it, or name another in spec.metadata.consumer";
-    Verdict::no("ConsumerUnusable", format!("the consumer {name} cannot be used: {cause}; {remedy}"))
+    Verdict::no(CONSUMER_UNUSABLE, format!("the consumer {name} cannot be used: {cause}; {remedy}"))
 }

@@ -22,6 +22,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::queue::broker::{Message, Record};
 
+const JOIN_REFUSALS: [RDKafkaErrorCode; 5] = [
+    RDKafkaErrorCode::GroupAuthorizationFailed,
+    RDKafkaErrorCode::GroupMaxSizeReached,
+    RDKafkaErrorCode::InconsistentGroupProtocol,
+    RDKafkaErrorCode::InvalidGroupId,
+    RDKafkaErrorCode::InvalidSessionTimeout,
+];
+
 pub type Client = StreamConsumer<Member>;
 
 /// The right to run a partition's next message. It holds the offset last acknowledged there, and
@@ -44,12 +52,16 @@ pub struct Member {
     pub ended: CancellationToken,
     /// The latest failure of a connection, which says more than the time-outs that it causes.
     pub last_error: Mutex<Option<(RDKafkaErrorCode, String)>>,
+    /// Why the group has refused this member, since its last rebalance.
+    pub join_error: Mutex<Option<RDKafkaErrorCode>>,
+    /// Why a partition cannot be read, since its last message.
+    pub fetch_errors: Mutex<HashMap<i32, KafkaError>>,
 }
 
 impl Member {
     pub fn new(topic: &str, deliver: mpsc::Sender<(Message, Receipt)>) -> Self {
-        let (client, lanes, ended, last_error) = Default::default();
-        Self { topic: topic.into(), client, deliver, lanes, ended, last_error }
+        let (client, lanes, ended, last_error, join_error, fetch_errors) = Default::default();
+        Self { topic: topic.into(), client, deliver, lanes, ended, last_error, join_error, fetch_errors }
     }
 
     /// Serves rebalances and errors until the subscription ends. Long calls do not hold this up, so the
@@ -58,10 +70,16 @@ impl Member {
         let member = client.context();
         member.client.get_or_init(|| Arc::downgrade(client));
         while let Some(event) = member.ended.run_until_cancelled(client.recv()).await {
-            // A message here has bypassed its lane. It is unacknowledged, so starting anew loses nothing.
-            if matches!(event, Ok(_) | Err(KafkaError::MessageConsumptionFatal(_))) {
-                tracing::warn!(error = ?event.err(), "subscribing to Kafka anew");
-                member.ended.cancel();
+            match event {
+                // A message here has bypassed its lane. It is unacknowledged, so starting anew loses nothing.
+                Ok(_) | Err(KafkaError::MessageConsumptionFatal(_)) => {
+                    tracing::warn!(error = ?event.err(), "subscribing to Kafka anew");
+                    member.ended.cancel();
+                }
+                Err(KafkaError::MessageConsumption(code)) if JOIN_REFUSALS.contains(&code) => {
+                    *member.join_error.lock() = Some(code);
+                }
+                Err(_) => {}
             }
             tokio::task::coop::consume_budget().await;
         }
@@ -80,7 +98,7 @@ impl Member {
         let mut lanes = self.lanes.lock();
         let (turn, present) = lanes.entry(partition).or_default();
         std::mem::replace(present, revoked.clone()).cancel();
-        let lane = Lane { client, queue, turn: turn.clone(), revoked };
+        let lane = Lane { client, partition, queue, turn: turn.clone(), revoked };
         tokio::spawn(async move { lane.revoked.run_until_cancelled(lane.run()).await });
     }
 }
@@ -100,6 +118,8 @@ impl ClientContext for Member {
 impl ConsumerContext for Member {
     /// Lanes open before the assignment takes effect, so that no message is fetched into the common queue.
     fn pre_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
+        self.join_error.lock().take();
+        self.fetch_errors.lock().clear();
         match rebalance {
             Rebalance::Assign(assigned) if !self.ended.is_cancelled() => {
                 assigned.elements().iter().for_each(|element| self.open_lane(element.partition()));
@@ -111,6 +131,7 @@ impl ConsumerContext for Member {
 
 struct Lane {
     client: Arc<Client>,
+    partition: i32,
     queue: StreamPartitionQueue<Member>,
     turn: Turn,
     revoked: CancellationToken,
@@ -126,9 +147,9 @@ impl Lane {
                 // It was let go unacknowledged. No later offset may be stored past it.
                 return;
             }
-            let (message, partition, offset) = self.next().await;
+            let (message, offset) = self.next().await;
             let is_repeat = sent.is_none() && *turn == Some(offset);
-            let receipt = Receipt { partition, offset, turn };
+            let receipt = Receipt { partition: self.partition, offset, turn };
             sent = Some(offset);
             if is_repeat {
                 // Its call ended during the rebalance, when its offset could not be stored.
@@ -139,14 +160,16 @@ impl Lane {
         }
     }
 
-    async fn next(&self) -> (Message, i32, i64) {
+    async fn next(&self) -> (Message, i64) {
+        let errors = &self.client.context().fetch_errors;
         loop {
             match self.queue.recv().await {
                 Ok(message) => {
-                    return (read(&message, self.revoked.child_token()), message.partition(), message.offset());
+                    errors.lock().remove(&self.partition);
+                    return (read(&message, self.revoked.child_token()), message.offset());
                 }
-                // The library fetches again by itself, and what lasts shows in the next inspection.
-                Err(error) => tracing::debug!(%error, "cannot fetch from Kafka"),
+                // The library fetches again by itself.
+                Err(error) => drop(errors.lock().insert(self.partition, error)),
             }
             tokio::task::coop::consume_budget().await;
         }
