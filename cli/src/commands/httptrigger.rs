@@ -2,8 +2,8 @@ use anyhow::{Result, bail, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Map, Value, json};
 
-use super::saving::{self, SpecFlags};
-use super::shared::{Delete, Get, List, Named, Pair, Wait, method, name_or_uuid, pair, referring, with_leading_slash};
+use super::saving::{self, NewTrigger};
+use super::shared::{Delete, Get, List, Named, Pair, Wait, method, pair, referring, with_leading_slash};
 use crate::args::{example, required};
 use crate::json::Fields;
 use crate::kind::Kind;
@@ -19,13 +19,10 @@ pub enum Command {
     #[command(group(ArgGroup::new("path").args(["url", "prefix"]).required(true).multiple(true)))]
     #[command(after_help = example("fissile route create --name hello --function hello --url /hello --method POST"))]
     Create {
-        /// Its name [default: a UUID]
-        #[arg(long)]
-        name: Option<String>,
         #[command(flatten)]
         flags: Flags,
         #[command(flatten)]
-        target: SpecFlags,
+        new: NewTrigger,
     },
     /// Show a route
     #[command(after_help = example("fissile route get --name hello"))]
@@ -220,11 +217,7 @@ pub fn by_name(function: &str) -> Value {
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Create { name, flags, target } => {
-                let mut trigger = target.new_object(session, KIND, &name_or_uuid(&name));
-                flags.apply(&mut trigger)?;
-                target.create(session, KIND, trigger).await
-            }
+            Self::Create { flags, new } => new.create(session, KIND, &|it| flags.apply(it)).await,
             Self::Get(get) => get.run(session, KIND).await,
             Self::Update { named, flags } => {
                 saving::update(session, KIND, &named, &|it| flags.apply(it)).await.map(drop)

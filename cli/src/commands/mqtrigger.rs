@@ -3,8 +3,8 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::httptrigger::by_name;
-use super::saving::{self, SpecFlags};
-use super::shared::{Delete, Get, List, Named, Pair, Wait, name_or_uuid, pair};
+use super::saving::{self, NewTrigger};
+use super::shared::{Delete, Get, List, Named, Pair, Wait, pair};
 use crate::args::{example, required};
 use crate::json::Fields;
 use crate::kind::Kind;
@@ -20,13 +20,10 @@ pub enum Command {
         "fissile mqt create --name orders --function ship --topic orders --metadata bootstrapServers=kafka:9092"
     ))]
     Create {
-        /// Its name [default: a UUID]
-        #[arg(long)]
-        name: Option<String>,
         #[command(flatten)]
         flags: Flags,
         #[command(flatten)]
-        target: SpecFlags,
+        new: NewTrigger,
     },
     /// Show a queue trigger
     #[command(after_help = example("fissile mqt get --name orders"))]
@@ -96,6 +93,19 @@ pub struct Flags {
     secret: Option<String>,
 }
 
+fn defaults() -> Value {
+    json!({
+        "messageQueueType": "kafka",
+        "mqtkind": "keda",
+        "maxRetries": 0,
+        "contentType": "application/json",
+        "pollingInterval": 30,
+        "cooldownPeriod": 300,
+        "minReplicaCount": 0,
+        "maxReplicaCount": 100,
+    })
+}
+
 impl Flags {
     fn apply(&self, trigger: &mut Value) -> Result<()> {
         let spec = trigger.entry("spec");
@@ -120,20 +130,12 @@ impl Flags {
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Create { name, flags, target } => {
-                let mut trigger = target.new_object(session, KIND, &name_or_uuid(&name));
-                trigger["spec"] = json!({
-                    "messageQueueType": "kafka",
-                    "mqtkind": "keda",
-                    "maxRetries": 0,
-                    "contentType": "application/json",
-                    "pollingInterval": 30,
-                    "cooldownPeriod": 300,
-                    "minReplicaCount": 0,
-                    "maxReplicaCount": 100,
-                });
-                flags.apply(&mut trigger)?;
-                target.create(session, KIND, trigger).await
+            Self::Create { flags, new } => {
+                let fill = |trigger: &mut Value| {
+                    trigger.set("spec", defaults());
+                    flags.apply(trigger)
+                };
+                new.create(session, KIND, &fill).await
             }
             Self::Get(get) => get.run(session, KIND).await,
             Self::Update { named, flags } => {

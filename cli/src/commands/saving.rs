@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::Value;
 
-use super::shared::Named;
+use super::shared::{Named, name_or_uuid};
 use crate::json::Fields;
 use crate::kind::Kind;
 use crate::session::Session;
@@ -76,12 +76,9 @@ pub fn finish(kind: Kind, object: &mut Value) -> Result<()> {
 
 pub type Edit<'a> = &'a (dyn Fn(&mut Value) -> Result<()> + Sync);
 
-pub async fn edit(session: &Session, kind: Kind, live: Value, edit: Edit<'_>) -> Result<Value> {
-    session.cluster().await?.modify(kind, live, &|object| edit(object).and_then(|()| finish(kind, object))).await
-}
-
 pub async fn update(session: &Session, kind: Kind, named: &Named, change: Edit<'_>) -> Result<Value> {
-    let updated = edit(session, kind, named.get(session, kind).await?, change).await?;
+    let edit = |object: &mut Value| change(object).and_then(|()| finish(kind, object));
+    let updated = session.cluster().await?.modify(kind, named.get(session, kind).await?, &edit).await?;
     let noun = match kind {
         Kind::Function => "Function",
         Kind::QueueTrigger => "message queue trigger",
@@ -89,4 +86,22 @@ pub async fn update(session: &Session, kind: Kind, named: &Named, change: Edit<'
     };
     say!("{noun} '{}' updated", named.name);
     Ok(updated)
+}
+
+/// What `create` takes for every kind of trigger.
+#[derive(Args)]
+pub struct NewTrigger {
+    /// Its name [default: a UUID]
+    #[arg(long, help_heading = None)]
+    name: Option<String>,
+    #[command(flatten)]
+    target: SpecFlags,
+}
+
+impl NewTrigger {
+    pub async fn create(&self, session: &Session, kind: Kind, fill: Edit<'_>) -> Result<()> {
+        let mut trigger = self.target.new_object(session, kind, &name_or_uuid(&self.name));
+        fill(&mut trigger)?;
+        self.target.create(session, kind, trigger).await
+    }
 }

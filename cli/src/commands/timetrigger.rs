@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::function;
 use super::httptrigger::by_name;
-use super::saving::{self, SpecFlags};
-use super::shared::{Delete, Get, List, Named, Wait, method, name_or_uuid, with_leading_slash};
+use super::saving::{self, NewTrigger};
+use super::shared::{Delete, Get, List, Named, Wait, method, with_leading_slash};
 use crate::args::{example, required};
 use crate::json::Fields;
 use crate::kind::Kind;
@@ -27,13 +27,10 @@ pub enum Command {
     #[command(mut_arg("function", required), mut_arg("cron", required))]
     #[command(after_help = example("fissile timer create --name nightly --function report --cron '0 2 * * *'"))]
     Create {
-        /// Its name [default: a UUID]
-        #[arg(long)]
-        name: Option<String>,
         #[command(flatten)]
         flags: Flags,
         #[command(flatten)]
-        target: SpecFlags,
+        new: NewTrigger,
     },
     /// Show a timer
     #[command(after_help = example("fissile timer get --name nightly"))]
@@ -109,11 +106,7 @@ impl Flags {
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Create { name, flags, target } => {
-                let mut trigger = target.new_object(session, KIND, &name_or_uuid(&name));
-                flags.apply(&mut trigger)?;
-                target.create(session, KIND, trigger).await
-            }
+            Self::Create { flags, new } => new.create(session, KIND, &|it| flags.apply(it)).await,
             Self::Get(get) => get.run(session, KIND).await,
             Self::Update { named, flags } => {
                 saving::update(session, KIND, &named, &|it| flags.apply(it)).await.map(drop)

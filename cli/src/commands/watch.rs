@@ -1,10 +1,10 @@
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::httptrigger::by_name;
-use super::saving::SpecFlags;
-use super::shared::{Delete, Get, List, Wait, label_pairs, name_or_uuid};
+use super::saving::NewTrigger;
+use super::shared::{Delete, Get, List, Wait, label_pairs};
 use crate::args::example;
 use crate::json::Fields;
 use crate::kind::Kind;
@@ -17,9 +17,6 @@ pub enum Command {
     /// Watch a kind of object in the namespace
     #[command(after_help = example("fissile watch create --name jobs --function audit --type job"))]
     Create {
-        /// Its name [default: a UUID]
-        #[arg(long)]
-        name: Option<String>,
         /// The function to call
         #[arg(long)]
         function: String,
@@ -30,7 +27,7 @@ pub enum Command {
         #[arg(long)]
         labels: Option<String>,
         #[command(flatten)]
-        target: SpecFlags,
+        new: NewTrigger,
     },
     /// Show a watch
     #[command(after_help = example("fissile watch get --name jobs"))]
@@ -49,11 +46,12 @@ pub enum Command {
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Create { name, function, kind, labels, target } => {
-                let mut trigger = target.new_object(session, KIND, &name_or_uuid(&name));
-                trigger.set("spec", json!({"type": kind, "functionref": by_name(&function)}));
-                trigger.merge("spec.labelselector", &label_pairs(&labels)?);
-                target.create(session, KIND, trigger).await
+            Self::Create { function, kind, labels, new } => {
+                let fill = |trigger: &mut Value| {
+                    trigger.set("spec", json!({"type": kind, "functionref": by_name(&function)}));
+                    label_pairs(&labels).map(|labels| trigger.merge("spec.labelselector", &labels))
+                };
+                new.create(session, KIND, &fill).await
             }
             Self::Get(get) => get.run(session, KIND).await,
             Self::Delete(delete) => delete.run(session, KIND, true).await,

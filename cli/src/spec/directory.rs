@@ -103,7 +103,7 @@ impl Directory {
     }
 
     fn add(&mut self, file: &Path, node: &Node, bytes: Option<Range<usize>>) {
-        let field = |key| node.get(key).and_then(|value| value.text()).unwrap_or_default();
+        let field = |key| node.get(key).and_then(|value| value.text()).unwrap_or_default().trim();
         let (kind, version) = (field("kind"), field("apiVersion"));
         let is = |name: &str| kind.eq_ignore_ascii_case(name);
         let at = |message: String| located(file, &Fault::new(node.line, message));

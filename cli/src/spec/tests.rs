@@ -135,6 +135,7 @@ fn a_broken_file_is_named_with_its_line_and_key() {
         (format!("{SHOP}{route}"), "a.yaml:22: spec.functionref.name: HTTPTrigger 'r' refers to Function 'gone'"),
         ("kind: ENC[AES256_GCM,data:x]\nsops: {}".into(), "a.yaml:1: it is encrypted"),
         ("\0GITCRYPT\0\0".into(), "it is not text"),
+        (SHOP.replacen(": ", ":\u{a0}", 1), "line 1 has a no-break space"),
         ("just words".into(), "a.yaml:1: kind: this key is required"),
     ] {
         assert!(refusal(&text).contains(expected), "{expected} is not in {}", refusal(&text));

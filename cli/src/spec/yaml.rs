@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use serde_json::Value;
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError};
 
 pub const DEPTH_LIMIT: usize = 64;
 /// Bounds what aliases expand to, in about the bytes that it will take.
@@ -89,7 +89,7 @@ pub fn parse(text: &str) -> Result<Vec<Document>, Fault> {
     let (mut documents, mut open, mut anchors) = (Vec::new(), Vec::<Open>::new(), HashMap::<usize, Rc<Node>>::new());
     let mut total_weight = 0;
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| Fault::new(error.marker().line(), error.info()))?;
+        let (event, span) = event.map_err(|error| syntax_fault(text, &error))?;
         let (line, mut bytes) = (span.start.line(), span.byte_range().unwrap_or_default());
         let too_deep = || Fault::new(line, format!("it is nested deeper than the limit of {DEPTH_LIMIT}"));
         let (node, anchor) = match event {
@@ -143,6 +143,16 @@ pub fn parse(text: &str) -> Result<Vec<Document>, Fault> {
         }
     }
     Ok(documents)
+}
+
+/// Text that was copied from a web page may hold a space that YAML takes for a letter, and nobody can see.
+fn syntax_fault(text: &str, error: &ScanError) -> Fault {
+    let line = error.marker().line();
+    let mut nearby = text.lines().zip(1..=line).skip(line.saturating_sub(2));
+    match nearby.find(|(text, _)| text.contains('\u{a0}')) {
+        Some((_, pasted)) => Fault::new(line, format!("{}; line {pasted} has a no-break space", error.info())),
+        None => Fault::new(line, error.info()),
+    }
 }
 
 fn close(line: usize, children: Vec<Rc<Node>>, is_map: bool) -> Result<Rc<Node>, Fault> {

@@ -67,7 +67,8 @@ fn new_function(session: &Session, target: &SpecFlags, name: &str, executor: &st
         "spec",
         json!({"functionTimeout": 60, "idletimeout": 120, "InvokeStrategy": {"StrategyType": "execution"}}),
     );
-    function.set(STRATEGY, json!({"ExecutorType": executor, "SpecializationTimeout": 120}));
+    function
+        .set(STRATEGY, json!({"ExecutorType": executor, "MinScale": 0, "MaxScale": 0, "SpecializationTimeout": 120}));
     function
 }
 

@@ -39,7 +39,7 @@ fn every_kind_is_created_changed_listed_and_deleted() {
     let old: Value = desk.run("fn get --name old -o json").ok().parse().unwrap();
     assert_eq!((&old["spec"]["functionTimeout"], &old["spec"]["onceOnly"]), (&json!(5), &json!(false)));
     assert_eq!((&old["spec"]["env"][0]["value"], &old["metadata"]["labels"]["team"]), (&json!("1"), &json!("a")));
-    says("fn runc --name box --image box:1 --port 80 --minscale 0", "function 'box' created");
+    says("fn runc --name box --image localhost/box:1 --port 80 --minscale 0", "function 'box' created");
     says("fn updatec --name box --port 81", "Function 'box' updated");
     assert_eq!(field("function", "box", "/spec/podspec/containers/0/ports/0/containerPort"), 81);
     says("fn list -o name", "box\nnew\nold");

@@ -54,10 +54,11 @@ fn the_sample_chart_is_current_and_installs_a_function() {
     namespace.wait_gone("function", "greeter");
 }
 
+/// The cluster's network reaches no registry, and the build of the tests has fetched every crate.
 fn install_and_use(source: &[&OsStr]) {
     let root = tempfile::tempdir().unwrap();
     let mut cargo = Command::new("cargo");
-    cargo.args(["install", "--locked", "--root"]).arg(root.path()).args(source).current_dir(repository());
+    cargo.args(["install", "--locked", "--offline", "--root"]).arg(root.path()).args(source).current_dir(repository());
     run(cargo.env("CARGO_TARGET_DIR", repository().join("target/install"))).ok();
 
     let namespace = Namespace::new("cli-installed");
@@ -71,7 +72,7 @@ fn install_and_use(source: &[&OsStr]) {
 #[test]
 #[ignore = "makes a release build"]
 fn cargo_installs_it_from_the_checkout() {
-    install_and_use(&["--offline", "--path", "cli"].map(OsStr::new));
+    install_and_use(&["--path", "cli"].map(OsStr::new));
 }
 
 #[test]
