@@ -5,6 +5,9 @@ use kube::ResourceExt;
 
 use crate::{Decision, Lookup, Request, decision::abridged};
 
+/// Fission puts these on its Functions, and an export brings them along.
+const FISSION_FINALIZERS: [&str; 2] = ["fission.io/function-cleanup", "fission.io/state-cleanup"];
+
 pub(crate) fn on_environment(environment: &Environment, decision: &mut Decision) {
     if environment.spec.version < 3 && ![0, 3].contains(&environment.spec.poolsize) {
         decision
@@ -23,6 +26,12 @@ pub(crate) fn on_package(package: &Package, decision: &mut Decision) {
 }
 
 pub(crate) fn on_function(function: &Function, lookup: &impl Lookup, decision: &mut Decision) {
+    for finalizer in function.finalizers().iter().filter(|name| FISSION_FINALIZERS.contains(&name.as_str())) {
+        decision.warn(
+            "metadata.finalizers",
+            format!("only Fission takes {finalizer} off, so a deletion would hang; remove it"),
+        );
+    }
     let namespace = function.namespace().unwrap_or_default();
     let environment = function.environment_name().and_then(|name| lookup.environment(&namespace, name));
     if let Some(environment) = environment {

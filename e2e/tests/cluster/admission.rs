@@ -197,18 +197,26 @@ fn the_quirks_of_real_files_pass_and_mean_what_they_say() {
 }
 
 #[test]
+fn a_finalizer_exported_from_fission_is_warned_of() {
+    let namespace = Namespace::new("export");
+    let mut function = manifest::function("f");
+    function["metadata"]["finalizers"] = json!(["fission.io/function-cleanup"]);
+    assert_says(&submit(&namespace, &["create", "--dry-run=server"], function).stderr, &["a deletion would hang"]);
+}
+
+/// One JSON Patch operation on both entries of the webhook's configuration.
+fn patch_client_configs(operation: &str, path: &str, value: &str) {
+    let patch = [0, 1].map(
+        |entry| json!({ "op": operation, "path": format!("/webhooks/{entry}/clientConfig/{path}"), "value": value }),
+    );
+    kubectl(&["patch", "validatingwebhookconfiguration", "fissile", "--type=json", "-p", &json!(patch).to_string()])
+        .ok();
+}
+
+#[test]
 fn a_lost_ca_bundle_comes_back() {
     let namespace = Namespace::alone("bundle");
-    let remove = |index| json!({ "op": "remove", "path": format!("/webhooks/{index}/clientConfig/caBundle") });
-    kubectl(&[
-        "patch",
-        "validatingwebhookconfiguration",
-        "fissile",
-        "--type=json",
-        "-p",
-        &json!([remove(0), remove(1)]).to_string(),
-    ])
-    .ok();
+    patch_client_configs("remove", "caBundle", "");
     namespace.wait_for("validatingwebhookconfiguration", "fissile", "both bundles", |configuration| {
         [0, 1].iter().all(|index| configuration["webhooks"][index]["clientConfig"]["caBundle"].is_string())
     });
@@ -222,23 +230,15 @@ fn a_lost_ca_bundle_comes_back() {
 struct WebhookOutage;
 
 impl WebhookOutage {
-    fn point_at(service: &str) {
-        let point = |index| json!({ "op": "replace", "path": format!("/webhooks/{index}/clientConfig/service/name"), "value": service });
-        kubectl(&[
-            "patch",
-            "validatingwebhookconfiguration",
-            "fissile",
-            "--type=json",
-            "-p",
-            &json!([point(0), point(1)]).to_string(),
-        ])
-        .ok();
+    fn start() -> Self {
+        patch_client_configs("replace", "service/name", "absent");
+        Self
     }
 }
 
 impl Drop for WebhookOutage {
     fn drop(&mut self) {
-        Self::point_at("webhook");
+        patch_client_configs("replace", "service/name", "webhook");
     }
 }
 
@@ -252,8 +252,7 @@ fn without_the_webhook_nothing_invalid_runs_and_only_new_watches_are_refused() {
     held["metadata"]["finalizers"] = json!(["example.test/hold"]);
     namespace.apply(held);
 
-    let outage = WebhookOutage;
-    WebhookOutage::point_at("absent");
+    let outage = WebhookOutage::start();
     eventually("watches to fail closed", || {
         let outcome = namespace.try_apply(watch(&format!("w{}", fastrand::u32(..))));
         if outcome.stderr.contains("failed calling webhook") { Ok(()) } else { Err(outcome.stdout) }
