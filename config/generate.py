@@ -83,7 +83,8 @@ def webhook_definition(webhook: Manifest) -> Manifest:
         "containerPort": 443,
         "targetPort": 9443,
         "webhookPath": webhook["clientConfig"]["service"]["path"],
-        **{key: value for key, value in webhook.items() if key not in ("name", "clientConfig")},
+        # OLM has no matchConditions. It removes the webhook with the operator, so none is left to block an update.
+        **{key: value for key, value in webhook.items() if key not in ("name", "clientConfig", "matchConditions")},
     }
 
 

@@ -428,9 +428,6 @@ spec:
     targetPort: 9443
     webhookPath: /validate
     failurePolicy: Fail
-    matchConditions:
-    - name: changes-the-spec
-      expression: request.operation != 'UPDATE' || object.spec != oldObject.spec
     admissionReviewVersions:
     - v1
     sideEffects: None
