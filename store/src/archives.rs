@@ -3,7 +3,7 @@
 //! `v1/archives/NAMESPACE/SHA256` is an archive, byte for byte. `v1/unused/NAMESPACE/SHA256` is empty, and its time
 //! says since when nothing has referred to that archive. Any other name is somebody else's.
 
-use std::{collections::BTreeMap, io, sync::Arc};
+use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 
 use fissile_wire::store::{Chunks, Download, Key, Listed, Mismatch, causes, file_chunks, verified};
 use futures::{StreamExt, TryStreamExt};
@@ -12,7 +12,8 @@ use object_store::{
 };
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
-    sync::{Mutex, Notify, Semaphore},
+    sync::{Mutex, Notify, Semaphore, SemaphorePermit},
+    time::timeout,
 };
 use tokio_util::io::StreamReader;
 
@@ -22,8 +23,10 @@ pub const FORMAT: &str = "v1";
 const ARCHIVES: &str = "archives";
 const UNUSED: &str = "unused";
 
-/// For the parts of all uploads together. Further uploads wait.
-const BUFFER_BYTES: usize = 20 << 20;
+/// For the parts of all uploads together, which take turns part by part.
+const BUFFER_BYTES: usize = 11 << 20;
+/// A caller that sends more slowly than this would keep the others from their turns.
+const PART_DEADLINE: Duration = Duration::from_secs(120);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -126,15 +129,14 @@ impl Archives {
             let _ordered = self.marks.lock().await;
             self.clear_mark(key).await?;
         }
-        let part_bytes = size.min(self.part_bytes as u64) as u32;
-        let _buffer = self.buffers.acquire_many(part_bytes).await.map_err(|error| Error::Backend(error.to_string()))?;
         let mut content = StreamReader::new(verified(chunks, key.sha256().clone()));
         if size < self.part_bytes as u64 {
             // Asking for one more byte reads on to the end, where the digest is checked.
-            self.objects.put(&path(ARCHIVES, key), read_part(&mut content, part_bytes + 1).await?).await?;
+            let (whole, _room) = self.read_part(&mut content, size as usize + 1).await?;
+            self.objects.put(&path(ARCHIVES, key), whole).await?;
         } else {
             let mut upload = self.objects.put_multipart(&path(ARCHIVES, key)).await?;
-            if let Err(error) = write_parts(upload.as_mut(), &mut content, part_bytes).await {
+            if let Err(error) = self.write_parts(upload.as_mut(), &mut content).await {
                 if let Err(error) = upload.abort().await {
                     tracing::warn!(archive = %key, %error, "cannot remove an unfinished upload");
                 }
@@ -144,6 +146,37 @@ impl Archives {
         self.metrics.transferred.with_label_values(&["in"]).inc_by(size);
         self.changed.notify_one();
         Ok(())
+    }
+
+    async fn write_parts(
+        &self,
+        upload: &mut dyn MultipartUpload,
+        content: &mut (impl AsyncRead + Unpin),
+    ) -> Result<(), Error> {
+        loop {
+            let (part, _room) = self.read_part(content, self.part_bytes).await?;
+            if part.content_length() == 0 {
+                break;
+            }
+            upload.put_part(part).await?;
+        }
+        upload.complete().await?;
+        Ok(())
+    }
+
+    /// Short only at the end of the content. Hold the permit for as long as the part.
+    async fn read_part(
+        &self,
+        content: &mut (impl AsyncRead + Unpin),
+        bytes: usize,
+    ) -> Result<(PutPayload, SemaphorePermit<'_>), Error> {
+        let room = self.buffers.acquire_many(bytes as u32).await.map_err(|error| Error::Backend(error.to_string()))?;
+        let mut part = Vec::with_capacity(bytes);
+        let read = timeout(PART_DEADLINE, content.take(bytes as u64).read_to_end(&mut part)).await;
+        match read.map_err(io::Error::from).flatten() {
+            Ok(_) => Ok((part.into(), room)),
+            Err(error) => Err(Mismatch::within(&error).cloned().map_or(Error::Upload(error), Error::Checksum)),
+        }
     }
 
     pub async fn delete(&self, key: &Key) -> Result<(), Error> {
@@ -190,29 +223,5 @@ impl Archives {
             }
         }
         Ok(ours)
-    }
-}
-
-async fn write_parts(
-    upload: &mut dyn MultipartUpload,
-    content: &mut (impl AsyncRead + Unpin),
-    part_bytes: u32,
-) -> Result<(), Error> {
-    loop {
-        let part = read_part(content, part_bytes).await?;
-        if part.content_length() == 0 {
-            upload.complete().await?;
-            return Ok(());
-        }
-        upload.put_part(part).await?;
-    }
-}
-
-/// Short only at the end of the content.
-async fn read_part(content: &mut (impl AsyncRead + Unpin), bytes: u32) -> Result<PutPayload, Error> {
-    let mut part = Vec::with_capacity(bytes as usize);
-    match content.take(bytes.into()).read_to_end(&mut part).await {
-        Ok(_) => Ok(part.into()),
-        Err(error) => Err(Mismatch::within(&error).cloned().map_or(Error::Upload(error), Error::Checksum)),
     }
 }

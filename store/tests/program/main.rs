@@ -69,7 +69,7 @@ async fn keeps_archives_whole_and_prunes_only_marked_ones(store: &Store) {
     assert_eq!(operator.list(Some("other")).await.unwrap(), []);
 }
 
-/// Sends a gibibyte in and out, and checks the program's peak memory.
+/// Sends a gibibyte in and out, then twenty archives at once, and checks the program's peak memory.
 async fn streams_a_gibibyte_in_little_memory(store: &Store) {
     let (_, block) = archive("team", 1 << 20);
     let mut hasher = fissile_wire::store::Hasher::default();
@@ -79,7 +79,14 @@ async fn streams_a_gibibyte_in_little_memory(store: &Store) {
     agent.put(&key, 1 << 30, stream::repeat(block).take(1024).map(Ok).boxed()).await.unwrap();
     let chunks = agent.get(&key).await.unwrap().chunks;
     assert_eq!(chunks.try_fold(0, async |size, chunk| Ok(size + chunk.len())).await.unwrap(), 1 << 30);
-    let peak = store.peak_memory_kib();
-    println!("the store's peak resident memory: {peak} KiB");
-    assert!(peak < 64 << 10);
+    let alone = store.peak_memory_kib();
+    let round_trip = async |n: usize| {
+        let (key, bytes) = archive("team", (6 << 20) + n);
+        agent.put_bytes(&key, bytes.clone()).await.unwrap();
+        assert!(read(&agent, &key).await.unwrap() == bytes);
+    };
+    futures::future::join_all((0..20).map(round_trip)).await;
+    let together = store.peak_memory_kib();
+    println!("the store's peak resident KiB: {alone} for the gibibyte, {together} for twenty at once");
+    assert!(alone < 64 << 10 && together < 96 << 10);
 }
