@@ -62,6 +62,17 @@ impl Site<'_> {
                 let (url, sha256, network) = ((*url).to_owned(), sha256.clone(), self.settings.network());
                 spec["containers"] =
                     json!([self.fetcher(&Task::Download(Download { store, url, sha256, limits, network }))]);
+                // A node that may run the function may fetch its code, and can pull the agent with the same secrets.
+                if let Some(runtime) =
+                    self.environment.and_then(|environment| environment.spec.runtime.podspec.as_ref())
+                {
+                    let placement = json!({
+                        "nodeSelector": runtime.node_selector,
+                        "tolerations": runtime.tolerations,
+                        "imagePullSecrets": runtime.image_pull_secrets,
+                    });
+                    merge(&mut spec, placement);
+                }
             }
             Job::Build { source, command, environment } => {
                 metadata["labels"][labels::BUILDER_ENVIRONMENT_NAME] = environment.name_any().into();
@@ -158,8 +169,11 @@ mod tests {
     use super::*;
 
     fn build_pod(builder: Value, command: &str) -> Value {
-        let environment = json!({ "metadata": { "name": "e" }, "spec": { "version": 3, "builder": builder } });
-        let environment = &serde_json::from_value(environment).unwrap();
+        let environment = &Environment::new("e", serde_json::from_value(json!({ "builder": builder })).unwrap());
+        pod_spec(environment, &Job::Build { source: Sha256::of(b""), command, environment })
+    }
+
+    fn pod_spec(environment: &Environment, job: &Job<'_>) -> Value {
         let site = Site {
             package: &Package::new("p", Default::default()),
             environment: Some(environment),
@@ -168,7 +182,15 @@ mod tests {
             store_address: "store:1".into(),
             confinement: Confinement::default(),
         };
-        site.pod("pod", &Job::Build { source: Sha256::of(b""), command, environment })["spec"].take()
+        site.pod("pod", job)["spec"].take()
+    }
+
+    #[test]
+    fn a_download_may_run_where_the_function_may_and_takes_nothing_else_from_it() {
+        let podspec = json!({ "tolerations": [{ "key": "functions" }], "containers": [{ "name": "e" }] });
+        let spec = serde_json::from_value(json!({ "runtime": { "podspec": podspec } })).unwrap();
+        let spec = pod_spec(&Environment::new("e", spec), &Job::Download { url: "http://files/a", sha256: None });
+        assert_eq!((&spec["tolerations"], &spec["containers"][1]), (&podspec["tolerations"], &Value::Null));
     }
 
     #[test]

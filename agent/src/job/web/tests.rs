@@ -64,10 +64,12 @@ async fn answer(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> String {
     while !head.ends_with(b"\r\n\r\n") {
         head.push(stream.read_u8().await.unwrap());
     }
-    let target = String::from_utf8(head).unwrap().split(' ').nth(1).unwrap().to_owned();
+    let head = String::from_utf8(head).unwrap();
+    let target = head.split(' ').nth(1).unwrap().to_owned();
     let answer = match target.as_str() {
         "files.invalid:443" => "200 OK\r\n\r\n".to_owned(),
         "/code" | "http://files.invalid/code" => "200 OK\r\ncontent-length: 4\r\n\r\ncode".to_owned(),
+        "/private" if head.contains("Basic bWU6aHVzaA==") => "200 OK\r\ncontent-length: 4\r\n\r\nmine".to_owned(),
         "/moved" => "302 Found\r\nconnection: close\r\ncontent-length: 0\r\nlocation: /code\r\n\r\n".to_owned(),
         "/loop" => "302 Found\r\nconnection: close\r\ncontent-length: 0\r\nlocation: /loop\r\n\r\n".to_owned(),
         "/short" | "/stall" => "200 OK\r\ncontent-length: 100\r\n\r\nco".to_owned(),
@@ -97,6 +99,14 @@ async fn https_follows_redirects_and_needs_a_trusted_authority() {
     assert_eq!(body(&url, &server.direct()).await.unwrap(), "code");
     let untrusted = body(&url, &Network { authorities: String::new(), ..server.direct() }).await.unwrap_err();
     assert!(untrusted.message.contains("certificate"), "{untrusted}");
+}
+
+#[tokio::test]
+async fn a_password_in_the_url_is_sent_and_never_shown() {
+    let server = Server::start().await;
+    let url = |path| server.url("http", path).replace("://", "://me:hush@");
+    assert_eq!(body(&url("/private"), &server.direct()).await.unwrap(), "mine");
+    assert!(!body(&url("/missing"), &server.direct()).await.unwrap_err().message.contains("hush"));
 }
 
 #[tokio::test]

@@ -1,6 +1,8 @@
+use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
-use fissile_e2e::{cluster, condition, eventually_within, kubectl, serve_files};
+use fissile_e2e::{cluster, condition, eventually_within, kubectl, run_with_input, serve_files};
 
 use super::web::Web;
 use super::*;
@@ -55,18 +57,35 @@ fn only_a_change_builds_and_the_last_good_build_serves() {
     );
 }
 
+/// `greeting` 1.0, an extension module in C.
+fn write_compiled_wheel(folder: &Path) {
+    let source = r#"
+        #include <Python.h>
+        static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "greeting"};
+        PyMODINIT_FUNC PyInit_greeting(void) {
+            PyObject *module = PyModule_Create(&definition);
+            PyModule_AddStringConstant(module, "TEXT", "from a wheel");
+            return module;
+        }"#;
+    let mut compiler = Command::new("cc");
+    compiler.args(["-shared", "-fPIC", "-xc", "-", "-o", "greeting.so", "-I"]).current_dir(folder);
+    run_with_input(compiler.arg(cluster::tools().join("include/python3.11")), source).ok();
+    let tag = format!("cp311-cp311-manylinux2014_{}", std::env::consts::ARCH);
+    let wheel = manifest::zip(&[
+        ("greeting.so", std::fs::read(folder.join("greeting.so")).unwrap()),
+        ("greeting-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: greeting\nVersion: 1.0\n".into()),
+        ("greeting-1.0.dist-info/WHEEL", format!("Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n").into()),
+        ("greeting-1.0.dist-info/RECORD", Vec::new()),
+    ]);
+    std::fs::write(folder.join(format!("greeting-1.0-{tag}.whl")), wheel).unwrap();
+}
+
 #[test]
-fn requirements_are_installed_under_restricted_pod_security_and_an_arbitrary_uid() {
+fn a_compiled_wheel_is_installed_under_restricted_pod_security_and_an_arbitrary_uid() {
     let namespace = Namespace::new("pip");
     kubectl(&["label", "namespace", &namespace.name, "pod-security.kubernetes.io/enforce=restricted"]).ok();
     let wheels = tempfile::tempdir().unwrap();
-    let wheel = manifest::zip(&[
-        ("greeting.py", "TEXT = 'from a wheel'"),
-        ("greeting-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: greeting\nVersion: 1.0\n"),
-        ("greeting-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"),
-        ("greeting-1.0.dist-info/RECORD", ""),
-    ]);
-    std::fs::write(wheels.path().join("greeting-1.0-py3-none-any.whl"), wheel).unwrap();
+    write_compiled_wheel(wheels.path());
     let code = "import greeting, os\ndef main(): return f'{greeting.TEXT} as {os.getuid()}'";
     let source = manifest::zip(&[("main.py", code), ("requirements.txt", "greeting==1.0")]);
     std::fs::write(wheels.path().join("source.zip"), source).unwrap();

@@ -114,7 +114,11 @@ fn a_gibibyte_loads_with_the_store_and_the_agent_under_64_mib() {
         let ready = condition(&namespace.get("Package", "large"), "Ready").clone();
         if ready["status"] == "True" { Ok(()) } else { Err(ready.to_string()) }
     });
-    let call = expose(&namespace, "large").request("GET").timeout(Duration::from_secs(180));
+    let mut function = manifest::function("large");
+    function["spec"]["functionTimeout"] = json!(600);
+    function["spec"]["InvokeStrategy"]["ExecutionStrategy"]["SpecializationTimeout"] = json!(600);
+    namespace.apply(json!([function, manifest::route("large", &namespace.path("large"))]));
+    let call = namespace.wait_routed("large").request("GET").timeout(Duration::from_secs(600));
     assert_eq!(call.send().ok(), (1 << 30).to_string());
 
     let agent = peak_kib(&namespace.wait_pods("functionName=large", 1)[0]).unwrap();
