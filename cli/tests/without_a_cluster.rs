@@ -34,8 +34,37 @@ fn answer_once(server: &TcpListener, status: &str, body: &str) -> String {
     let (socket, _) = server.accept().unwrap();
     let mut request = BufReader::new(&socket);
     request.fill_buf().unwrap();
-    write!(&socket, "HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+    write!(&socket, "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
     std::io::read_to_string(request).unwrap_or_default()
+}
+
+/// A socket that `folder`'s kubeconfig takes for the cluster.
+fn api_server(folder: &Path) -> TcpListener {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let config = format!(
+        "{{current-context: c, contexts: [{{name: c, context: {{cluster: c}}}}], \
+         clusters: [{{name: c, cluster: {{server: 'http://{}'}}}}]}}",
+        server.local_addr().unwrap()
+    );
+    fs::write(folder.join("kubeconfig"), config).unwrap();
+    server
+}
+
+#[test]
+fn a_list_is_read_page_by_page_and_waits_when_told_to() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = api_server(folder.path());
+    let requests = std::thread::spawn(move || {
+        [
+            ("200 OK", "{}"),
+            ("200 OK", r#"{"metadata": {"continue": "a+b"}, "items": [{"metadata": {"name": "one"}}]}"#),
+            ("429 Too Many Requests", ""),
+            ("200 OK", r#"{"metadata": {}, "items": [{"metadata": {"name": "two"}}]}"#),
+        ]
+        .map(|(status, body)| answer_once(&server, status, body))
+    });
+    assert_eq!(ok(folder.path(), "fn list -o name"), "one\ntwo\n");
+    assert!(requests.join().unwrap()[3].contains("continue=a%2Bb "));
 }
 
 #[test]
@@ -55,13 +84,7 @@ fn a_missing_cluster_is_told_from_a_silent_one_and_from_one_without_fissile() {
     let folder = tempfile::tempdir().unwrap();
     assert_refused(folder.path(), "fn list", "no cluster is configured");
 
-    let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    let config = format!(
-        "{{current-context: c, contexts: [{{name: c, context: {{cluster: c}}}}], \
-         clusters: [{{name: c, cluster: {{server: 'http://{}'}}}}]}}",
-        server.local_addr().unwrap()
-    );
-    fs::write(folder.path().join("kubeconfig"), config).unwrap();
+    let server = api_server(folder.path());
     std::thread::scope(|scope| {
         scope.spawn(|| answer_once(&server, "404 Not Found", ""));
         assert_refused(folder.path(), "fn list", "Fissile is not installed");
