@@ -1,7 +1,7 @@
 //! The pods that functions run in. A template leaves the agent's image out until it has been
 //! hashed, so that an upgrade of Fissile changes no revision.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use fissile_crds::{Environment, Executor, Function, labels, quantity};
 use fissile_kit::{
@@ -15,7 +15,7 @@ use fissile_wire::{
     runtime::{CODE_DIRECTORY, CONFIG_MAPS_DIRECTORY, LOAD_PATH_V1, LOAD_PATH_V2, SECRETS_DIRECTORY},
     tls,
 };
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::api::core::v1::ResourceRequirements;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
@@ -144,7 +144,6 @@ fn runtime_pod(environment: &Environment, function: Option<&Function>, confineme
         "name": name,
         "image": runtime.image,
         "imagePullPolicy": "IfNotPresent",
-        "resources": environment.spec.resources,
         "volumeMounts": mounts,
         "lifecycle": { "preStop": { "httpGet": hook(DRAINED_PATH) } },
     });
@@ -168,6 +167,7 @@ fn runtime_pod(environment: &Environment, function: Option<&Function>, confineme
             ],
         },
     });
+    merge(container(&mut pod, &name), resources(&environment.spec.resources));
     let alias = runtime.container.as_ref().map(|container| container.name.as_str()).unwrap_or_default();
     merge_pod_spec(&mut pod, json!({ "containers": runtime.container.as_slice() }), &name, &[alias]);
     merge_pod_spec(&mut pod, json!(runtime.podspec), &name, &[alias, &given_name]);
@@ -257,17 +257,21 @@ fn merge_pod_spec(pod: &mut Value, mut theirs: Value, main: &str, aliases: &[&st
     merge(&mut pod["spec"], theirs);
 }
 
-/// What a function sets on its container. A resource of zero is not set.
-fn overrides(function: &Function) -> Value {
-    let spec = &function.spec;
+/// The `resources` of a container, in which an amount of zero is not set.
+fn resources(given: &ResourceRequirements) -> Value {
     let mut container = json!({});
-    for (field, amounts) in [("requests", &spec.resources.requests), ("limits", &spec.resources.limits)] {
-        let given: BTreeMap<_, &Quantity> =
-            amounts.iter().flatten().filter(|(_, amount)| quantity::value(amount) != Some(0.0)).collect();
-        if !given.is_empty() {
-            container["resources"][field] = json!(given);
+    for (field, amounts) in [("requests", &given.requests), ("limits", &given.limits)] {
+        for (name, amount) in amounts.iter().flatten().filter(|(_, amount)| quantity::value(amount) != Some(0.0)) {
+            container["resources"][field][name] = json!(amount);
         }
     }
+    container
+}
+
+/// What a function sets on its container.
+fn overrides(function: &Function) -> Value {
+    let spec = &function.spec;
+    let mut container = resources(&spec.resources);
     if !spec.env.is_empty() {
         container["env"] = json!(spec.env);
     }
