@@ -160,26 +160,13 @@ fn find(tenants: &mut [Tenant], revision: Revision) -> Option<&mut Tenant> {
 
 #[cfg(test)]
 mod tests {
-    use fissile_wire::{Blob, agent::Code, runtime::FunctionMetadata};
+    use fissile_wire::runtime::FunctionMetadata;
 
     use super::*;
 
     fn load(function: &str, revision: u64) -> Load {
-        Load {
-            function: FunctionMetadata { uid: function.into(), ..FunctionMetadata::default() },
-            revision: Revision(revision),
-            code: Code::Inline { bytes: Blob::default(), sha256: String::new() },
-            keep_archive: false,
-            entry_point: String::new(),
-            environment_version: 3,
-            load_path: String::new(),
-            shared: false,
-            secrets: Vec::new(),
-            config_maps: Vec::new(),
-            slots: 1,
-            once: false,
-            deadline_seconds: 1,
-        }
+        let function = FunctionMetadata { uid: function.into(), ..FunctionMetadata::default() };
+        Load { function, ..Load::empty(Revision(revision)) }
     }
 
     /// A pod whose only slot router 7 holds.

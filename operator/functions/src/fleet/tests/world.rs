@@ -10,8 +10,8 @@ use std::{
 use fissile_agent::tenancy::Tenancy;
 use fissile_kit::Key;
 use fissile_wire::{
-    Blob, Revision, Uid,
-    agent::{Code, Fault, Load, LoadFailure, LoadTimes, Phase, Retirement, ToAgent},
+    Revision, Uid,
+    agent::{Fault, Load, LoadFailure, LoadTimes, Phase, Retirement, ToAgent},
     link::{self, Demand, ToRouter},
     runtime::FunctionMetadata,
 };
@@ -113,18 +113,9 @@ impl World {
         let (uid, revision) = (uid(function), revision(function, version));
         let load = Load {
             function: FunctionMetadata { uid: uid.clone(), ..FunctionMetadata::default() },
-            revision,
-            code: Code::Inline { bytes: Blob::default(), sha256: String::new() },
-            keep_archive: false,
-            entry_point: String::new(),
-            environment_version: 3,
-            load_path: String::new(),
-            shared: false,
-            secrets: Vec::new(),
-            config_maps: Vec::new(),
             slots: scale.slots_per_pod,
             once: scale.once,
-            deadline_seconds: 1,
+            ..Load::empty(revision)
         };
         let target = Target { revision, load: Some(Arc::new(load)), supply: Supply::Pool(self.pool.id.clone()) };
         let desired = Desired { key: Key::new("shop", &uid), generation: 1, target: Ok(Arc::new(target)), scale };
