@@ -117,6 +117,10 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn fail(&mut self, job: &Job<'_>, record: &mut PackageJob, setback: Setback) -> Unready {
+        // Waiting out a store or a quota must not lengthen the pause after a pod's first failure.
+        if Reason::named(&record.reason).longest_pause_seconds() != setback.reason.longest_pause_seconds() {
+            record.failures = 0;
+        }
         record.failures = record.failures.saturating_add(1);
         record.reason = setback.reason.name().to_owned();
         record.message = setback.message;

@@ -200,6 +200,15 @@ fn a_passing_fault_is_retried_with_growing_pauses_and_stays_in_view() {
 }
 
 #[test]
+fn an_outage_does_not_lengthen_the_pause_after_a_later_fault() {
+    let mut world = World::building(literal("a"));
+    for _ in 0..10 {
+        world.fail(Reason::StoreUnavailable).wait(30);
+    }
+    world.fail(Reason::Interrupted).wait(2).settle().shows("running", "Building", 12);
+}
+
+#[test]
 fn a_pod_whose_node_is_silent_is_not_running_for_ever() {
     let mut world = World::building(literal("a"));
     world.settle().wait(2700).settle().shows("running", "Building", 1);
