@@ -160,10 +160,14 @@ fn a_build_that_cannot_start_or_is_killed_says_why() {
 
     let running = |package: &Value| package["status"]["buildstatus"] == "running";
     let first = namespace.wait_for("Package", "evicted", "a running build", running)["status"]["job"]["pod"].take();
-    namespace.delete("pod", first.as_str().unwrap());
+    // Held, because a pod that is gone before the operator looks is started again with no word.
+    let pod = first.as_str().unwrap();
+    namespace.patch("pod", pod, json!({"metadata": {"finalizers": ["example.com/held"]}}));
+    namespace.delete("pod", pod);
     namespace.wait_for("Package", "evicted", "another attempt", |package| {
         running(package) && package["status"]["job"]["pod"] != first
     });
+    namespace.patch("pod", pod, json!({"metadata": {"finalizers": null}}));
     assert_mentions(&namespace.events("evicted"), &["Interrupted: the build pod was deleted"]);
 }
 
