@@ -99,7 +99,7 @@ class Bench:
             "image": image,
             "args": arguments,
             # When the CPU is short, requests decide who gets it: a router's for a proxy, else a function pod's.
-            "resources": {"requests": {"cpu": "20m" if image == self.images.nginx else "2m"}},
+            "resources": {"requests": {"cpu": "20m" if image == self.images.nginx else "5m"}},
             "volumeMounts": [{"name": f"v{index}", "mountPath": path} for index, path in enumerate(mounts)],
         }
         spec = {

@@ -213,7 +213,7 @@ fn agent_container(environment: &Environment, mut mounts: Vec<Value>) -> Value {
             { "name": variables::CALL_PORT, "value": environment.function_port().to_string() },
         ],
         // Limits are set because a ResourceQuota may demand them.
-        "resources": { "requests": { "cpu": "2m", "memory": "8Mi" }, "limits": { "cpu": "1", "memory": "256Mi" } },
+        "resources": { "requests": { "cpu": "5m", "memory": "8Mi" }, "limits": { "cpu": "1", "memory": "256Mi" } },
         "securityContext": agent_security_context(),
         "volumeMounts": mounts,
     })
