@@ -50,7 +50,11 @@ impl Authority {
     fn generate() -> anyhow::Result<Data> {
         let key = KeyPair::generate()?;
         let certificate = authority_params().self_signed(&key)?;
-        Ok(data([(AUTHORITY_FILE, certificate.pem().into()), (AUTHORITY_KEY, key.serialize_pem().into()), (REVISION_KEY, random_text()?)]))
+        Ok(data([
+            (AUTHORITY_FILE, certificate.pem().into()),
+            (AUTHORITY_KEY, key.serialize_pem().into()),
+            (REVISION_KEY, random_text()?),
+        ]))
     }
 
     fn from_data(data: &Data, lifetime: Duration) -> anyhow::Result<Self> {
@@ -96,7 +100,8 @@ impl Authority {
     /// How long a certificate with this stamp can be left alone, under today's lifetime and its own.
     fn time_left(&self, stamp: &str, now: i64) -> Option<Duration> {
         let (issued, renewal) = stamp.strip_prefix(&self.fingerprint)?.trim().split_once(' ')?;
-        let due = issued.parse::<i64>().ok()?.saturating_add(self.renew_after().as_secs() as i64).min(renewal.parse().ok()?);
+        let due =
+            issued.parse::<i64>().ok()?.saturating_add(self.renew_after().as_secs() as i64).min(renewal.parse().ok()?);
         (due > now).then(|| Duration::from_secs(due.abs_diff(now)))
     }
 }
@@ -104,14 +109,22 @@ impl Authority {
 impl Context {
     /// Makes sure that a Secret holds a fresh certificate for `holder`, and gives the time after
     /// which to call again. It makes no request while the Secret is in order.
-    pub async fn ensure_certificate(&self, secret: &Key, holder: &Identity, owner: Option<OwnerReference>) -> anyhow::Result<Duration> {
+    pub async fn ensure_certificate(
+        &self,
+        secret: &Key,
+        holder: &Identity,
+        owner: Option<OwnerReference>,
+    ) -> anyhow::Result<Duration> {
         let now = OffsetDateTime::now_utc().unix_timestamp();
         let stamp = self.caches.secrets.get(secret);
         if let Some(left) = stamp.and_then(|stamp| self.authority.time_left(stamp.issued.as_ref()?, now)) {
             return Ok(left);
         }
         let pem = self.authority.issue(vec![holder.to_string()])?;
-        let mut object = secret_object(secret, &data([(CERTIFICATE_FILE, pem.certificate), (KEY_FILE, pem.key), (AUTHORITY_FILE, pem.authority)]));
+        let mut object = secret_object(
+            secret,
+            &data([(CERTIFICATE_FILE, pem.certificate), (KEY_FILE, pem.key), (AUTHORITY_FILE, pem.authority)]),
+        );
         object["metadata"]["annotations"] = json!({ ISSUED_ANNOTATION: self.authority.stamp(now) });
         object["metadata"]["ownerReferences"] = json!(owner.as_slice());
         self.cluster.apply(object).await?;
@@ -126,7 +139,8 @@ pub fn agent_secret_name(owner_uid: &str) -> String {
 
 /// Renews the certificates of this replica, the router and the store.
 pub async fn run(context: Arc<Context>) -> anyhow::Result<()> {
-    const HOLDERS: [(&str, Identity); 2] = [("fissile-router-tls", Identity::Router), ("fissile-store-tls", Identity::Store)];
+    const HOLDERS: [(&str, Identity); 2] =
+        [("fissile-router-tls", Identity::Router), ("fissile-store-tls", Identity::Store)];
     let (queue, namespace) = (Queue::default(), context.settings.namespace.clone());
     HOLDERS.iter().for_each(|(name, _)| queue.add(Key::new(&namespace, name)));
     let changed = queue.clone();
@@ -139,7 +153,8 @@ pub async fn run(context: Arc<Context>) -> anyhow::Result<()> {
     let others = context.run_on_leader("certificate", queue, move |key| {
         let context = shared.clone();
         async move {
-            let (_, holder) = HOLDERS.into_iter().find(|(name, _)| **name == *key.name).context("not a certificate of ours")?;
+            let (_, holder) =
+                HOLDERS.into_iter().find(|(name, _)| **name == *key.name).context("not a certificate of ours")?;
             Ok(Next::After(context.ensure_certificate(&key, &holder, None).await?))
         }
     });
@@ -172,7 +187,12 @@ fn secret_object(key: &Key, data: &Data) -> Value {
     json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data })
 }
 
-async fn read_or_create(cluster: &Cluster, namespace: &str, name: &str, generate: fn() -> anyhow::Result<Data>) -> anyhow::Result<Data> {
+async fn read_or_create(
+    cluster: &Cluster,
+    namespace: &str,
+    name: &str,
+    generate: fn() -> anyhow::Result<Data>,
+) -> anyhow::Result<Data> {
     let api = cluster.api::<Secret>(namespace);
     let secret = match api.get_opt(name).await.with_context(|| format!("cannot read Secret {name}"))? {
         Some(secret) => secret,
@@ -233,7 +253,10 @@ mod tests {
         let impostor = Pem { authority: ours.certificate.clone(), ..foreign.issue_for_operator("fission").unwrap() };
 
         assert_eq!(handshake(&operator, &holding(&agent), &agent).await, Some(Identity::Operator));
-        assert_eq!(handshake(&holding(&agent), &holding(&Identity::Store), &Identity::Store).await, Some(agent.clone()));
+        assert_eq!(
+            handshake(&holding(&agent), &holding(&Identity::Store), &Identity::Store).await,
+            Some(agent.clone())
+        );
         assert_eq!(handshake(&operator, &holding(&agent), &Identity::Agent { namespace: "other".into() }).await, None);
         assert_eq!(handshake(&Credentials::new(impostor).unwrap(), &holding(&agent), &agent).await, None);
     }

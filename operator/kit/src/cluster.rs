@@ -54,7 +54,12 @@ impl Cluster {
     }
 
     /// Deletes the object if it still has this UID. One that is gone is no error.
-    pub async fn delete(api: &Api<DynamicObject>, name: &str, uid: &str, grace_seconds: Option<u32>) -> kube::Result<()> {
+    pub async fn delete(
+        api: &Api<DynamicObject>,
+        name: &str,
+        uid: &str,
+        grace_seconds: Option<u32>,
+    ) -> kube::Result<()> {
         let params = DeleteParams {
             grace_period_seconds: grace_seconds,
             preconditions: Some(Preconditions { uid: Some(uid.into()), resource_version: None }),
@@ -112,7 +117,9 @@ impl Cluster {
     pub(crate) fn report_unreadable(&self, kind: ApiResource, object: DynamicObject, error: &serde_json::Error) {
         tracing::warn!(kind = kind.kind, object = %Key::of(&object), %error, "cannot read an object");
         let old = object.data["status"].clone();
-        if ready(&old)["reason"] == "Unreadable" && ready(&old)["observedGeneration"] == json!(object.metadata.generation) {
+        if ready(&old)["reason"] == "Unreadable"
+            && ready(&old)["observedGeneration"] == json!(object.metadata.generation)
+        {
             return;
         }
         let mut new = if old.is_object() { old.clone() } else { json!({}) };
@@ -126,7 +133,9 @@ impl Cluster {
         }]);
         let cluster = self.clone();
         tokio::spawn(async move {
-            if let Err(error) = cluster.replace_status(&kind, object.object_ref(&kind), &object.metadata, old, new).await {
+            if let Err(error) =
+                cluster.replace_status(&kind, object.object_ref(&kind), &object.metadata, old, new).await
+            {
                 tracing::warn!(%error, "cannot report an unreadable object");
             }
         });

@@ -52,7 +52,12 @@ impl Drop for ReadinessHold {
 
 impl Context {
     /// Loads or makes the install's secrets, fills the caches, and stands for the Lease.
-    pub async fn start(client: Client, settings: Settings, metrics: Registry, stopping: CancellationToken) -> anyhow::Result<Arc<Self>> {
+    pub async fn start(
+        client: Client,
+        settings: Settings,
+        metrics: Registry,
+        stopping: CancellationToken,
+    ) -> anyhow::Result<Arc<Self>> {
         let cluster = Cluster { events: Recorder::start(client.clone(), &settings.pod_name, &metrics)?, client };
         let authority = Authority::load(&cluster, &settings).await?;
         let signer = certificates::load_signer(&cluster, &settings).await?;
@@ -69,7 +74,8 @@ impl Context {
         let (lead, leading) = watch::channel(false);
         let finishing = TaskTracker::new();
         finishing.spawn(Candidate::new(&cluster, &settings).run(lead, stopping.clone()));
-        let leader = register_int_gauge_with_registry!("fissile_operator_leader", "1 on the replica that leads.", metrics)?;
+        let leader =
+            register_int_gauge_with_registry!("fissile_operator_leader", "1 on the replica that leads.", metrics)?;
         let mut changes = leading.clone();
         tokio::spawn(async move {
             while changes.changed().await.is_ok() {
@@ -105,16 +111,31 @@ impl Context {
 
     /// Reconciles queued keys while this replica leads. Keys queued on a follower wait for its lead,
     /// so it starts with a pass over all that has changed.
-    pub async fn run_on_leader<F>(&self, name: &'static str, queue: Queue, reconcile: impl Fn(Key) -> F + Send + Sync + 'static)
-    where
+    pub async fn run_on_leader<F>(
+        &self,
+        name: &'static str,
+        queue: Queue,
+        reconcile: impl Fn(Key) -> F + Send + Sync + 'static,
+    ) where
         F: Future<Output = anyhow::Result<Next>> + Send + 'static,
     {
-        controller::run(name, queue, Box::new(move |key| reconcile(key).boxed()), self.leading.clone(), &self.controllers).await;
+        controller::run(
+            name,
+            queue,
+            Box::new(move |key| reconcile(key).boxed()),
+            self.leading.clone(),
+            &self.controllers,
+        )
+        .await;
     }
 
     /// Reconciles queued keys whoever leads. For passes that only fill memory.
-    pub async fn run_everywhere<F>(&self, name: &'static str, queue: Queue, reconcile: impl Fn(Key) -> F + Send + Sync + 'static)
-    where
+    pub async fn run_everywhere<F>(
+        &self,
+        name: &'static str,
+        queue: Queue,
+        reconcile: impl Fn(Key) -> F + Send + Sync + 'static,
+    ) where
         F: Future<Output = anyhow::Result<Next>> + Send + 'static,
     {
         let (_always, enabled) = watch::channel(true);

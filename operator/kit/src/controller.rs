@@ -115,7 +115,13 @@ impl Metrics {
 pub(crate) type Reconcile = Box<dyn Fn(Key) -> BoxFuture<'static, anyhow::Result<Next>> + Send + Sync>;
 
 /// Starts passes while `enabled` is true. Keys queued meanwhile are kept until it is.
-pub(crate) async fn run(name: &'static str, queue: Queue, reconcile: Reconcile, mut enabled: watch::Receiver<bool>, metrics: &Metrics) {
+pub(crate) async fn run(
+    name: &'static str,
+    queue: Queue,
+    reconcile: Reconcile,
+    mut enabled: watch::Receiver<bool>,
+    metrics: &Metrics,
+) {
     let [succeeded, failed] = ["success", "error"].map(|result| metrics.passes.with_label_values(&[name, result]));
     let seconds = metrics.seconds.with_label_values(&[name]);
     let mut due = pin!(scheduler(queue.requests()));
@@ -184,7 +190,9 @@ mod tests {
             pass.boxed()
         };
         let keys = queue.clone();
-        tokio::spawn(async move { run("test", keys, Box::new(reconcile), enabled, &Metrics::register(&Registry::new()).unwrap()).await });
+        tokio::spawn(async move {
+            run("test", keys, Box::new(reconcile), enabled, &Metrics::register(&Registry::new()).unwrap()).await
+        });
 
         queue.add(Key::new("a", "b"));
         sleep(Duration::from_secs(5)).await;

@@ -75,10 +75,13 @@ impl Candidate {
 
     async fn contend(&mut self) -> anyhow::Result<bool> {
         let now = MicroTime(Timestamp::now());
-        let mut spec = json!({ "holderIdentity": self.identity, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now });
+        let mut spec =
+            json!({ "holderIdentity": self.identity, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now });
         let Some(lease) = self.api.get_opt(NAME).await? else {
-            let metadata = json!({ "name": NAME, "namespace": self.namespace, "labels": { MANAGED_BY.0: MANAGED_BY.1 } });
-            let lease = json!({ "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec });
+            let metadata =
+                json!({ "name": NAME, "namespace": self.namespace, "labels": { MANAGED_BY.0: MANAGED_BY.1 } });
+            let lease =
+                json!({ "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec });
             self.cluster.create(lease).await?;
             return Ok(true);
         };
@@ -99,7 +102,8 @@ impl Candidate {
         let lease = self.api.get(NAME).await?;
         if holder(&lease) == self.identity {
             let metadata = json!({ "resourceVersion": lease.metadata.resource_version });
-            Cluster::merge(&self.api, NAME, json!({ "metadata": metadata, "spec": { "holderIdentity": null } })).await?;
+            Cluster::merge(&self.api, NAME, json!({ "metadata": metadata, "spec": { "holderIdentity": null } }))
+                .await?;
         }
         Ok(())
     }

@@ -61,7 +61,8 @@ pub struct Confinement {
 impl Confinement {
     pub fn of(namespace: &NamespaceView, always_restricted: bool) -> Self {
         Self {
-            restricted: always_restricted || namespace.labels.get(ENFORCE_LABEL).is_some_and(|level| level == "restricted"),
+            restricted: always_restricted
+                || namespace.labels.get(ENFORCE_LABEL).is_some_and(|level| level == "restricted"),
             assigns_users: namespace.annotations.contains_key(ASSIGNED_USERS_ANNOTATION),
         }
     }
@@ -78,7 +79,9 @@ impl Confinement {
         }
         fill(&mut spec["securityContext"], pod);
         for list in ["initContainers", "containers"] {
-            for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().filter(|item| item.is_object()) {
+            for container in
+                spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().filter(|item| item.is_object())
+            {
                 let defaults = json!({ "allowPrivilegeEscalation": false, "capabilities": { "drop": ["ALL"] } });
                 fill(&mut container["securityContext"], defaults);
             }
@@ -112,9 +115,15 @@ mod tests {
             "tolerations": [{ "key": "one" }],
         });
         let theirs = json!({ "name": "a", "image": "", "args": ["2"], "env": [{ "name": "K", "valueFrom": {} }] });
-        merge(&mut spec, json!({ "containers": [theirs, { "name": "b" }], "tolerations": [{ "key": "two" }], "hostname": null }));
+        merge(
+            &mut spec,
+            json!({ "containers": [theirs, { "name": "b" }], "tolerations": [{ "key": "two" }], "hostname": null }),
+        );
         let merged = json!({ "name": "a", "image": "x", "args": ["2"], "env": [{ "name": "K", "valueFrom": {} }] });
-        assert_eq!(spec, json!({ "containers": [merged, { "name": "b" }], "tolerations": [{ "key": "one" }, { "key": "two" }] }));
+        assert_eq!(
+            spec,
+            json!({ "containers": [merged, { "name": "b" }], "tolerations": [{ "key": "one" }, { "key": "two" }] })
+        );
     }
 
     #[test]

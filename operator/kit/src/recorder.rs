@@ -23,7 +23,8 @@ impl Recorder {
         let help = "Kubernetes Events that were not written because too many were waiting.";
         let dropped = register_int_counter_with_registry!("fissile_kubernetes_events_dropped_total", help, registry)?;
         let (queue, mut waiting) = mpsc::channel::<(ObjectReference, Event)>(QUEUE_LIMIT);
-        let recorder = events::Recorder::new(client, Reporter { controller: "fissile".into(), instance: Some(instance.into()) });
+        let recorder =
+            events::Recorder::new(client, Reporter { controller: "fissile".into(), instance: Some(instance.into()) });
         tokio::spawn(async move {
             while let Some((about, event)) = waiting.recv().await {
                 if let Err(error) = recorder.publish(&event, &about).await {
