@@ -129,6 +129,7 @@ impl Fleet {
     pub fn tick(&mut self) {
         self.unsettled_functions.extend(self.active.iter().cloned());
         self.unsettled_pools.extend(self.pools.keys().cloned());
+        self.pools.values_mut().for_each(|pool| pool.has_ticked = true);
     }
 
     /// Draws the consequences of the facts so far. Settling twice gives nothing the second time.

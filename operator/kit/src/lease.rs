@@ -65,11 +65,11 @@ impl Candidate {
             }
         };
         stopping.run_until_cancelled(campaign).await;
-        if leading.send_replace(false) {
-            sleep(HANDOVER).await;
-            if let Err(error) = timeout(REQUEST_DEADLINE, self.release()).await.map_err(anyhow::Error::from).flatten() {
-                tracing::warn!(%error, "cannot release the Lease");
-            }
+        leading.send_replace(false);
+        sleep(HANDOVER).await;
+        // Even a follower may hold it, if it was stopped in the middle of taking over.
+        if let Err(error) = timeout(REQUEST_DEADLINE, self.release()).await.map_err(anyhow::Error::from).flatten() {
+            tracing::warn!(%error, "cannot release the Lease");
         }
     }
 

@@ -55,6 +55,31 @@ fn the_first_load_protocol_and_the_2017_shapes_run() {
 }
 
 #[test]
+fn a_runtime_may_take_loads_and_calls_on_ports_and_a_path_of_its_own() {
+    let namespace = Namespace::new("ports");
+    // It opens its second port only once it has been loaded.
+    let server = r#"
+import http.server as web, threading
+class Runtime(web.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.send_response(200 if self.path == "/load" else 404)
+        self.end_headers()
+        threading.Timer(0.5, lambda: web.HTTPServer(("", 9002), Runtime).serve_forever()).start()
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"%d " % self.server.server_port + open("/userfunc/deployarchive", "rb").read())
+web.HTTPServer(("", 9001), Runtime).serve_forever()
+"#;
+    let mut environment = manifest::environment(0);
+    let ports = json!({"loadendpointport": 9001, "loadendpointpath": "/load", "functionendpointport": 9002});
+    manifest::merge(&mut environment["spec"]["runtime"], ports);
+    environment["spec"]["runtime"]["container"] = json!({"command": ["python3", "-c", server]});
+    namespace.apply(environment);
+    assert_eq!(namespace.serve("f", "code").get().ok(), "9002 code");
+}
+
+#[test]
 fn awkward_names_work_in_containers_labels_and_services() {
     let namespace = Namespace::new("names");
     let longest = format!("1.{}", "n".repeat(61));

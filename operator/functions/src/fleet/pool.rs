@@ -47,6 +47,7 @@ pub(super) struct Pool {
     has_been_warm: bool,
     surplus_since: Option<Instant>,
     pub announced: Vec<AgentAddress>,
+    pub has_ticked: bool,
     counts: PoolCounts,
     reported: Option<(PoolCounts, Option<Verdict>)>,
 }
@@ -274,10 +275,9 @@ impl Fleet {
 
         let warm = self.members(pool).filter(|pod| pod.is_warm()).filter_map(|pod| pod.view.agent());
         let agents: Vec<_> = warm.take(ANNOUNCED_PODS).collect();
-        // A pod that was taken needs no message while a call waits for it.
-        if agents.iter().any(|agent| !pool.announced.contains(agent))
-            || (agents != pool.announced && pool.spec.is_none())
-        {
+        // That a pod was taken can wait for the next tick, and so stays out of the way of its call.
+        let is_due = std::mem::take(&mut pool.has_ticked) || pool.spec.is_none();
+        if agents.iter().any(|agent| !pool.announced.contains(agent)) || (agents != pool.announced && is_due) {
             pool.announced = agents.clone();
             self.effects.push(Effect::TellRouters(ToRouter::Warm { pool: id.to_string(), agents }));
         }

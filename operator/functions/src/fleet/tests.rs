@@ -3,7 +3,7 @@ mod world;
 use std::time::Duration;
 
 use fissile_wire::{
-    link::Usage,
+    link::{ToRouter, Usage},
     slots::{ToBorrower, ToLender},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -32,6 +32,21 @@ fn a_cold_start_takes_one_order_and_no_api_request() {
     world.demand(0, 1, 100, Duration::ZERO);
     world.finish_loads();
     assert_eq!((served(&world, 1), world.writes - before), (vec![1], 1));
+}
+
+#[test]
+fn routers_are_not_left_holding_a_session_for_a_pod_that_is_no_longer_warm() {
+    let mut world = World::new(0, 1);
+    world.apply(1, 1, SCALE);
+    world.demand(0, 1, 1, Duration::ZERO);
+    world.run(STEP);
+    world.demand(0, 1, 0, Duration::ZERO);
+    let announces = |world: &World| world.fleet.snapshot().iter().any(|it| matches!(it, ToRouter::Warm { .. }));
+    world.run(STEP * 2);
+    assert!(announces(&world));
+    world.demand(0, 1, 1, Duration::ZERO);
+    world.run(STEP);
+    assert!(!announces(&world));
 }
 
 #[test]
@@ -198,7 +213,7 @@ proptest! {
         world.restart();
         world.run(AGES);
         prop_assert_eq!(world.writes, writes);
-        prop_assert!(world.fleet.snapshot().len() <= published);
+        prop_assert_eq!(world.fleet.snapshot().len(), published);
     }
 
     #[test]
