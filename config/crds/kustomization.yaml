@@ -5,9 +5,11 @@ resources:
 - accesstickets.yaml
 - canaryconfigs.yaml
 - environments.yaml
+- functionaliases.yaml
 - functions.yaml
 - httptriggers.yaml
 - kuberneteswatchtriggers.yaml
 - messagequeuetriggers.yaml
 - packages.yaml
 - timetriggers.yaml
+- workflows.yaml

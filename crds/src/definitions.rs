@@ -86,6 +86,30 @@ pub fn all() -> Vec<Value> {
     ]
 }
 
+/// Kinds that are not served, but that Fission's own command line lists before it applies a spec directory.
+/// They exist so that the list is empty, and refuse every new object.
+pub fn placeholders() -> Vec<Value> {
+    let define = |(kind, plural): (&str, &str)| {
+        let message = format!("Fissile does not serve the kind {kind}; remove this object");
+        let schema = json!({
+            "type": "object",
+            "description": "Not served. It exists so that Fission's command line can list it.",
+            "properties": {"spec": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+            "x-kubernetes-preserve-unknown-fields": true,
+            "x-kubernetes-validations": [{"rule": "oldSelf.hasValue()", "optionalOldSelf": true, "message": message}],
+        });
+        let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+        let names = json!({"kind": kind, "plural": plural});
+        json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.fission.io")},
+            "spec": {"group": "fission.io", "scope": "Namespaced", "names": names, "versions": [version]},
+        })
+    };
+    [("FunctionAlias", "functionaliases"), ("Workflow", "workflows")].map(define).into()
+}
+
 fn finish(definition: CustomResourceDefinition, own_columns: &[Column]) -> Value {
     let mut definition = json!(definition);
     let version = &mut definition["spec"]["versions"][0];

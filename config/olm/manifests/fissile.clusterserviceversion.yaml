@@ -8,7 +8,7 @@ metadata:
     description: Serverless functions on Kubernetes, with Fission's API
     operatorframework.io/suggested-namespace: fission
     containerImage: localhost/fissile:dev
-    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io"]'
+    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io", "functionaliases.fission.io", "workflows.fission.io"]'
     alm-examples: |-
       [
         {
@@ -239,6 +239,11 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
         description: Conditions
+    - name: functionaliases.fission.io
+      version: v1
+      kind: FunctionAlias
+      displayName: FunctionAlias
+      description: Not served. It exists so that Fission's command line can list it.
     - name: functions.fission.io
       version: v1
       kind: Function
@@ -378,6 +383,11 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
         description: Conditions
+    - name: workflows.fission.io
+      version: v1
+      kind: Workflow
+      displayName: Workflow
+      description: Not served. It exists so that Fission's command line can list it.
   version: 0.1.0
   relatedImages:
   - name: fissile

@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs};
 
+use fissile_crds::definitions;
+
 const HEADER: &str = "# Generated from the types in crds/ by `make generate`. Do not edit.\n";
 
 fn main() -> ExitCode {
@@ -18,7 +20,7 @@ fn main() -> ExitCode {
 }
 
 fn generate(folder: &Path, check_only: bool) -> Result<(), Box<dyn Error>> {
-    for definition in fissile_crds::definitions::all() {
+    for definition in [definitions::all(), definitions::placeholders()].concat() {
         let plural = definition["spec"]["names"]["plural"].as_str().ok_or("a definition has no plural")?;
         let path = folder.join(format!("{plural}.yaml"));
         let text = format!("{HEADER}{}", serde_saphyr::to_string(&definition)?);

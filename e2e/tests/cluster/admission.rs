@@ -268,3 +268,13 @@ fn without_the_webhook_nothing_invalid_runs_and_only_new_watches_are_refused() {
     assert_eq!(namespace.pods(""), Vec::<Value>::new());
     namespace.patch("Environment", "python", json!({ "metadata": { "labels": { "still": "editable" } } }));
 }
+
+#[test]
+fn kinds_that_are_not_served_can_be_listed_and_not_created() {
+    let namespace = Namespace::new("unserved");
+    for kind in ["Workflow", "FunctionAlias"] {
+        let refusal = namespace.try_apply(manifest::object(kind, "x", json!({}))).stderr;
+        assert!(refusal.contains(&format!("does not serve the kind {kind}")), "{refusal}");
+        assert!(namespace.list(kind, "").is_empty());
+    }
+}
