@@ -233,8 +233,3 @@ impl Fleet {
         self.pools.entry(Arc::clone(id)).or_default()
     }
 }
-
-/// `first`, multiplied by `factor` for each attempt after the first, up to `last`.
-fn back_off(first: Duration, factor: u32, last: Duration, attempts: u32) -> Duration {
-    first.saturating_mul(factor.saturating_pow(attempts.saturating_sub(1))).min(last)
-}

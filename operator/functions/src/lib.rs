@@ -11,6 +11,7 @@ mod desired;
 mod fleet;
 mod links;
 mod metrics;
+mod obstacle;
 mod pod_view;
 mod resolve;
 mod template;

@@ -3,20 +3,21 @@
 use std::net::{IpAddr, SocketAddr};
 
 use fissile_crds::{Verdict, labels};
-use fissile_kit::{Key, head};
+use fissile_kit::{
+    Key, head,
+    json::{condition, items, text},
+};
 use fissile_wire::{Revision, Uid, link, ports, session::AgentAddress};
 use kube::api::DynamicObject;
 use serde_json::Value;
 
 use crate::{
     desired::PoolId,
+    obstacle::UNSCHEDULABLE,
     template::{
         AGENT_CONTAINER, CALL_PORT_ANNOTATION, LOAD_PATH_ANNOTATION, POOL_LABEL, RUNTIME_ANNOTATION, SHARED_ANNOTATION,
     },
 };
-
-/// Calls keep waiting through this, since an autoscaler may be adding a node.
-pub const UNSCHEDULABLE: &str = "Unschedulable";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodView {
@@ -190,19 +191,6 @@ fn how_it_ended(ended: &Value) -> (&'static str, String) {
 fn rejection(status: &Value) -> Option<Exit> {
     let message = format!("a pod failed: {} {}", text(&status["reason"]), text(&status["message"]));
     (status["phase"] == "Failed").then(|| Exit { reason: "PodFailed", message, at: String::new() })
-}
-
-/// The condition of this type in an object's status, or null.
-pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
-    items(&status["conditions"]).find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -3,10 +3,10 @@
 use std::io;
 
 use bytes::Bytes;
-use fissile_wire::{headers, store};
+use fissile_wire::{headers, monitor, store};
 use http::{HeaderValue, Response, StatusCode};
+use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full};
 
 pub type Reply = Response<UnsyncBoxBody<Bytes, io::Error>>;
 
@@ -42,9 +42,7 @@ impl From<store::Error> for Refusal {
 }
 
 pub fn text(status: StatusCode, text: String) -> Reply {
-    let mut reply = Response::new(Full::from(text).map_err(|never| match never {}).boxed_unsync());
-    *reply.status_mut() = status;
-    reply
+    monitor::text(status, text).map(|body| body.map_err(|never| match never {}).boxed_unsync())
 }
 
 pub fn json(value: &serde_json::Value) -> Reply {

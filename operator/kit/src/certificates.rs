@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
 use aws_lc_rs::{hmac, rand};
+use fissile_crds::labels;
 use fissile_wire::{
     signing::{self, Signer},
     tls::{AUTHORITY_FILE, CERTIFICATE_FILE, Identity, KEY_FILE, Pem},
@@ -18,7 +19,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use time::OffsetDateTime;
 
-use crate::{Cluster, Context, Key, MANAGED_BY, Next, Queue, Settings};
+use crate::{Cluster, Context, Key, Next, Queue, Settings};
 
 /// `<authority's fingerprint> <Unix time of issue> <Unix time of renewal>`, so that a Secret can
 /// be judged from its metadata.
@@ -183,7 +184,8 @@ fn value<'a>(data: &'a Data, key: &str) -> anyhow::Result<&'a [u8]> {
 }
 
 fn secret_object(key: &Key, data: &Data) -> Value {
-    let metadata = json!({ "name": key.name, "namespace": key.namespace, "labels": { MANAGED_BY.0: MANAGED_BY.1 } });
+    let metadata =
+        json!({ "name": key.name, "namespace": key.namespace, "labels": { labels::MANAGED_BY: labels::FISSILE } });
     json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data })
 }
 

@@ -1,5 +1,6 @@
 //! Writes to the API server. Objects travel as JSON, so no controller compiles a client of its own.
 
+use fissile_crds::conditions::READY;
 use k8s_openapi::{
     api::core::v1::ObjectReference,
     apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
@@ -12,11 +13,9 @@ use kube::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Key, Recorder};
+use crate::{Key, Recorder, json::condition};
 
 pub const FIELD_MANAGER: &str = "fissile";
-/// The label on everything that the operator creates.
-pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "fissile");
 
 /// Not Ready yet, and no cause for a warning.
 const PROGRESS_REASONS: [&str; 6] = ["Building", "Downloading", "Loading", "PackageNotReady", "PoolWarming", "Queued"];
@@ -155,8 +154,7 @@ fn patch_params() -> PatchParams {
 }
 
 fn ready(status: &Value) -> &Value {
-    let conditions = status["conditions"].as_array().into_iter().flatten();
-    { conditions }.find(|condition| condition["type"] == "Ready").unwrap_or(&Value::Null)
+    condition(status, READY)
 }
 
 /// Whether the request took effect.

@@ -23,7 +23,7 @@ use prometheus::{
 };
 use tokio::{sync::watch, time::Instant};
 
-use crate::Key;
+use crate::{Key, back_off};
 
 const CONCURRENCY: usize = 8;
 const PASS_DEADLINE: Duration = Duration::from_secs(60);
@@ -153,8 +153,8 @@ pub(crate) async fn run(
                         let error = error.downcast_ref().map_or_else(|| format!("{error:#}"), crate::explain);
                         tracing::warn!(controller = name, object = %key, error, "a pass failed");
                         let count = failures.entry(key.clone()).or_default();
-                        let delay = FIRST_RETRY.saturating_mul(2u32.saturating_pow(*count)).min(LAST_RETRY);
                         *count = count.saturating_add(1);
+                        let delay = back_off(FIRST_RETRY, 2, LAST_RETRY, *count);
                         queue.add_after(key, delay.mul_f64(0.75 + fastrand::f64() / 2.0));
                     }
                 }

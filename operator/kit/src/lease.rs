@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use fissile_crds::labels;
 use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 use kube::{Api, api::DynamicObject};
 use serde_json::json;
@@ -14,7 +15,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Cluster, MANAGED_BY, Settings};
+use crate::{Cluster, Settings};
 
 const NAME: &str = "fissile-operator";
 const DURATION: Duration = Duration::from_secs(12);
@@ -79,7 +80,7 @@ impl Candidate {
             json!({ "holderIdentity": self.identity, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now });
         let Some(lease) = self.api.get_opt(NAME).await? else {
             let metadata =
-                json!({ "name": NAME, "namespace": self.namespace, "labels": { MANAGED_BY.0: MANAGED_BY.1 } });
+                json!({ "name": NAME, "namespace": self.namespace, "labels": { labels::MANAGED_BY: labels::FISSILE } });
             let lease =
                 json!({ "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec });
             self.cluster.create(lease).await?;

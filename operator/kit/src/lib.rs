@@ -3,6 +3,7 @@
 //! A controller registers [`Cache::on_change`] listeners that add [`Key`]s to a [`Queue`], and hands
 //! the queue and its reconcile function to [`Context::run_on_leader`].
 
+mod backoff;
 pub mod cache;
 mod caches;
 pub mod certificates;
@@ -10,6 +11,7 @@ mod cluster;
 mod context;
 mod controller;
 pub mod invoke;
+pub mod json;
 mod key;
 pub mod kinds;
 mod lease;
@@ -18,9 +20,10 @@ mod recorder;
 mod settings;
 mod traffic;
 
+pub use backoff::back_off;
 pub use cache::Cache;
 pub use caches::{Caches, NamespaceView, Stamp};
-pub use cluster::{Cluster, FIELD_MANAGER, MANAGED_BY, controlled_by, explain};
+pub use cluster::{Cluster, FIELD_MANAGER, controlled_by, explain};
 pub use context::{Context, ReadinessHold};
 pub use controller::{Next, Queue};
 pub use key::Key;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use fissile_kit::{Context, MANAGED_BY, explain};
+use fissile_crds::labels;
+use fissile_kit::{Context, explain};
 use serde_json::json;
 
 const RETRY: Duration = Duration::from_secs(10);
@@ -15,7 +16,7 @@ pub async fn ensure(context: &Context, size: &str) {
     let claim = json!({
         "apiVersion": "v1",
         "kind": "PersistentVolumeClaim",
-        "metadata": { "name": "store", "namespace": context.settings.namespace, "labels": { MANAGED_BY.0: MANAGED_BY.1 } },
+        "metadata": { "name": "store", "namespace": context.settings.namespace, "labels": { labels::MANAGED_BY: labels::FISSILE } },
         "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": size } } },
     });
     loop {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fissile_crds::{Function, Package, PackageSpec, Validate};
-use fissile_kit::{Cluster, Context, Key, MANAGED_BY, Next, Queue, controlled_by, explain};
+use fissile_crds::{Function, Package, PackageSpec, Validate, labels};
+use fissile_kit::{Cluster, Context, Key, Next, Queue, controlled_by, explain};
 use kube::{
     Resource, ResourceExt,
     api::{Patch, PatchParams},
@@ -68,7 +68,7 @@ async fn reconcile(context: Arc<Context>, key: Key) -> anyhow::Result<Next> {
             let metadata = json!({
                 "name": name,
                 "namespace": &*key.namespace,
-                "labels": { MANAGED_BY.0: MANAGED_BY.1 },
+                "labels": { labels::MANAGED_BY: labels::FISSILE },
                 "ownerReferences": [controlled_by(&*function)],
             });
             let package =

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_crds::{Environment, Validate, Verdict, conditions, labels};
+use fissile_crds::{Environment, Validate, conditions, labels};
 use fissile_kit::{Key, Next, certificates::agent_secret_name, controlled_by, explain, head};
 use fissile_wire::tls::Identity;
 use k8s_openapi::{api::networking::v1::NetworkPolicy, jiff::Timestamp};
@@ -10,7 +10,7 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::{Controllers, owned};
-use crate::{fleet::Creation, template::container_name};
+use crate::{fleet::Creation, obstacle::refusal, template::container_name};
 
 const POD_STEM_LIMIT: usize = 46;
 
@@ -84,12 +84,6 @@ impl Controllers {
             self.allocator.with(|fleet| fleet.not_created(creation, refusal("a pod", &error)));
         }
     }
-}
-
-/// `None` unless the API server has said no, as a quota or an admission rule does.
-pub fn refusal(what: &str, error: &kube::Error) -> Option<Verdict> {
-    let refused = matches!(error, kube::Error::Api(status) if matches!(status.code, 400 | 403 | 413 | 422));
-    refused.then(|| Verdict::no("PodRefused", format!("the cluster refuses {what}: {}", explain(error))))
 }
 
 /// A runtime takes load requests from whoever reaches its port, so only Fissile's own pods may.

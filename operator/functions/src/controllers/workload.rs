@@ -5,21 +5,23 @@
 
 use std::sync::Arc;
 
-use fissile_crds::{Executor, Function, Verdict, labels};
-use fissile_kit::{Cache, Cluster, Context, Key, Queue};
+use fissile_crds::{Executor, Function, labels};
+use fissile_kit::{
+    Cache, Cluster, Context, Key, Queue,
+    json::{condition, text},
+};
 use k8s_openapi::api::{apps::v1::Deployment, autoscaling::v2::HorizontalPodAutoscaler, core::v1::Service};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::{
     Controllers,
-    environment::refusal,
     owned::{self, Owned},
 };
 use crate::{
     desired::{Desired, Supply},
     fleet::{Replicas, Summary},
-    pod_view::{condition, text},
+    obstacle::{refusal, refused},
     template::{CALL_PORT_ANNOTATION, DEPLOYED_LABEL, function_labels},
 };
 
@@ -73,8 +75,7 @@ impl Controllers {
         let applied = self.apply_workload(&key, function, pod, summary.replicas.floor, replicas).await;
         let failure =
             existing.as_ref().map(|it| condition(&it.conditions, "ReplicaFailure")).filter(|it| it["status"] == "True");
-        let failure =
-            failure.map(|it| Verdict::no("PodRefused", format!("the cluster refuses a pod: {}", text(&it["message"]))));
+        let failure = failure.map(|it| refused("a pod", text(&it["message"])));
         let why = applied
             .as_ref()
             .err()

@@ -37,7 +37,7 @@ pub(super) struct Function {
     pub instances: Vec<Instance>,
     /// The pods of its Deployment, loaded or not.
     pub own_pods: BTreeSet<Uid>,
-    pub demands: BTreeMap<RouterId, (u32, Duration)>,
+    pub demands: BTreeMap<RouterId, Backlog>,
     waiting_since: Option<Instant>,
     plateau: Plateau,
     pub load_time: Duration,
@@ -46,6 +46,14 @@ pub(super) struct Function {
     pub needs: Vec<Need>,
     pub published: Vec<link::Pod>,
     pub summary: Option<Summary>,
+}
+
+/// The calls that wait at one router.
+#[derive(Debug)]
+pub(super) struct Backlog {
+    calls: u32,
+    call_time: Duration,
+    heard_at: Instant,
 }
 
 /// The function in one pod.
@@ -111,14 +119,22 @@ impl Function {
             self.demands.remove(&router);
             return;
         }
-        self.demands.insert(router, (demand.waiting, Duration::from_micros(demand.call_micros)));
+        let call_time = Duration::from_micros(demand.call_micros);
+        self.demands.insert(router, Backlog { calls: demand.waiting, call_time, heard_at: now });
         self.plateau.record(self.loaded(self.revisions.serving), demand.completed, now);
         self.waiting_since.get_or_insert(now);
         self.last_used = Some(now);
     }
 
     fn waiting(&self) -> u32 {
-        self.demands.values().fold(0, |sum, (waiting, _)| sum.saturating_add(*waiting))
+        self.demands.values().fold(0, |sum, backlog| sum.saturating_add(backlog.calls))
+    }
+
+    /// The `once` pods whose calls no router counts as waiting. An agent's news of a start can overtake the router's.
+    fn in_use_before_demands(&self) -> u32 {
+        let heard_at = self.demands.values().map(|backlog| backlog.heard_at).min();
+        let serving = self.instances.iter().filter(|instance| Some(instance.revision) == self.revisions.serving);
+        serving.filter(|instance| instance.stage == Stage::InUse && Some(instance.since) < heard_at).count() as u32
     }
 
     fn count(&self, revision: Option<Revision>, stage: impl Fn(Stage) -> bool) -> u32 {
@@ -136,10 +152,10 @@ impl Function {
         let loaded = self.loaded(serving);
         match waiting {
             0 => 0,
-            _ if scale.once => self.count(serving, |stage| stage == Stage::InUse).saturating_add(waiting),
+            _ if scale.once => self.in_use_before_demands().saturating_add(waiting),
             _ if loaded == 0 || self.plateau.is_paused(now) => 1,
             _ => {
-                let call_time = self.demands.values().map(|(_, time)| *time).max().unwrap_or_default();
+                let call_time = self.demands.values().map(|backlog| backlog.call_time).max().unwrap_or_default();
                 pods_wanted(loaded, scale.slots_per_pod, waiting, call_time, supply_time + self.load_time)
             }
         }

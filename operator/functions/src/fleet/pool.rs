@@ -7,11 +7,11 @@ use std::{
 };
 
 use fissile_crds::Verdict;
-use fissile_kit::Key;
+use fissile_kit::{Key, back_off};
 use fissile_wire::{Uid, link::ToRouter, session::AgentAddress};
 use tokio::time::Instant;
 
-use super::{Effect, Fleet, back_off, pod::Pod, turns::Turns};
+use super::{Effect, Fleet, pod::Pod, turns::Turns};
 use crate::desired::{PoolId, PoolSpec, Target};
 
 /// How long pods beyond a pool's size are kept for the next burst.

@@ -3,13 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use fissile_crds::Verdict;
+use fissile_kit::back_off;
 use fissile_wire::{
     Revision,
     agent::{Fault, LoadFailure},
 };
 use tokio::time::Instant;
 
-use super::back_off;
 use crate::desired::Target;
 
 /// A rollout waits this long for as many new pods as there are old ones, and then goes with what it has.

@@ -9,7 +9,7 @@ use fissile_wire::{
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use self::world::{BROKEN, SCALE, STEP, World, revision, uid};
-use crate::desired::Scale;
+use crate::{desired::Scale, obstacle};
 
 const LONG_CALLS: Duration = Duration::from_secs(30);
 const AGES: Duration = Duration::from_secs(60);
@@ -32,6 +32,39 @@ fn a_cold_start_takes_one_order_and_no_api_request() {
     world.demand(0, 1, 100, Duration::ZERO);
     world.finish_loads();
     assert_eq!((served(&world, 1), world.writes - before), (vec![1], 1));
+}
+
+#[test]
+fn a_once_only_call_takes_one_pod_even_if_its_agent_reports_before_its_router() {
+    let mut world = warm_world(3);
+    world.apply(1, 1, Scale { once: true, ..SCALE });
+    world.demand(0, 1, 1, Duration::ZERO);
+    world.finish_loads();
+    let pod = world.published[&uid(1)][0].uid.clone();
+    world.with_agent(&pod, |agent| agent.hear(0, ToLender::Want { revision: revision(1, 1), slots: 1 }));
+    world.run(STEP);
+    assert_eq!(world.loads.len(), 1);
+
+    world.demand(0, 1, 1, Duration::ZERO);
+    assert_eq!(world.loads.len(), 2, "a call that came after the first had begun");
+}
+
+#[test]
+fn calls_wait_for_a_new_namespace_and_fail_at_a_quota() {
+    let failures = |words: &str| {
+        let mut world = World::new(1, 1);
+        world.refusal = Some(obstacle::refused("a pod", words));
+        world.apply(1, 1, SCALE);
+        world.demand(0, 1, 1, Duration::ZERO);
+        world.run(STEP * 2);
+        assert!(!world.fleet.summary(&uid(1)).unwrap().0.ready.holds);
+        world.refusal = None;
+        world.run(AGES);
+        (world.failed_calls.len(), world.loads.len())
+    };
+    assert_eq!(failures("error looking up service account shop/default: serviceaccount \"default\" not found"), (0, 1));
+    assert_eq!(failures("error looking up service account shop/own: serviceaccount \"own\" not found"), (1, 0));
+    assert_eq!(failures("exceeded quota: none"), (1, 0));
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::{Function, Instance, Stage};
 use crate::{
     desired::Desired,
     fleet::{Effect, Fleet},
-    pod_view::UNSCHEDULABLE,
+    obstacle,
 };
 
 /// How long a call waits for references that may only be on their way, as within one `kubectl apply`.
@@ -110,7 +110,7 @@ impl Fleet {
                 let setback = function.revisions.setback(target.revision).filter(|setback| self.now < setback.retry_at);
                 let from_pool = || self.pools.get(target.pool()?)?.dead_end(self.now);
                 let from_deployment = || function.revisions.obstacle(target.revision);
-                let obstacle = from_pool().or_else(from_deployment).filter(|why| why.reason != UNSCHEDULABLE);
+                let obstacle = from_pool().or_else(from_deployment).filter(|why| !obstacle::passes(why));
                 setback.map(|setback| &setback.verdict).or(obstacle)
             }
             _ if self.now - since < REFERENCE_GRACE => None,

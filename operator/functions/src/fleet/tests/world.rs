@@ -8,6 +8,7 @@ use std::{
 };
 
 use fissile_agent::tenancy::Tenancy;
+use fissile_crds::Verdict;
 use fissile_kit::Key;
 use fissile_wire::{
     Revision, Uid,
@@ -48,6 +49,8 @@ pub struct World {
     pub writes: u32,
     /// The operator is restarted right after this write.
     pub stop_after: Option<u32>,
+    /// The API server's answer to every new pod.
+    pub refusal: Option<Verdict>,
 }
 
 pub fn uid(function: u64) -> Uid {
@@ -81,6 +84,7 @@ impl World {
             loads: Vec::new(),
             writes: 0,
             stop_after: None,
+            refusal: None,
         };
         world.restart();
         world
@@ -230,6 +234,10 @@ impl World {
             format!("pod-{made:05}")
         };
         for creation in self.fleet.take_creations(&environment(), name) {
+            if self.refusal.is_some() {
+                self.fleet.not_created(&creation, self.refusal.clone());
+                continue;
+            }
             let view = PodView {
                 key: environment().sibling(&creation.name),
                 uid: creation.name.clone(),
