@@ -30,7 +30,10 @@ impl Namespace {
     fn create(prefix: &str, turn: Arc<Turn>) -> Self {
         let name = format!("{prefix}-{:06x}", fastrand::u32(..1 << 24));
         kubectl(&["create", "namespace", &name]).ok();
-        Self { objects: Objects::of(&name), turn }
+        let objects = Objects::of(&name);
+        // No pod is admitted before this.
+        objects.wait_for("serviceaccount", "default", "its creation", |_| true);
+        Self { objects, turn }
     }
 
     /// Applies the Environment `python`. Calls wait for its pool, so this does not.

@@ -49,6 +49,15 @@ prepare_network() {
 
 start() { "$@" >"$dir/logs/${1##*/}.log" 2>&1 & }
 
+# Starts its command again when `cluster api start` ends it.
+start_follower() {
+  while sleep 0.1; do
+    "$@" &
+    echo $! >"$dir/followers/$1"
+    wait $! || true
+  done >"$dir/logs/$1.log" 2>&1 &
+}
+
 # Runs its command for as long as "cluster api stop" has not asked otherwise.
 keep_unless_stopped() {
   while sleep 0.1; do
@@ -75,15 +84,16 @@ start_components() {
     --audit-policy-file "$dir/audit.yaml" --audit-log-path "$dir/logs/audit.log" --audit-log-maxsize 500 \
     >"$dir/logs/kube-apiserver.log" 2>&1 &
   until kubectl get --raw /readyz >/dev/null 2>&1; do sleep 0.3; done
-  start kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
+  start_follower kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
     --kube-api-qps 200 --kube-api-burst 400 \
     --service-account-private-key-file "$dir/sa.key" --root-ca-file "$dir/ca.crt" --flex-volume-plugin-dir /run/flex \
     --pv-recycler-pod-template-filepath-hostpath "$dir/recycler.yaml"
-  start kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0
+  start_follower kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0
   start kubelet --kubeconfig "$KUBECONFIG" --config "$dir/kubelet.yaml" --root-dir "$dir/kubelet" \
     --cert-dir "$dir/kubelet-pki" --node-ip "$node_ip" --volume-plugin-dir /run/flex
-  start kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr "$pod_cidr" --conntrack-max-per-core 0 --oom-score-adj 0
-  start coredns -conf "$dir/Corefile"
+  start_follower kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr "$pod_cidr" \
+    --conntrack-max-per-core 0 --oom-score-adj 0
+  start_follower coredns -conf "$dir/Corefile"
   # Tests poll through this, on the box's own loopback: starting kubectl for each look would take both cores.
   start kubectl proxy --address 127.0.0.1 --port 6444
 }

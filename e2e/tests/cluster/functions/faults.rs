@@ -34,12 +34,6 @@ impl Scene {
         Traffic::of(&self.cold_route.request("GET"), 1, Duration::from_secs(2))
     }
 
-    fn cold_start(&self, when: &str) {
-        let started = std::time::Instant::now();
-        assert_eq!(self.cold_route.get().ok(), "cold");
-        println!("{when}: a cold start took {:.0?}", started.elapsed());
-    }
-
     /// Checks that no warm call failed, and that all reached one pod.
     fn end(self, fault: &str) -> Namespace {
         self.warm.wait_calls(10);
@@ -48,6 +42,12 @@ impl Scene {
         assert_eq!(tally.answers.len(), 1, "{:?}", tally.answers);
         self.namespace
     }
+}
+
+fn cold_start(route: &Route, when: &str) {
+    let started = std::time::Instant::now();
+    assert_eq!(route.get().ok(), "cold");
+    println!("{when}: a cold start took {:.0?}", started.elapsed());
 }
 
 fn report(fault: &str, tally: Tally) -> Tally {
@@ -125,7 +125,7 @@ fn calls_go_on_when_either_operator_or_a_router_is_killed() {
     let (leader, operators) = (name(&platform::leader()), platform::pods("operator"));
     for operator in &operators {
         cluster::signal(operator, "operator", "SIGKILL");
-        scene.cold_start(if name(operator) == leader { "leader killed" } else { "follower killed" });
+        cold_start(&scene.cold_route, if name(operator) == leader { "leader killed" } else { "follower killed" });
         wait_restarted(operator);
     }
     let route = scene.warm_route.clone();
@@ -151,10 +151,15 @@ fn calls_go_on_when_either_operator_or_a_router_is_killed() {
 
 fn api_server_away(period: Duration) {
     let scene = Scene::new(Namespace::alone("no-api"), 2);
-    let late = scene.namespace.serve_with("late", secret_reader(&scene.namespace), uses_key());
-    scene.namespace.wait_ready("Function", "late");
+    // Nothing refills the pool meanwhile, so each may take only one of its two pods.
+    let [early, late] = ["early", "late"].map(|name| {
+        let spec = json!({"secrets": [{"name": "key"}], "concurrency": 1});
+        let route = scene.namespace.serve_with(name, secret_reader(&scene.namespace), spec);
+        scene.namespace.wait_ready("Function", name);
+        route
+    });
     let outage = cluster::stop_api();
-    scene.cold_start("API server away");
+    cold_start(&early, "API server away");
     sleep(period);
     assert_eq!(late.get().ok(), "cold");
     drop(outage);
@@ -188,7 +193,7 @@ fn a_leader_that_wakes_after_its_lease_does_no_harm() {
         std::thread::scope(|scope| {
             routes.iter().for_each(|(word, route)| drop(scope.spawn(move || assert_eq!(route.get().ok(), *word))))
         });
-        scene.cold_start("leader frozen");
+        cold_start(&scene.cold_route, "leader frozen");
         eventually("a new leader", || {
             (name(&platform::leader()) != name(&frozen)).then_some(()).ok_or_else(String::new)
         });
