@@ -1,12 +1,15 @@
 //! Warnings about valid requests that will not do what their author expects.
 
 use fissile_crds::{Environment, Function, HttpTrigger, Package, labels, routes::Route};
+use futures::future::join_all;
 use kube::ResourceExt;
 
 use crate::{Decision, Lookup, Request, decision::abridged};
 
 /// Fission puts these on its Functions, and an export brings them along.
 const FISSION_FINALIZERS: [&str; 2] = ["fission.io/function-cleanup", "fission.io/state-cleanup"];
+
+const CONFIRMED_USERS: usize = 32;
 
 pub(crate) fn on_environment(environment: &Environment, decision: &mut Decision) {
     if environment.spec.version < 3 && ![0, 3].contains(&environment.spec.poolsize) {
@@ -71,7 +74,7 @@ fn looks_like_a_url(template: &str) -> bool {
     })
 }
 
-pub(crate) fn on_deletion(request: &Request, lookup: &impl Lookup, decision: &mut Decision) {
+pub(crate) async fn on_deletion(request: &Request, lookup: &impl Lookup, decision: &mut Decision) {
     // The request has no name of its own when a whole collection is deleted.
     let Some(name) = request.old_object["metadata"]["name"].as_str() else { return };
     let kind = request.kind.kind.as_str();
@@ -81,8 +84,14 @@ pub(crate) fn on_deletion(request: &Request, lookup: &impl Lookup, decision: &mu
         _ => false,
     };
     let functions = lookup.functions(&request.namespace);
-    let users: Vec<_> =
-        functions.iter().filter(|function| uses_it(function)).map(|function| function.name_any()).collect();
+    let mut users = functions.iter().filter(|function| uses_it(function)).map(|function| function.name_any());
+    // The cache may still hold what the same command has just deleted or changed.
+    let confirm = async |name: String| {
+        let current = lookup.current_function(&request.namespace, &name).await;
+        current.map_or(true, |function| function.as_ref().is_some_and(uses_it)).then_some(name)
+    };
+    let confirmed = join_all(users.by_ref().take(CONFIRMED_USERS).map(confirm).collect::<Vec<_>>()).await;
+    let users: Vec<_> = confirmed.into_iter().flatten().chain(users).collect();
     if !users.is_empty() {
         let users = abridged(users.into_iter()).join(", ");
         decision.warnings.push(format!(

@@ -58,6 +58,13 @@ pub trait Lookup: Sync {
         name: &str,
     ) -> impl Future<Output = Result<bool, LookupError>> + Send;
 
+    /// A Function as the API server has it now.
+    fn current_function(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> impl Future<Output = Result<Option<Function>, LookupError>> + Send;
+
     /// What a watch trigger's `type` names, if the cluster knows it.
     fn watched_resource(&self, text: &str)
     -> impl Future<Output = Result<Option<WatchedResource>, LookupError>> + Send;

@@ -36,7 +36,7 @@ pub struct Request {
 pub async fn review(request: &Request, lookup: &impl Lookup) -> Decision {
     let mut review = Review { request, lookup, decision: Decision::default() };
     match request.operation {
-        Operation::Delete => advice::on_deletion(request, lookup, &mut review.decision),
+        Operation::Delete => advice::on_deletion(request, lookup, &mut review.decision).await,
         Operation::Update if request.object["spec"] == request.old_object["spec"] => {}
         Operation::Create | Operation::Update => review.write().await,
         Operation::Connect => {}

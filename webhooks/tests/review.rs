@@ -20,6 +20,8 @@ struct Cluster {
     /// Of any kind.
     names: Vec<&'static str>,
     functions: Vec<Arc<Function>>,
+    /// Functions that only the cache still holds.
+    deleted: Vec<&'static str>,
     routes: Arc<RouteTable<()>>,
     /// What the author may do, as `verb plural.group`.
     rights: Vec<&'static str>,
@@ -52,6 +54,11 @@ impl Lookup for Cluster {
 
     async fn exists(&self, _: Referent, _: &str, name: &str) -> Result<bool, LookupError> {
         self.answer(self.names.contains(&name))
+    }
+
+    async fn current_function(&self, _: &str, name: &str) -> Result<Option<Function>, LookupError> {
+        let cached = self.functions.iter().find(|function| function.metadata.name.as_deref() == Some(name));
+        self.answer(cached.filter(|_| !self.deleted.contains(&name)).map(|function| Function::clone(function)))
     }
 
     async fn watched_resource(&self, text: &str) -> Result<Option<WatchedResource>, LookupError> {
@@ -170,6 +177,14 @@ fn deleting_what_is_in_use_names_its_functions_within_bounds() {
     let cluster = Cluster { functions: (0..500).map(user).collect(), ..Cluster::default() };
     assert_warned(&cluster.change("Package", json!({}), Value::Null), &["f11, and 488 more"]);
     assert_warned(&cluster.change("Environment", json!({}), Value::Null), &[]);
+}
+
+#[test]
+fn a_function_that_has_just_been_deleted_uses_nothing() {
+    let user = Arc::new(serde_json::from_value(object("gone", function("it"))).unwrap());
+    let cluster = Cluster { functions: vec![user], deleted: vec!["gone"], ..Cluster::default() };
+    assert_warned(&cluster.change("Package", json!({}), Value::Null), &[]);
+    assert_warned(&Cluster { is_away: true, ..cluster }.change("Package", json!({}), Value::Null), &["gone"]);
 }
 
 #[test]

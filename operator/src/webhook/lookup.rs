@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fissile_crds::{Environment, Function, HttpTrigger, Package, routes::RouteTable};
-use fissile_kit::{Context, explain, kinds};
+use fissile_kit::{Context, cache::parse, explain, kinds};
 use fissile_webhooks::{Lookup, LookupError, Referent, WatchedResource};
 use k8s_openapi::api::{
     authentication::v1::UserInfo,
@@ -68,6 +68,11 @@ impl Lookup for LiveCluster {
             }
         };
         Ok(is_cached || ask(api.get_metadata_opt(name)).await?.is_some())
+    }
+
+    async fn current_function(&self, namespace: &str, name: &str) -> Result<Option<Function>, LookupError> {
+        let found = ask(self.context.cluster.api::<Function>(namespace).get_opt(name)).await?;
+        found.map(parse).transpose().map_err(|error| error.to_string())
     }
 
     async fn watched_resource(&self, text: &str) -> Result<Option<WatchedResource>, LookupError> {
