@@ -48,6 +48,21 @@ impl Desk {
         run(&mut self.command(line))
     }
 
+    /// All that a terminal is sent.
+    #[track_caller]
+    fn on_a_terminal(&self, line: &str) -> String {
+        let mut script = Command::new("script");
+        script.args([
+            "--quiet",
+            "--return",
+            "--command",
+            &format!("set -f; stty cols 120; \"$PROGRAM\" {line}"),
+            "/dev/null",
+        ]);
+        script.current_dir(&self.folder).env("PROGRAM", &self.program).env("SHELL", "/bin/sh").env("TERM", "xterm");
+        run(script.env("FISSION_DEFAULT_NAMESPACE", &self.namespace)).ok()
+    }
+
     /// Writes a spec file that, like most, names no namespace.
     #[track_caller]
     fn spec(&self, line: &str) -> String {

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::process::Command;
 use std::time::Duration;
 
-use fissile_e2e::cluster::peak_kib;
+use fissile_e2e::cluster::{self, peak_kib};
 use fissile_e2e::{
     Namespace, Request, Route, Traffic, Value, eventually, json, manifest, patience, platform, run, throughout,
 };
@@ -224,4 +224,12 @@ fn login_is_turned_on_by_three_settings() {
     let token = format!("Bearer {}", granted["accesstoken"].as_str().unwrap());
     assert_eq!(route.request("GET").header("authorization", &token).send().ok(), "f /");
     assert_eq!(namespace.internal("f").send().ok(), "f /");
+
+    let log_in = |password| {
+        let mut command = Command::new(cluster::program("fissile"));
+        run(command.args(["token", "create", "--username", "ada", "--password", password]))
+    };
+    let token = format!("Bearer {}", log_in("pw").ok().trim());
+    assert_eq!(route.request("GET").header("authorization", &token).send().ok(), "f /");
+    assert!(log_in("guess").refused().contains("wrong username or password"));
 }

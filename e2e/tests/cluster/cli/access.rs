@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fissile_e2e::{Namespace, Request, cluster, json, manifest, platform};
+use fissile_e2e::{Namespace, Request, cluster, eventually_within, json, manifest, patience, platform};
 
 use super::{Desk, assert_has, noise};
 
@@ -81,4 +81,15 @@ fn a_ticket_is_good_once_and_only_in_its_namespace() {
     assert_eq!(open("default", token), 403);
     assert_eq!(open(&namespace.name, token), 101);
     assert_eq!(open(&namespace.name, token), 403);
+}
+
+#[test]
+#[ignore = "outlives a ticket"]
+fn a_ticket_that_nobody_uses_is_removed() {
+    let namespace = Namespace::new("cli-sweep");
+    let name = manifest::sha256("abandoned");
+    namespace.apply(manifest::object("AccessTicket", &name, json!({"action": "ListArchives"})));
+    eventually_within(patience() * 3, "the sweep", || {
+        namespace.find("AccessTicket", &name).map_or(Ok(()), |ticket| Err(ticket.to_string()))
+    });
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use fissile_e2e::{Namespace, Server, Value, eventually, json, manifest, run, serve_files};
 
-use super::{Desk, assert_has};
+use super::{Desk, assert_has, noise};
 
 #[test]
 fn every_kind_is_created_changed_listed_and_deleted() {
@@ -112,6 +112,9 @@ fn check_fails_with_the_builders_error_and_passes_once_it_is_mended() {
     desk.run("fn update --name app --src app/* --check").ok();
     assert_eq!(desk.run("fn test --name app").ok(), "built");
     desk.write("plain.py", "def main(): return 'plain'");
+    // `fn test` gives a rollout only so long, and a pod can take longer to start on a busy node.
+    namespace.wait_pods("functionName=app", 1);
+    namespace.wait_pool(1);
     desk.run("fn update --name app --code plain.py").ok();
     assert_eq!(desk.run("fn test --name app").ok(), "plain", "a call just after an update reaches the new code");
     assert_has(&desk.run("fn update --name app --secret absent --check").refused(), &["Secret absent does not exist"]);
@@ -122,6 +125,30 @@ fn check_fails_with_the_builders_error_and_passes_once_it_is_mended() {
         manifest::sha256(fs::read(desk.path("built.zip")).unwrap()),
         namespace.get("package", package.trim())["status"]["contentHash"]
     );
+}
+
+#[test]
+fn a_large_source_shows_progress_on_a_terminal_comes_back_whole_and_builds_again() {
+    let namespace = Namespace::new("cli-source");
+    namespace.environment(0);
+    let desk = Desk::new(&namespace);
+    desk.write("app/main.py", "def main(): return 'built'");
+    desk.write("app/model.bin", noise(1 << 20));
+    let screen = desk.on_a_terminal("pkg create --name app --env python --src app/*");
+    assert_has(&screen, &["Uploading", "/1.00 MiB", "Package 'app' created"]);
+    let built = namespace.wait_ready("package", "app");
+
+    desk.run("pkg getsrc --name app -o source.zip").ok();
+    let sum = manifest::sha256(fs::read(desk.path("source.zip")).unwrap());
+    assert_eq!(built["spec"]["source"]["url"], format!("store://{sum}"));
+
+    assert_has(&desk.run("pkg rebuild --name app").ok(), &["Retrying build for pkg app"]);
+    namespace.wait_for("package", "app", "a second build", |package| {
+        let status = &package["status"];
+        status["buildstatus"] == "succeeded" && status["lastUpdateTimestamp"] != built["status"]["lastUpdateTimestamp"]
+    });
+    desk.run("pkg create --name plain --env python --code app/main.py").ok();
+    assert_has(&desk.run("pkg rebuild --name plain").refused(), &["has no source"]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Spec directories.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use fissile_e2e::{Namespace, Server, eventually, manifest, run};
 
@@ -37,7 +39,9 @@ fn deleting_from_staging_leaves_production_alone() {
     assert_eq!((functions(&staging), functions(&production)), ("by-hand cart".into(), "cart legacy".into()));
     assert!(!desk.run("spec list").ok().contains("by-hand"));
     assert_eq!(desk.run("spec list -A -o name").ok().lines().filter(|name| *name == "cart").count(), 2);
-    desk.run("spec destroy --force").ok();
+    let destroyed = desk.run("spec destroy --force");
+    assert!(!destroyed.stderr.contains("cart"), "a deleted function was named as a user: {destroyed:?}");
+    destroyed.ok();
     assert_eq!((functions(&staging), functions(&production)), ("by-hand".into(), "cart legacy".into()));
 }
 
@@ -76,6 +80,47 @@ fn an_apply_writes_nothing_while_a_file_is_broken_and_later_only_what_is_missing
     assert_eq!(desk.run("spec apply").ok(), "1 function updated: big\n");
     desk.write("specs/fission-deployment-config.yaml", "kind: DeploymentConfig\nname: rival\nuid: other\n");
     assert_has(&desk.run("spec apply").refused(), &["Function 'big'", "--allowconflicts"]);
+}
+
+#[test]
+fn an_apply_that_is_killed_is_finished_by_the_next() {
+    let namespace = Namespace::new("cli-killed");
+    let names: Vec<_> = (10..40).map(|number| format!("f{number}")).collect();
+    let desk = application(&namespace, &Vec::from_iter(names.iter().map(String::as_str)));
+    let mut apply = desk.command("spec apply").stdout(Stdio::piped()).spawn().unwrap();
+    let first_line = BufReader::new(apply.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    assert_eq!(first_line, "1 environment created: python");
+    apply.kill().unwrap();
+    apply.wait().unwrap();
+
+    desk.run("spec apply").ok();
+    assert_eq!(functions(&namespace), names.join(" "));
+    assert_eq!(desk.run("spec apply").ok(), "Everything up to date.\n");
+}
+
+#[test]
+fn objects_are_labelled_with_their_commit_or_with_how_their_file_differs() {
+    let namespace = Namespace::new("cli-commit");
+    let desk = application(&namespace, &["clean", "edited", "staged"]);
+    let git = |line: &str| {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.test"];
+        run(Command::new("git").args(identity).args(line.split(' ')).current_dir(&desk.folder)).ok()
+    };
+    assert_has(&desk.run("spec apply --commitlabel").refused(), &["--commitlabel", "git repository"]);
+    for line in ["init", "add .", "commit -m specs"] {
+        git(line);
+    }
+    desk.spec("fn update --name staged --fntimeout 7");
+    git("add .");
+    desk.spec("fn update --name edited --fntimeout 7");
+    desk.spec("fn create --name new --env python --code clean.py");
+
+    desk.run("spec apply --commitlabel").ok();
+    let label = |name| namespace.get("function", name)["metadata"]["labels"]["commit"].take();
+    assert_eq!(
+        ["clean", "edited", "staged", "new"].map(label),
+        [git("rev-parse HEAD").trim(), "unstaged", "staged", "untracked"]
+    );
 }
 
 #[test]
