@@ -102,3 +102,19 @@ fn a_missing_server_stream_or_credential_shows_in_status_and_heals() {
     witness.wait_body("nats", "over TLS");
     namespace.wait_ready(QUEUE, "nats");
 }
+
+#[test]
+#[ignore = "waits for a function to go idle"]
+fn a_quiet_queue_lets_its_function_scale_to_zero_and_a_message_wakes_it() {
+    let (namespace, nats) = (Namespace::new("nats-idle"), with_streams());
+    let witness = Witness::new(&namespace, |_| 200);
+    namespace.patch("Function", "witness", json!({"spec": {"idletimeout": 5}}));
+    namespace.apply(trigger(&nats, json!({})));
+    for message in ["first", "after the rest"] {
+        nats.publish("in.orders", "", [message]);
+        witness.wait_body("nats", message);
+        namespace.wait_pods("functionName=witness", 1);
+        namespace.wait_pods("functionName=witness", 0);
+    }
+    wait_acknowledged(&nats);
+}

@@ -1,6 +1,8 @@
 //! Change, crashes and deletion, each while calls go on.
 
-use fissile_e2e::Traffic;
+use std::time::Duration;
+
+use fissile_e2e::{Traffic, cluster};
 
 use super::*;
 
@@ -39,6 +41,32 @@ fn new_code_data_and_pods_reach_every_call_and_fail_none() {
     namespace.wait_reason("Function", "f", "SecretNotFound");
     traffic.wait_calls(10);
     traffic.stop().assert_clean();
+}
+
+#[test]
+#[ignore = "starts eighteen pods"]
+fn a_shared_secret_and_a_new_image_roll_every_function_and_fail_no_call() {
+    let namespace = Namespace::new("shared");
+    namespace.environment(2);
+    namespace.apply(key("one"));
+    let spec = json!({"secrets": [{"name": "key"}], "concurrency": 1});
+    let routes =
+        ["a", "b", "c", "d", "e", "f"].map(|name| namespace.serve_with(name, secret_reader(&namespace), spec.clone()));
+    routes.iter().for_each(|route| route.wait_answer("one"));
+    let traffic = routes.each_ref().map(|route| Traffic::of(&route.request("GET"), 1, Duration::from_millis(200)));
+
+    namespace.apply(key("two"));
+    routes.iter().for_each(|route| route.wait_answer("two"));
+
+    let image = "localhost/fissile-python:next";
+    cluster::control(&["tag", manifest::PYTHON_IMAGE, image]);
+    namespace.patch("Environment", "python", json!({"spec": {"runtime": {"image": image}}}));
+    eventually("every function on the new image", || {
+        let images: Vec<_> =
+            namespace.pods("functionName").iter().map(|pod| pod["spec"]["containers"][0]["image"].clone()).collect();
+        if images == [image; 6] { Ok(()) } else { Err(format!("{images:?}")) }
+    });
+    traffic.into_iter().for_each(|traffic| traffic.stop().assert_clean());
 }
 
 #[test]

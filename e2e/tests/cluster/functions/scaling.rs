@@ -66,6 +66,16 @@ fn long_calls_fan_out_to_the_limit_and_the_pool_shrinks_back() {
 }
 
 #[test]
+#[ignore = "starts a dozen pods"]
+fn six_long_calls_on_a_pool_of_six_run_side_by_side() {
+    let namespace = Namespace::alone("six");
+    namespace.environment(6);
+    let route = namespace.serve("f", SLEEPER);
+    namespace.wait_pool(6);
+    assert_eq!(distinct_answers(&route.join("?seconds=8").request("GET").send_at_once(6)).len(), 6);
+}
+
+#[test]
 fn a_once_only_function_gets_a_new_pod_for_every_call() {
     let namespace = Namespace::new("once");
     namespace.environment(1);
