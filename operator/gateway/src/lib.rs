@@ -93,7 +93,7 @@ impl Gateway {
         let place = self.tunnels.clone().try_acquire_owned().map_err(busy)?;
         let token = request.headers().get(ticket::TOKEN_HEADER).map(HeaderValue::as_bytes).unwrap_or_default();
         let grant = tickets::redeem(&self.context, &namespace, token).await?;
-        tracing::info!(namespace, action = ?grant.action, target = grant.target, "redeemed a ticket");
+        tracing::info!(namespace, action = ?grant.action, object = grant.target, "redeemed a ticket");
 
         self.context.finishing.clone().spawn(async move {
             let Ok(tunnel) = hyper::upgrade::on(request).await else { return };
