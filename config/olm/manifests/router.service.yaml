@@ -6,6 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/name: fissile
     app.kubernetes.io/component: router
+    application: fission-router
 spec:
   type: ClusterIP
   selector:

@@ -23,6 +23,8 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "fissile.metadata" (list . "router" "router") | nindent 2 }}
+    # Fission's command line finds the router by this label.
+    application: fission-router
   {{- with $service.annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
