@@ -84,10 +84,11 @@ start_components() {
     --audit-policy-file "$dir/audit.yaml" --audit-log-path "$dir/logs/audit.log" --audit-log-maxsize 500 \
     >"$dir/logs/kube-apiserver.log" 2>&1 &
   until kubectl get --raw /readyz >/dev/null 2>&1; do sleep 0.3; done
-  start_follower kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
+  # An outage ends it, as losing its Lease would. Otherwise it would take the node's silence for its death.
+  keep_unless_stopped kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
     --kube-api-qps 200 --kube-api-burst 400 \
     --service-account-private-key-file "$dir/sa.key" --root-ca-file "$dir/ca.crt" --flex-volume-plugin-dir /run/flex \
-    --pv-recycler-pod-template-filepath-hostpath "$dir/recycler.yaml"
+    --pv-recycler-pod-template-filepath-hostpath "$dir/recycler.yaml" >"$dir/logs/kube-controller-manager.log" 2>&1 &
   start_follower kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0
   start kubelet --kubeconfig "$KUBECONFIG" --config "$dir/kubelet.yaml" --root-dir "$dir/kubelet" \
     --cert-dir "$dir/kubelet-pki" --node-ip "$node_ip" --volume-plugin-dir /run/flex
