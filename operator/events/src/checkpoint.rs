@@ -21,14 +21,19 @@ impl fmt::Display for Checkpoint<'_> {
 }
 
 impl<'a> Checkpoint<'a> {
+    pub fn parse(saved: &'a str) -> Option<Self> {
+        let (time, scope) = saved.split_once(' ')?;
+        Some(Self { time: time.parse().ok()?, scope })
+    }
+
     /// The saved checkpoint if it has this scope; or else the creation of a new trigger; or else now.
     pub fn resume(trigger: &impl Resource, saved: &str, scope: &'a str, now: Timestamp) -> Self {
         let created = crate::created(trigger);
-        let saved = saved.split_once(' ').filter(|(_, saved)| *saved == scope).and_then(|(time, _)| time.parse().ok());
+        let saved = Checkpoint::parse(saved).filter(|saved| saved.scope == scope);
         let is_new = trigger.meta().generation == Some(1) && now.duration_since(created) < NEW_FOR;
         // A creation time is cut to the second. Its end is the latest moment that it can stand for.
         let creation = created.checked_add(SignedDuration::from_millis(999)).unwrap_or(created);
-        let time = saved.map(|saved: Timestamp| saved.max(created));
+        let time = saved.map(|saved| saved.time.max(created));
         Self { time: time.unwrap_or(if is_new { creation.min(now) } else { now }), scope }
     }
 }

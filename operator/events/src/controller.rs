@@ -77,7 +77,16 @@ struct Task {
     inputs: Inputs,
     stop: CancellationToken,
     ended: CancellationToken,
+    quick_stop_ends: Option<Instant>,
     _abandon: DropGuard,
+}
+
+impl Task {
+    /// Gives the time by which the task has ended, unless it has calls running.
+    fn hand_over(&mut self) -> Instant {
+        self.stop.cancel();
+        *self.quick_stop_ends.get_or_insert_with(|| Instant::now() + QUICK_STOP)
+    }
 }
 
 /// What a pass needs in order to report on a trigger.
@@ -153,6 +162,12 @@ impl<K: Trigger> Controller<K> {
     async fn follow_the_lead(&self) {
         let mut leading = self.context.leading.clone();
         while leading.changed().await.is_ok() {
+            if !self.context.leads() {
+                // All at once, or each pass would wait in turn, and the last write after the Lease has gone.
+                for task in self.tended.lock().values_mut().filter_map(|tended| tended.task.as_mut()) {
+                    task.hand_over();
+                }
+            }
             self.triggers.list().iter().for_each(|trigger| self.queue.add(Key::of(&**trigger)));
         }
     }
@@ -189,12 +204,10 @@ impl<K: Trigger> Controller<K> {
     }
 
     async fn stop_quickly(&self, key: &Key) {
-        let ended = self.tended.lock().get(key).and_then(|tended| tended.task.as_ref()).map(|task| {
-            task.stop.cancel();
-            task.ended.clone()
-        });
-        if let Some(ended) = ended {
-            tokio::time::timeout(QUICK_STOP, ended.cancelled()).await.ok();
+        let stop = |tended: &mut Tended| tended.task.as_mut().map(|task| (task.hand_over(), task.ended.clone()));
+        let stopping = self.tended.lock().get_mut(key).and_then(stop);
+        if let Some((deadline, ended)) = stopping {
+            tokio::time::timeout_at(deadline, ended.cancelled()).await.ok();
         }
     }
 
@@ -257,8 +270,13 @@ impl<K: Trigger> Controller<K> {
             checkpoint: progress.report().checkpoint.or_else(saved).unwrap_or_default(),
         };
         let (abandon, ended) = (CancellationToken::new(), CancellationToken::new());
-        let task =
-            Task { inputs, stop: job.stop.clone(), ended: ended.clone(), _abandon: abandon.clone().drop_guard() };
+        let task = Task {
+            inputs,
+            stop: job.stop.clone(),
+            ended: ended.clone(),
+            quick_stop_ends: None,
+            _abandon: abandon.clone().drop_guard(),
+        };
 
         let (trigger, queue) = (trigger.clone(), self.queue.clone());
         let key = Key::of(&*trigger);

@@ -30,7 +30,7 @@ pub enum Attempt {
     Failed(Failure),
     /// No byte reached a runtime.
     Undelivered(String),
-    /// The router went away, so the function may or may not have run.
+    /// The router went away, or a 2xx answer broke off. The function may or may not have run.
     Interrupted(String),
 }
 
@@ -138,7 +138,7 @@ impl Courier {
             let retrying = worth_retrying && attempts <= policy.retries;
             self.progress.failed(&failure, retrying);
             if !retrying {
-                return Outcome::GivenUp { failure, attempts };
+                return Outcome::GivenUp { failure, attempts: attempts + interruptions };
             }
             policy.backoff.pause(stop).await;
         }

@@ -45,9 +45,15 @@ impl Trigger for MessageQueueTrigger {
                 format!("spec.messageQueueType: {kind} is not served; use kafka or nats-jetstream"),
             )
         })?;
-        let Some(options) = job.stop.run_until_cancelled(read_options(self, job)).await.transpose()? else {
+        let mut options = Options::default();
+        options.extend(self.spec.metadata.clone());
+        // Before the Secret and the settings, which may be put right much later.
+        #[cfg(feature = "kafka")]
+        let start = (kind == QueueType::Kafka).then(|| kafka::starting_time(self, &options, job));
+        let Some(secret) = job.stop.run_until_cancelled(read_secret(self, job)).await.transpose()? else {
             return Ok(());
         };
+        options.extend(secret);
         let consumer = Consumer::new(self, &job.courier, &job.stop);
         match kind {
             QueueType::JetStream => {
@@ -57,7 +63,7 @@ impl Trigger for MessageQueueTrigger {
             #[cfg(feature = "kafka")]
             QueueType::Kafka => {
                 let settings = kafka::Settings::new(self, &options, &job.settings.kafka_brokers)?;
-                let start = kafka::starting_time(self, &settings, job);
+                let start = start.filter(|_| !settings.reads_history);
                 consumer.run(|| kafka::Kafka::connect(&settings, start)).await;
             }
             #[cfg(not(feature = "kafka"))]
@@ -67,11 +73,8 @@ impl Trigger for MessageQueueTrigger {
     }
 }
 
-/// `spec.metadata`, and over it the values of `spec.secret`.
-async fn read_options(trigger: &MessageQueueTrigger, job: &Job) -> Result<Options, Verdict> {
-    let mut options = Options::default();
-    options.extend(trigger.spec.metadata.clone());
-    let Some(name) = trigger.secret_name() else { return Ok(options) };
+async fn read_secret(trigger: &MessageQueueTrigger, job: &Job) -> Result<Vec<(String, String)>, Verdict> {
+    let Some(name) = trigger.secret_name() else { return Ok(Vec::new()) };
 
     let secrets =
         Api::<Secret>::namespaced(job.context.cluster.client.clone(), &trigger.namespace().unwrap_or_default());
@@ -90,6 +93,5 @@ async fn read_options(trigger: &MessageQueueTrigger, job: &Job) -> Result<Option
         Verdict::no("SecretNotFound", format!("spec.secret: Secret {name} does not exist in this namespace; create it"))
     })?;
     let values = secret.data.into_iter().flatten();
-    options.extend(values.filter_map(|(key, value)| Some((key, String::from_utf8(value.0).ok()?))));
-    Ok(options)
+    Ok(values.filter_map(|(key, value)| Some((key, String::from_utf8(value.0).ok()?))).collect())
 }

@@ -68,8 +68,22 @@ impl Trigger for TimeTrigger {
 
     async fn run(&self, job: &Job) -> Result<(), Verdict> {
         let after = Checkpoint::resume(self, &job.checkpoint, &self.spec.cron, Timestamp::now()).time;
-        Timer::new(self)?.run(after, Timestamp::now, &job.courier, &job.stop).await;
+        let timer = Timer::new(self)?;
+        give_up_former_schedule(self, &job.checkpoint, after, &job.courier);
+        timer.run(after, Timestamp::now, &job.courier, &job.stop).await;
         Ok(())
+    }
+}
+
+/// Counts the ticks that were waiting when `cron` was edited.
+fn give_up_former_schedule(trigger: &TimeTrigger, saved: &str, now: Timestamp, courier: &Courier) {
+    let Some(former) = Checkpoint::parse(saved).filter(|saved| saved.scope != trigger.spec.cron) else { return };
+    let Ok(schedule) = Schedule::parse(former.scope) else { return };
+    let schedule = schedule.counting_from(crate::created(trigger));
+    // Any beyond the backlog were counted as it overflowed.
+    let waiting = schedule.ticks_after(former.time).take_while(|tick| *tick <= now).take(LONGEST_BACKLOG + 1).count();
+    if waiting > 0 {
+        courier.progress.dropped(waiting as u64, format!("the ticks after {} (spec.cron was edited)", former.time));
     }
 }
 

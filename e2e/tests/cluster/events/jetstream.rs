@@ -104,6 +104,21 @@ fn a_missing_server_stream_or_credential_shows_in_status_and_heals() {
 }
 
 #[test]
+fn a_consumer_that_reads_too_much_is_refused_and_the_largest_message_is_buried() {
+    let (namespace, nats) = (Namespace::new("nats-edges"), with_streams());
+    let witness = Witness::new(&namespace, |call| if call.body() == "next" { 200 } else { 400 });
+    let unfiltered = json!({"stream_name": "in", "config": {"durable_name": "shop", "ack_policy": "explicit"}});
+    nats.api("CONSUMER.DURABLE.CREATE.in.shop", unfiltered);
+    namespace.apply(trigger(&nats, json!({"respTopic": "", "maxRetries": 0})));
+    assert!(namespace.wait_reason(QUEUE, "nats", "ConsumerUnusable").contains("it has no filter"));
+
+    namespace.patch(QUEUE, "nats", json!({"spec": {"topic": "in.>"}}));
+    nats.publish("in.orders", "", ["x".repeat((1 << 20) - 40), "next".into()]);
+    witness.wait_body("nats", "next");
+    assert_eq!(nats.api("STREAM.INFO.failed", Value::Null)["state"]["messages"], 1);
+}
+
+#[test]
 #[ignore = "waits for a function to go idle"]
 fn a_quiet_queue_lets_its_function_scale_to_zero_and_a_message_wakes_it() {
     let (namespace, nats) = (Namespace::new("nats-idle"), with_streams());

@@ -109,3 +109,27 @@ fn a_rebalance_loses_nothing() {
     assert!(calls <= 600 + 2 * Kafka::PARTITIONS, "{calls} calls");
     assert_eq!(kafka.messages("failed"), []);
 }
+
+#[test]
+#[ignore = "starts a broker, and waits out a rebalance"]
+fn a_trigger_that_joins_a_busy_group_starts_at_its_creation_even_if_its_secret_is_late() {
+    let namespace = Namespace::new("kafka-join");
+    let witness = Witness::new(&namespace, |_| 200);
+    let kafka = with_topics();
+    kafka.publish("other", &[], ["from before"]);
+    let group = json!({"consumerGroup": "shop"});
+    namespace.apply(trigger("first", &kafka, json!({"metadata": group})));
+    namespace.wait_ready(QUEUE, "first");
+    kafka.publish("in", &[], ["joined"]);
+    witness.wait_body("first", "joined");
+
+    namespace.apply(trigger("second", &kafka, json!({"metadata": group, "topic": "other", "secret": "missing"})));
+    namespace.wait_reason(QUEUE, "second", "SecretNotFound");
+    // A creation time is cut to the second.
+    sleep(Duration::from_secs(1));
+    kafka.publish("other", &[], ["meanwhile"]);
+    namespace.patch(QUEUE, "second", json!({"spec": {"secret": null}}));
+    witness.wait_body("second", "meanwhile");
+    namespace.wait_for(QUEUE, "second", "no backlog", |trigger| trigger["status"]["backlog"] == 0);
+    assert_eq!(witness.calls("second").len(), 1);
+}

@@ -42,7 +42,7 @@ async fn a_stop_lets_the_running_attempt_end_and_starts_no_other() {
 async fn an_event_that_breaks_every_connection_is_given_up() {
     let function = FakeFunction::new(|_, _| (Duration::ZERO, Attempt::Interrupted("reset".into())));
     let outcome = function.courier().deliver(&event(), Policy::message(1, false), &CancellationToken::new()).await;
-    assert!(matches!(outcome, Outcome::GivenUp { attempts: 2, .. }));
+    assert!(matches!(outcome, Outcome::GivenUp { attempts: 7, .. }));
     assert_eq!(function.seen().len(), 7);
 }
 

@@ -15,7 +15,12 @@ pub trait Broker: Send + Sync {
     fn receive(&self) -> impl Future<Output = Option<(Message, Self::Receipt)>> + Send;
 
     /// Resolves once the broker has stored the record. `id` lets it drop a repeat.
-    fn publish(&self, topic: &str, id: &str, record: &Record) -> impl Future<Output = Result<(), Refusal>> + Send;
+    fn publish(
+        &self,
+        topic: &str,
+        id: Option<&str>,
+        record: &Record,
+    ) -> impl Future<Output = Result<(), Refusal>> + Send;
 
     fn acknowledge(&self, receipt: Self::Receipt);
 

@@ -127,7 +127,7 @@ impl<'a> Consumer<'a> {
                 Outcome::GivenUp { failure, attempts } => (failure, attempts),
                 Outcome::Delivered(answer) => {
                     let Some(topic) = answers else { return true };
-                    match self.publish(broker, topic, message, &headers::answer(message, answer)).await {
+                    match self.publish(broker, topic, message, Some(&headers::answer(message, answer))).await {
                         Ok(()) => return true,
                         Err(Unpublished::Recalled) => return false,
                         Err(Unpublished::TooLarge) => {
@@ -148,9 +148,9 @@ impl<'a> Consumer<'a> {
     async fn bury(&self, broker: &impl Broker, topic: &str, message: &Message, dead_letter: Record) -> bool {
         let (mut backoff, mut hold_up) = (Backoff::FAULT, None);
         loop {
-            let published = match self.publish(broker, topic, message, &dead_letter).await {
+            let published = match self.publish(broker, topic, message, Some(&dead_letter)).await {
                 // A message near the broker's limit has no room for the cause, and goes as it came.
-                Err(Unpublished::TooLarge) => self.publish(broker, topic, message, &message.record).await,
+                Err(Unpublished::TooLarge) => self.publish(broker, topic, message, None).await,
                 published => published,
             };
             if published.is_ok() {
@@ -167,17 +167,18 @@ impl<'a> Consumer<'a> {
     }
 
     /// Tries until the broker accepts the record. The function is not called again meanwhile.
+    /// With no record the message goes as it came, without even an id.
     async fn publish(
         &self,
         broker: &impl Broker,
         topic: &str,
         message: &Message,
-        record: &Record,
+        record: Option<&Record>,
     ) -> Result<(), Unpublished> {
         let id = format!("{}:{topic}:{}", self.trigger.metadata.uid.as_deref().unwrap_or_default(), message.id);
         let (mut backoff, mut hold_up) = (Backoff::OUTAGE, None);
         loop {
-            match broker.publish(topic, &id, record).await {
+            match broker.publish(topic, record.and(Some(&id)), record.unwrap_or(&message.record)).await {
                 Ok(()) => return Ok(()),
                 Err(Refusal::TooLarge) => return Err(Unpublished::TooLarge),
                 Err(Refusal::ForNow(verdict)) => self.hold_up(&mut hold_up, verdict),

@@ -87,7 +87,7 @@ impl Broker for JetStream<'_> {
         Some((message, (held, turn)))
     }
 
-    async fn publish(&self, subject: &str, id: &str, record: &Record) -> Result<(), Refusal> {
+    async fn publish(&self, subject: &str, id: Option<&str>, record: &Record) -> Result<(), Refusal> {
         self.check_connection().map_err(Refusal::ForNow)?;
         let body = record.body.clone().unwrap_or_default();
         let sent = self.context.publish_with_headers(subject.to_owned(), headers(id, record), body).await;
@@ -112,7 +112,7 @@ impl Broker for JetStream<'_> {
 
 /// A `Nats-` header is an instruction to the server. Sent again, a message's own id would have its
 /// dead letter dropped as a repeat, so such headers are renamed.
-fn headers(id: &str, record: &Record) -> HeaderMap {
+fn headers(id: Option<&str>, record: &Record) -> HeaderMap {
     let mut headers = HeaderMap::new();
     for (name, value) in &record.headers {
         let is_instruction = name.to_ascii_lowercase().starts_with("nats-");
@@ -121,7 +121,9 @@ fn headers(id: &str, record: &Record) -> HeaderMap {
             headers.append(name, HeaderValue::from_lossy(&String::from_utf8_lossy(value)));
         }
     }
-    headers.insert(async_nats::header::NATS_MESSAGE_ID, HeaderValue::from_lossy(id));
+    if let Some(id) = id {
+        headers.insert(async_nats::header::NATS_MESSAGE_ID, HeaderValue::from_lossy(id));
+    }
     headers
 }
 

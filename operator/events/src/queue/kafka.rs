@@ -25,18 +25,21 @@ use self::{
     member::{Client, Member, Receipt},
     offsets::Offsets,
 };
-use super::broker::{Broker, CONSUMER_UNUSABLE, Message, PUBLISH_FAILED, Record, Refusal, TOPIC_NOT_FOUND};
+use super::{
+    broker::{Broker, CONSUMER_UNUSABLE, Message, PUBLISH_FAILED, Record, Refusal, TOPIC_NOT_FOUND},
+    options::Options,
+};
 use crate::{checkpoint::Checkpoint, controller::Job};
 
 const CLOSE_DEADLINE: Duration = Duration::from_secs(5);
 
 /// The time from which a group with no offsets reads, unless it reads everything. It is kept in status,
 /// so that nothing sent since is skipped, however late the first subscription succeeds.
-pub fn starting_time(trigger: &MessageQueueTrigger, settings: &Settings, job: &Job) -> Option<Timestamp> {
-    let scope = format!("{} {}", settings.topic, settings.group);
+pub fn starting_time(trigger: &MessageQueueTrigger, metadata: &Options, job: &Job) -> Timestamp {
+    let scope = format!("{} {}", trigger.spec.topic, settings::group(trigger, metadata));
     let checkpoint = Checkpoint::resume(trigger, &job.checkpoint, &scope, Timestamp::now());
     job.courier.progress.update(|report| report.checkpoint = Some(checkpoint.to_string()));
-    (!settings.reads_history).then_some(checkpoint.time)
+    checkpoint.time
 }
 
 pub struct Kafka<'a> {
@@ -51,18 +54,19 @@ pub struct Kafka<'a> {
 
 impl<'a> Kafka<'a> {
     pub async fn connect(settings: &'a Settings, start: Option<Timestamp>) -> Result<Self, Verdict> {
-        let mut kafka = Self::new(settings, "earliest")?;
+        let kafka = Self::new(settings)?;
         match start {
-            Some(start) if !kafka.ask(move |offsets| offsets.pin(start)).await? => {
-                kafka = Self::new(settings, "latest")?
+            Some(start) => {
+                let unpinned = kafka.ask(move |offsets| offsets.pin(start)).await?;
+                kafka.consumer.context().first_offsets.get_or_init(|| unpinned);
             }
-            _ => drop(kafka.ask(|offsets| offsets.partitions()).await?),
+            None => drop(kafka.ask(|offsets| offsets.partitions()).await?),
         }
         kafka.consumer.subscribe(&[&settings.topic]).map_err(|error| kafka.explain(&error))?;
         Ok(kafka)
     }
 
-    fn new(settings: &'a Settings, reset: &str) -> Result<Self, Verdict> {
+    fn new(settings: &'a Settings) -> Result<Self, Verdict> {
         let refused = |error| {
             // Some of the library's errors quote a value, which may be a password.
             let cause = match error {
@@ -76,7 +80,7 @@ impl<'a> Kafka<'a> {
         let (deliver, messages) = mpsc::channel(1);
         let member = Member::new(&settings.topic, deliver);
         let end = member.ended.clone().drop_guard();
-        let consumer: Arc<Client> = Arc::new(settings.consumer(reset).create_with_context(member).map_err(refused)?);
+        let consumer: Arc<Client> = Arc::new(settings.consumer().create_with_context(member).map_err(refused)?);
 
         let (report_closed, closed) = oneshot::channel();
         let clients = (consumer.clone(), producer.clone());
@@ -124,7 +128,7 @@ impl Broker for Kafka<'_> {
         self.consumer.context().ended.run_until_cancelled(self.messages.lock().await.recv()).await?
     }
 
-    async fn publish(&self, topic: &str, _id: &str, record: &Record) -> Result<(), Refusal> {
+    async fn publish(&self, topic: &str, _id: Option<&str>, record: &Record) -> Result<(), Refusal> {
         let failed = |cause: &dyn std::fmt::Display| {
             Refusal::ForNow(Verdict::no(
                 PUBLISH_FAILED,

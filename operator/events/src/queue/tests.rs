@@ -60,7 +60,7 @@ impl Broker for &FakeBroker {
         }
     }
 
-    async fn publish(&self, name: &str, _id: &str, record: &Record) -> Result<(), Refusal> {
+    async fn publish(&self, name: &str, _id: Option<&str>, record: &Record) -> Result<(), Refusal> {
         let mut topic = self.0.lock();
         topic.refusals.pop_front().flatten().map_or(Ok(()), Err)?;
         topic.published.push((name.into(), record.clone()));

@@ -12,6 +12,7 @@ async fn lead(cron: &str, checkpoint: &str, function: &Arc<FakeFunction>, period
     let now = || at(0) + function.made.elapsed();
     let after = Checkpoint::resume(&trigger, checkpoint, cron, now()).time;
     let (timer, courier, stop) = (Timer::new(&trigger).unwrap(), function.courier(), CancellationToken::new());
+    give_up_former_schedule(&trigger, checkpoint, after, &courier);
     tokio::join!(timer.run(after, now, &courier, &stop), async {
         tokio::time::sleep(period).await;
         stop.cancel();
@@ -61,6 +62,16 @@ async fn after_a_long_outage_the_latest_hundred_ticks_are_made_up_and_the_rest_c
     let drops = courier.progress.take_drops();
     assert_eq!(drops.count, 400);
     assert!(drops.named[0].contains(&format!("from {} to {}", at(30), at(4020))), "{drops:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn ticks_that_wait_when_the_schedule_is_edited_are_counted() {
+    let function = FakeFunction::scripted([]);
+    let checkpoint = lead("@every 10s", "", &function, seconds(405)).await.progress.report().checkpoint.unwrap();
+    assert_eq!(lead("@daily", &checkpoint, &function, seconds(30)).await.progress.take_drops().count, 0);
+    let drops = lead("@daily", &checkpoint, &function, seconds(1)).await.progress.take_drops();
+    assert_eq!(drops.count, 3);
+    assert!(drops.named[0].contains("spec.cron was edited"), "{drops:?}");
 }
 
 #[tokio::test(start_paused = true)]

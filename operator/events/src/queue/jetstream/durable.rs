@@ -8,7 +8,7 @@ use async_nats::jetstream::{
 };
 use fissile_crds::Verdict;
 
-use super::{Settings, unreachable};
+use super::{Settings, settings::covers, unreachable};
 use crate::queue::broker::{CONSUMER_UNUSABLE, TOPIC_NOT_FOUND};
 
 pub async fn find_stream(context: &jetstream::Context, settings: &Settings) -> Result<String, Verdict> {
@@ -19,7 +19,7 @@ pub async fn find_stream(context: &jetstream::Context, settings: &Settings) -> R
             GetStreamByNameErrorKind::NotFound => {
                 Verdict::no(TOPIC_NOT_FOUND, format!("no stream takes the subject {subject}; create one"))
             }
-            _ => unreachable(settings, &format!("JetStream did not answer: {error}")),
+            _ => silent(settings, &error),
         }),
     }
 }
@@ -52,7 +52,12 @@ pub async fn ensure(context: &jetstream::Context, stream: &str, settings: &Setti
     if found.ack_policy != AckPolicy::Explicit {
         return Err(unusable(name, "it does not acknowledge each message, so one could be lost"));
     }
-    if !found.filter_subject.is_empty() && found.filter_subject != *subject {
+    if found.filter_subject.is_empty() {
+        let stream = context.get_stream(stream).await.map_err(|error| silent(settings, &error))?;
+        if let Some(other) = stream.cached_info().config.subjects.iter().find(|taken| !covers(subject, taken)) {
+            return Err(unusable(name, &format!("it has no filter, so it reads {other}, and not just {subject}")));
+        }
+    } else if found.filter_subject != *subject {
         return Err(unusable(name, &format!("it reads {}, and not {subject}", found.filter_subject)));
     }
     Ok(consumer)
@@ -77,8 +82,12 @@ fn fault(error: &ConsumerError, stream: &str, settings: &Settings) -> Verdict {
             let message = format!("JetStream refused the consumer {} of {stream}: {error}", settings.consumer);
             Verdict::no(CONSUMER_UNUSABLE, message)
         }
-        _ => unreachable(settings, &format!("JetStream did not answer: {error}")),
+        _ => silent(settings, &error),
     }
+}
+
+fn silent(settings: &Settings, error: &dyn std::fmt::Display) -> Verdict {
+    unreachable(settings, &format!("JetStream did not answer: {error}"))
 }
 
 fn unusable(name: &str, cause: &str) -> Verdict {

@@ -121,13 +121,13 @@ fn check_subjects(trigger: &MessageQueueTrigger) -> Result<(), Verdict> {
     Ok(())
 }
 
-/// Whether a subject with wildcards matches a plain one.
-fn covers(filter: &str, subject: &str) -> bool {
+/// Whether `filter` matches all that `subject` does. Both may have wildcards.
+pub fn covers(filter: &str, subject: &str) -> bool {
     let mut tokens = subject.split('.');
     for wanted in filter.split('.') {
         match tokens.next() {
             Some(_) if wanted == ">" => return true,
-            Some(token) if wanted == "*" || wanted == token => {}
+            Some(token) if wanted == "*" && token != ">" || wanted == token => {}
             _ => return false,
         }
     }

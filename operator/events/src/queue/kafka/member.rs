@@ -48,6 +48,8 @@ pub struct Member {
     deliver: mpsc::Sender<(Message, Receipt)>,
     /// Each partition's turn, and the token that ends its present lane.
     lanes: Mutex<HashMap<i32, (Turn, CancellationToken)>>,
+    /// Where partitions begin for which the group could not be given an offset.
+    pub first_offsets: OnceLock<HashMap<i32, i64>>,
     /// Cancelled when the subscription is over, or has to be made anew.
     pub ended: CancellationToken,
     /// The latest failure of a connection, which says more than the time-outs that it causes.
@@ -60,8 +62,8 @@ pub struct Member {
 
 impl Member {
     pub fn new(topic: &str, deliver: mpsc::Sender<(Message, Receipt)>) -> Self {
-        let (client, lanes, ended, last_error, join_error, fetch_errors) = Default::default();
-        Self { topic: topic.into(), client, deliver, lanes, ended, last_error, join_error, fetch_errors }
+        let (client, lanes, first_offsets, ended, last_error, join_error, fetch_errors) = Default::default();
+        Self { topic: topic.into(), client, deliver, lanes, first_offsets, ended, last_error, join_error, fetch_errors }
     }
 
     /// Serves rebalances and errors until the subscription ends. Long calls do not hold this up, so the
@@ -141,6 +143,7 @@ impl Lane {
     async fn run(&self) {
         // The offset of the message last let out by this lane.
         let mut sent = None;
+        let first = self.client.context().first_offsets.get().and_then(|first| first.get(&self.partition)).copied();
         loop {
             let turn = self.turn.clone().lock_owned().await;
             if sent.is_some() && *turn != sent {
@@ -148,11 +151,11 @@ impl Lane {
                 return;
             }
             let (message, offset) = self.next().await;
+            // Its call ended during the rebalance, when its offset could not be stored.
             let is_repeat = sent.is_none() && *turn == Some(offset);
             let receipt = Receipt { partition: self.partition, offset, turn };
             sent = Some(offset);
-            if is_repeat {
-                // Its call ended during the rebalance, when its offset could not be stored.
+            if is_repeat || Some(offset) < first {
                 Member::acknowledge(&self.client, receipt);
             } else if self.client.context().deliver.send((message, receipt)).await.is_err() {
                 return;

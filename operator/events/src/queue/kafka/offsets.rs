@@ -1,6 +1,6 @@
 //! Questions to the brokers about a topic and a group. All of them block.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use fissile_crds::Verdict;
 use jiff::Timestamp;
@@ -33,31 +33,29 @@ impl Offsets<'_> {
     /// Gives the group an offset wherever it has none: that of the first message since `start`. Left to
     /// Kafka, "latest" is decided anew by each member that finds none, which skips what came in between.
     ///
-    /// Returns false if the group has other members, which alone may commit.
-    pub fn pin(&self, start: Timestamp) -> KafkaResult<bool> {
+    /// If the group has other members, which alone may commit, it returns those offsets by partition instead.
+    pub fn pin(&self, start: Timestamp) -> KafkaResult<HashMap<i32, i64>> {
         let partitions = self.partitions()?;
         let committed = self.committed(&partitions)?;
         let unset: Vec<_> =
             partitions.iter().zip(committed).filter(|(_, at)| at.is_none()).map(|(id, _)| *id).collect();
         if unset.is_empty() {
-            return Ok(true);
+            return Ok(HashMap::new());
         }
         // In this order, so that a message which arrives between the two questions is not passed over.
         let end = self.at(&unset, Offset::End)?;
         let since = self.at(&unset, Offset::Offset(start.as_millisecond()))?;
+        let starts = since.into_iter().zip(end).map(|(since, end)| since.or(end).unwrap_or(0));
+        let first: HashMap<_, _> = unset.into_iter().zip(starts).collect();
         let mut offsets = TopicPartitionList::new();
-        for (index, partition) in unset.iter().enumerate() {
-            offsets.add_partition_offset(
-                self.topic,
-                *partition,
-                Offset::Offset(since[index].or(end[index]).unwrap_or(0)),
-            )?;
+        for (partition, offset) in &first {
+            offsets.add_partition_offset(self.topic, *partition, Offset::Offset(*offset))?;
         }
         match self.client.commit(&offsets, CommitMode::Sync) {
             Err(KafkaError::ConsumerCommit(
                 Code::UnknownMemberId | Code::IllegalGeneration | Code::RebalanceInProgress,
-            )) => Ok(false),
-            committed => committed.map(|()| true),
+            )) => Ok(first),
+            committed => committed.map(|()| HashMap::new()),
         }
     }
 

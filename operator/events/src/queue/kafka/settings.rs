@@ -16,6 +16,10 @@ pub struct Settings {
     common: ClientConfig,
 }
 
+pub fn group(trigger: &MessageQueueTrigger, options: &Options) -> String {
+    options.get("consumerGroup").map(str::to_owned).or(trigger.uid()).unwrap_or_default()
+}
+
 impl Settings {
     pub fn new(trigger: &MessageQueueTrigger, options: &Options, default_servers: &str) -> Result<Self, Verdict> {
         let given = options.get("bootstrapServers").or(options.get("brokerList"));
@@ -37,7 +41,7 @@ impl Settings {
         Ok(Self {
             servers: servers.into(),
             topic: trigger.spec.topic.clone(),
-            group: options.get("consumerGroup").map(str::to_owned).or(trigger.uid()).unwrap_or_default(),
+            group: group(trigger, options),
             reads_history: options
                 .choice("offsetResetPolicy", &[("latest", false), ("earliest", true)])?
                 .unwrap_or(false),
@@ -46,12 +50,11 @@ impl Settings {
         })
     }
 
-    /// `reset` is where to read a partition for which the group has no offset.
-    pub fn consumer(&self, reset: &str) -> ClientConfig {
+    pub fn consumer(&self) -> ClientConfig {
         let mut config = self.common.clone();
         config
             .set("group.id", &self.group)
-            .set("auto.offset.reset", reset)
+            .set("auto.offset.reset", "earliest")
             // An offset is stored when its message is acknowledged, and committed soon after.
             .set("enable.auto.offset.store", "false")
             .set("auto.commit.interval.ms", "500")
@@ -147,7 +150,7 @@ mod tests {
         let metadata =
             json!({"sasl": "scram_sha512", "username": "u", "password": "p", "tls": "enable", "unsafeSsl": "true"});
         let settings = settings(metadata, "kafka:9092").unwrap();
-        for config in [settings.consumer("earliest"), settings.producer()] {
+        for config in [settings.consumer(), settings.producer()] {
             assert_eq!(config.get("security.protocol"), Some("sasl_ssl"));
             config.create_native_config().unwrap();
         }
