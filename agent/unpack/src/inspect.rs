@@ -23,6 +23,16 @@ pub fn inspect(zip: impl Read + Seek, limits: Limits) -> Result<Contents, Error>
     Ok(Inspected::open(zip, limits)?.contents)
 }
 
+/// The paths of all but its folders, if it passes [`inspect`].
+pub fn file_names(zip: impl Read + Seek, limits: Limits) -> Result<Vec<String>, Error> {
+    let mut names = Vec::new();
+    visit(&mut Inspected::open(zip, limits)?.zip, |entry, _| {
+        names.extend((!matches!(entry.kind, Kind::Folder)).then_some(entry.path));
+        Ok(())
+    })?;
+    Ok(names)
+}
+
 pub(crate) enum Kind {
     File,
     Folder,

@@ -13,7 +13,7 @@ mod pack;
 pub use error::Error;
 #[cfg(unix)]
 pub use extract::unpack;
-pub use inspect::{Contents, inspect};
+pub use inspect::{Contents, file_names, inspect};
 pub use pack::Packer;
 
 /// The mode of every unpacked file that is not a program: any UID may read it.
@@ -29,7 +29,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// For an archive that has passed [`inspect`] before.
+    /// For an archive that has passed the limits before.
     pub const NONE: Self = Self { unpacked_bytes: u64::MAX, entries: u64::MAX };
 }
 

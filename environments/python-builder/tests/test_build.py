@@ -40,8 +40,8 @@ def test_a_requirement_that_cannot_be_met_fails_the_build_by_name(tmp_path):
     assert "greeting==2.0" in result.stderr
 
 
-def test_a_single_file_stays_a_file(tmp_path):
+def test_a_single_file_becomes_the_main_module(tmp_path):
     source = tmp_path / "source"
     source.write_text("def main(): pass")
     result, output = build(source)
-    assert (result.returncode, output.read_text()) == (0, "def main(): pass")
+    assert (result.returncode, (output / "main.py").read_text()) == (0, "def main(): pass")

@@ -154,10 +154,7 @@ impl Controller {
         let mut slot = None;
         loop {
             let plan = plan(seen, &self.settings);
-            // A store that does not answer has lost nothing.
-            if let Some(sha256) = plan.relies_on.clone().filter(|sha256| !seen.lost.contains(sha256))
-                && matches!(self.is_stored(&key.namespace, &sha256).await, Ok(false))
-            {
+            if let Some(sha256) = self.first_lost(&key.namespace, &plan.relies_on).await {
                 seen.lost.push(sha256);
                 continue;
             }
@@ -209,6 +206,8 @@ impl Controller {
             Job::Build { source, .. } => Some(source.clone()),
         };
         let Some(needed) = needed else { return self.is_stored(namespace, Sha256::of(b"").as_str()).await.map(drop) };
+        // First, or a sweep that has not seen this Package yet could remove the archive after the answer.
+        ask_store(self.store.mark_unused(&store_key(namespace, needed.as_str())?, false)).await?;
         if self.is_stored(namespace, needed.as_str()).await? {
             return Ok(());
         }
@@ -217,6 +216,16 @@ impl Controller {
             return Err(Reason::ArchiveMissing.because(message));
         };
         ask_store(self.store.put_bytes(&store_key(namespace, needed.as_str())?, source.to_vec().into())).await
+    }
+
+    /// A store that does not answer has lost nothing.
+    async fn first_lost(&self, namespace: &str, digests: &[String]) -> Option<String> {
+        for sha256 in digests {
+            if !self.is_stored(namespace, sha256).await.ok()? {
+                return Some(sha256.clone());
+            }
+        }
+        None
     }
 
     async fn is_stored(&self, namespace: &str, sha256: &str) -> Result<bool, Setback> {

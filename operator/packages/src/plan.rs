@@ -50,8 +50,8 @@ pub struct Plan<'a> {
     pub status: PackageStatus,
     /// A pod to create, by name.
     pub start: Option<(String, Job<'a>)>,
-    /// The result of an earlier job that this plan counts on. If the store lacks it, plan again.
-    pub relies_on: Option<String>,
+    /// The results of earlier jobs that this plan counts on. If the store lacks one, plan again.
+    pub relies_on: Vec<String>,
     /// The attempt whose end this status records.
     pub ended: Option<Ended<'a>>,
     pub delete: Vec<&'a JobPod>,
@@ -106,7 +106,7 @@ struct Planner<'a, 'pass> {
 }
 
 impl<'a> Planner<'a, '_> {
-    /// Drops results that the store has lost, and the last outcome if the user has asked for another.
+    /// Drops the last outcome if the user has asked for another.
     fn forget(&mut self) {
         let status = &mut self.plan.status;
         let we_set_pending =
@@ -118,7 +118,6 @@ impl<'a> Planner<'a, '_> {
         {
             status.recent.remove(0);
         }
-        status.recent.retain(|made| !self.seen.lost.contains(&made.artifact.sha256));
     }
 
     fn code(&mut self) -> Result<Verdict, Unready> {
@@ -216,9 +215,11 @@ impl<'a> Planner<'a, '_> {
         }
     }
 
+    /// What the store lacks stays on record: it may come back, and its URL may be dead by then.
     fn recall(&mut self, wanted: impl Fn(&Made) -> bool) -> Option<Made> {
-        let made = self.plan.status.recent.iter().find(|made| wanted(made))?.clone();
-        self.plan.relies_on = Some(made.artifact.sha256.clone());
+        let is_usable = |made: &&Made| wanted(made) && !self.seen.lost.contains(&made.artifact.sha256);
+        let made = self.plan.status.recent.iter().find(is_usable)?.clone();
+        self.plan.relies_on = vec![made.artifact.sha256.clone()];
         Some(made)
     }
 
@@ -246,9 +247,12 @@ impl<'a> Planner<'a, '_> {
             Ok(ready) => (if is_built { build_status::SUCCEEDED } else { build_status::NONE }, ready),
             Err(Unready(state, ready)) => (state, ready),
         };
-        let is_serving = status.artifact.as_ref().is_some_and(|served| !self.seen.lost.contains(&served.sha256));
-        if !ready.holds && is_serving && ready.reason != "InvalidSpec" {
-            ready.message.push_str(". The last good code still serves");
+        if let Some(served) = status.artifact.as_ref().filter(|_| !ready.holds && ready.reason != "InvalidSpec") {
+            self.plan.wake.get_or_insert(RECHECK);
+            if !self.seen.lost.contains(&served.sha256) {
+                self.plan.relies_on.push(served.sha256.clone());
+                ready.message.push_str(". The last good code still serves");
+            }
         }
         let built = match state {
             build_status::SUCCEEDED => Verdict::yes("BuildSucceeded", "the source is built"),

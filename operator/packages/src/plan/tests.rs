@@ -63,7 +63,7 @@ impl World {
         };
         let plan = loop {
             let plan = plan(&seen, &self.settings);
-            match plan.relies_on.clone().filter(|sha256| !self.stored.contains(sha256) && !seen.lost.contains(sha256)) {
+            match plan.relies_on.iter().find(|sha256| !self.stored.contains(*sha256)).cloned() {
                 Some(sha256) => seen.lost.push(sha256),
                 None => break plan,
             }
@@ -229,6 +229,28 @@ fn what_the_store_has_lost_is_made_again() {
     let mut world = World::building(url("http://files/a"));
     world.succeed().stored.clear();
     world.succeed().shows("succeeded", "Available", 4);
+}
+
+#[test]
+fn archives_that_come_back_serve_again_though_their_url_has_died() {
+    let mut world = World::building(url("http://files/a"));
+    let stored = std::mem::take(&mut world.succeed().stored);
+    world.settle().end_pods(Some(Reason::DownloadFailed)).settle().shows("pending", "DownloadFailed", 3);
+    world.stored = stored;
+    world.settle().shows("succeeded", "Available", 3);
+}
+
+#[test]
+fn code_that_the_store_has_lost_is_not_said_to_serve() {
+    let mut world = World::building(literal("good"));
+    world.succeed().package.spec.source = literal("bad");
+    world.settle().end_pods(Some(Reason::BuildFailed));
+    let serves = |world: &mut World| {
+        conditions::find(&world.settle().status().conditions, READY).unwrap().message.contains("still serves")
+    };
+    assert!(serves(&mut world));
+    world.stored.clear();
+    assert!(!serves(&mut world));
 }
 
 #[test]
