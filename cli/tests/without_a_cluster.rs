@@ -126,6 +126,57 @@ fn spec_files_are_written_changed_and_rendered() {
 }
 
 #[test]
+fn an_update_changes_no_package_or_function_that_it_was_not_asked_to() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    fs::write(folder.join("a.py"), "a").unwrap();
+    ok(folder, "spec init");
+    ok(folder, "pkg create --spec --name first --env go --code a.py");
+    ok(folder, "pkg create --spec --name shared --env node --code a.py");
+    ok(folder, "fn create --spec --name f --pkg first");
+    ok(folder, "fn create --spec --name g --pkg shared");
+
+    let (_, _, warning) = fissile(folder, "fn update --spec --name f --pkg shared --env python");
+    assert!(warning.contains("which is 'node'"), "{warning}");
+    assert!(!ok(folder, "spec render").contains("python"));
+    assert_refused(folder, "fn update --spec --name f --code a.py", "Function 'g'");
+    assert_refused(folder, "pkg update --spec --name shared --code a.py", "Function 'g'");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_folder_is_read_and_an_editors_lock_is_not() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    ok(folder, "spec init");
+    fs::create_dir(folder.join("real")).unwrap();
+    ok(folder, "env create --spec --specdir real --name e --image linked");
+    let link = |target, name| std::os::unix::fs::symlink(target, folder.join("specs").join(name)).unwrap();
+    link("../real", "shared");
+    link("ada@laptop.1", ".#env.yaml");
+    assert!(ok(folder, "spec render").contains("image: linked"));
+    link("../gone.yaml", "gone.yaml");
+    assert_refused(folder, "spec validate", "gone.yaml");
+}
+
+#[test]
+fn a_followed_log_goes_on_after_its_stream_has_ended() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = api_server(folder.path());
+    let pods = r#"{"metadata": {}, "items": [{"metadata": {"name": "p", "namespace": "default"},
+        "status": {"containerStatuses": [{"name": "python", "containerID": "1"}]}}]}"#;
+    let log = "2027-01-15T08:00:00.100000000Z one\n2027-01-15T08:00:00.200000000Z two\n";
+    std::thread::spawn(move || {
+        let function = r#"{"metadata": {"name": "f", "namespace": "default", "uid": "u"}}"#;
+        let first_line = log.lines().next().unwrap();
+        for body in ["{}", function, pods, pods, first_line, pods, log] {
+            answer_once(&server, "200 OK", body);
+        }
+    });
+    assert_eq!(fissile(folder.path(), "fn log --name f --follow").1, "one\ntwo\n");
+}
+
+#[test]
 fn a_closed_pipe_ends_it_quietly_and_a_full_disk_does_not() {
     let endless = || {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fissile"));

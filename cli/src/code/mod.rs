@@ -5,13 +5,13 @@ mod flags;
 pub mod patterns;
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::*;
 use bytes::Bytes;
-use fissile_unpack::Packer;
+use fissile_unpack::{Limits, Packer, file_names};
 use fissile_wire::store::{self, Chunks, Hasher, Sha256};
 pub use flags::{Code, CodeFlags};
 use futures::{StreamExt, stream};
@@ -57,12 +57,11 @@ impl Bundle {
         matches.sort();
         matches.dedup();
         let is_kept = |top: &Path, path: &Path| {
-            let names = [path.strip_prefix(root).unwrap_or(path), &name_in_zip(top, path)].map(Path::to_owned);
-            !names.iter().any(|name| exclude.matches(name, path.is_dir()))
+            !exclude.matches(&[path.strip_prefix(root).unwrap_or(path), &name_in_zip(top, path)], path.is_dir())
         };
+        matches.retain(|top| is_kept(top, top));
         if let [only] = matches.as_slice()
             && only.is_file()
-            && is_kept(only, only)
             && (single == SingleFile::AsItIs || fissile_unpack::is_zip_file(&open(only)?)?)
         {
             return Self::of_file(only);
@@ -88,7 +87,11 @@ impl Bundle {
         let metadata = fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(metadata.is_file(), "{} is not a file", path.display());
         ensure!(metadata.len() > 0, "{} is empty", path.display());
-        Self::read(path, Content::UsersFile(path.to_owned()), vec![name_in_zip(path, path).display().to_string()])
+        let file = open(path)?;
+        let zipped = fissile_unpack::is_zip_file(&file)?.then(|| file_names(BufReader::new(file), Limits::default()));
+        let entries =
+            zipped.and_then(Result::ok).unwrap_or_else(|| vec![name_in_zip(path, path).display().to_string()]);
+        Self::read(path, Content::UsersFile(path.to_owned()), entries)
     }
 
     fn read(path: &Path, large: Content, entries: Vec<String>) -> Result<Self> {

@@ -59,11 +59,16 @@ impl Patterns {
         lines.map(rule).collect::<Result<_>>().map(Self)
     }
 
-    /// Whether the path, or a folder that it is in, is left out.
-    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
-        let path = path.strip_prefix(".").unwrap_or(path);
-        path.ancestors().filter(|part| part.file_name().is_some()).any(|part| {
-            let applies = |rule: &&Rule| (is_folder || part != path || !rule.folders_only) && rule.glob.is_match(part);
+    /// Whether a path, or a folder that it is in, is left out. A rule may name it by any of its `spellings`.
+    pub fn matches(&self, spellings: &[&Path], is_folder: bool) -> bool {
+        let above = |levels: usize| -> Vec<&Path> {
+            let paths = spellings.iter().map(|path| path.strip_prefix(".").unwrap_or(path));
+            paths.filter_map(|path| path.ancestors().nth(levels)).filter(|part| part.file_name().is_some()).collect()
+        };
+        (0..).map(above).take_while(|parts| !parts.is_empty()).enumerate().any(|(levels, parts)| {
+            let applies = |rule: &&Rule| {
+                (is_folder || levels > 0 || !rule.folders_only) && parts.iter().any(|part| rule.glob.is_match(part))
+            };
             self.0.iter().rfind(applies).is_some_and(|rule| !rule.takes_back)
         })
     }

@@ -30,6 +30,21 @@ fn matches_go_to_the_top_and_folders_keep_what_is_below_them() {
     assert_eq!(entries(&["./app/*"], &["*.pyc", "*.js", ".env"]), ["lib/deep/a.py", "main.py"]);
     assert_eq!(entries(&["app/*"], &["app/lib/deep", "lib/*.pyc", "*.js"]), [".env", "main.py"]);
     assert_eq!(entries(&["app/lib"], &["a.*", "!*.pyc"]), ["lib/a.pyc"]);
+    assert_eq!(entries(&["app/*"], &["*.*", "!app/main.py"]), ["main.py"]);
+}
+
+#[test]
+fn a_file_that_is_left_out_changes_nothing() {
+    let sums = [&["main.py"][..], &["main.py", "main.pyc"]].map(|names| build(&tree(names), &["*"], &["*.pyc"]));
+    assert_eq!(sums[0].as_ref().unwrap().sha256, sums[1].as_ref().unwrap().sha256);
+}
+
+#[test]
+fn a_ready_made_zip_is_looked_into() {
+    let root = tree(&["main.py", ".env"]);
+    let Content::Small(zip) = build(&root, &["*"], &[]).unwrap().content else { panic!() };
+    fs::write(root.path().join("app.zip"), zip).unwrap();
+    assert_eq!(build(&root, &["app.zip"], &[]).unwrap().private_entries(), [".env"]);
 }
 
 #[test]

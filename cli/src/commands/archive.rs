@@ -84,7 +84,8 @@ impl Command {
             }
             Self::Delete(Id { id }) => {
                 let mut users = cluster.list(Kind::Package, Some(namespace)).await?;
-                let fields = ["spec.source.url", "spec.deployment.url", "status.artifact.sha256"];
+                let fields =
+                    ["spec.source.url", "spec.deployment.url", "status.artifact.sha256", "status.source.sha256"];
                 users.retain(|package| {
                     fields.iter().any(|field| self::id(package.text(field)).is_ok_and(|it| it == id))
                 });

@@ -11,7 +11,7 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::saving::{self, SpecFlags};
-use super::shared::{Delete, Get, List, Named, Wait, name_or_uuid, names, referring, verdict};
+use super::shared::{Delete, Get, List, Named, Wait, name_or_uuid, names, verdict};
 use crate::args::example;
 use crate::cluster::{Cluster, gateway, poll};
 use crate::code::{self, Code, CodeFlags, download};
@@ -122,8 +122,8 @@ impl Command {
             Self::Update { named, env, force, code, target } => {
                 let code = code.read(&target).await?;
                 ensure!(!code.is_empty() || env.is_some(), "nothing to update; give --code, --deploy, --src or --env");
-                if !force && !target.is_offline() {
-                    let users = referring(session, Kind::Function, (KIND, &named.name)).await?;
+                if !force {
+                    let users = target.users_of(session, &named.name).await?;
                     ensure!(
                         users.len() < 2,
                         "the package is used by {}; use --force to update them all",

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::Value;
 
-use super::shared::{Named, name_or_uuid};
+use super::shared::{Named, name_or_uuid, referring};
 use crate::json::Fields;
 use crate::kind::Kind;
 use crate::session::Session;
@@ -43,6 +43,16 @@ impl SpecFlags {
             true => spec::files::find(&self.specdir, kind, &session.namespace, name),
             false => session.cluster().await?.find(kind, &session.namespace, name).await,
         }
+    }
+
+    /// The Functions that a change of this Package would reach.
+    pub async fn users_of(&self, session: &Session, package: &str) -> Result<Vec<Value>> {
+        if !self.is_offline() {
+            return referring(session, Kind::Function, (Kind::Package, package)).await;
+        }
+        let mut functions = spec::files::list(&self.specdir, Kind::Function, &session.namespace)?;
+        functions.retain(|function| Kind::Function.refers_to(function, (Kind::Package, package)));
+        Ok(functions)
     }
 
     pub async fn create(&self, session: &Session, kind: Kind, mut object: Value) -> Result<()> {

@@ -73,7 +73,7 @@ pub struct Directory {
     pub deployment: Option<Entry>,
     pub objects: Vec<(Kind, Entry)>,
     pub recipes: Vec<Entry>,
-    /// Documents of Fission's API group whose kind is nobody's: perhaps misspelt.
+    /// Documents with only the API group or only the kind of Fission's: perhaps misspelt.
     pub strangers: Vec<String>,
     pub findings: Findings,
 }
@@ -134,6 +134,10 @@ impl Directory {
         } else {
             if version.starts_with("fission.io") && !SKIPPED_KINDS.into_iter().any(is) {
                 self.strangers.push(at(format!("kind: {kind} is unknown")));
+            } else if !is_ours && Kind::IN_SPECS.into_iter().any(|known| is(known.name())) {
+                let stranger = at(format!("apiVersion: {version} is not {API_VERSION}"));
+                self.findings.warnings.push(format!("{stranger}; skipping this {kind}"));
+                return self.strangers.push(stranger);
             }
             return self.findings.warnings.push(at(format!("skipping a document of kind '{kind}'")));
         };
@@ -178,16 +182,24 @@ pub fn files(directory: &Path, ignore_file: &Path) -> Result<Vec<PathBuf>> {
         None if ignore_file == IGNORE_FILE => Patterns::default(),
         None => bail!("there is no file {}", ignore_file.display()),
     };
-    let is_wanted = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
+    let is_wanted = |path: &Path| {
+        let inside = path.strip_prefix(directory).unwrap_or(path);
+        let name = inside.file_name().unwrap_or_default().to_string_lossy();
         // What macOS leaves on other file systems, and the hidden copies in a mounted ConfigMap.
-        let is_debris = entry.depth() > 0 && (name.starts_with("._") || name.starts_with("..") || name == ".git");
-        let inside = entry.path().strip_prefix(directory).unwrap_or(entry.path());
-        !is_debris && !ignored.matches(inside, entry.file_type().is_dir())
+        let is_debris = name.starts_with("._") || name.starts_with("..") || name == ".git";
+        !is_debris && !ignored.matches(&[inside], path.is_dir())
     };
     let mut files = Vec::new();
-    for entry in WalkDir::new(directory).sort_by_file_name().into_iter().filter_entry(is_wanted) {
-        let path = entry?.into_path();
+    let walk = WalkDir::new(directory).follow_links(true).sort_by_file_name();
+    for entry in walk.into_iter().filter_entry(|entry| is_wanted(entry.path())) {
+        let path = match entry {
+            Ok(entry) => entry.into_path(),
+            Err(error) => match error.path() {
+                Some(path) if !is_wanted(path) => continue,
+                Some(dangling) if !dangling.exists() => dangling.to_owned(),
+                _ => return Err(error.into()),
+            },
+        };
         let is_spec =
             |ending: &std::ffi::OsStr| ["yaml", "yml", "json"].iter().any(|it| ending.eq_ignore_ascii_case(it));
         // An editor's lock is a link to nowhere.

@@ -71,6 +71,11 @@ pub fn find(specdir: &Path, kind: Kind, namespace: &str, name: &str) -> Result<O
     Ok(entry(&read(specdir)?, kind, namespace, name).map(|entry| entry.value.clone()))
 }
 
+pub fn list(specdir: &Path, kind: Kind, namespace: &str) -> Result<Vec<Value>> {
+    let objects = read(specdir)?.objects.into_iter().filter(|(its_kind, _)| *its_kind == kind);
+    Ok(objects.map(|(_, entry)| entry.value).filter(|object| ["", namespace].contains(&object.namespace())).collect())
+}
+
 fn is_new(directory: &Directory, document: &Value) -> bool {
     document["name"].is_null() || directory.recipes.iter().all(|known| known.value["name"] != document["name"])
 }
@@ -92,7 +97,7 @@ pub fn add(specdir: &Path, namespace: &str, kind: Kind, mut documents: Vec<Value
     Ok(())
 }
 
-/// Rewrites one document, which loses its comments, and leaves the rest of its file as it is.
+/// Rewrites one document, which loses its comments and unknown keys, and leaves the rest of its file as it is.
 pub fn edit(
     target: &SpecFlags,
     namespace: &str,
@@ -115,6 +120,8 @@ pub fn edit(
         return Ok(());
     }
 
+    let in_this_file = format!("{}:", entry.file.display());
+    directory.findings.warnings.iter().filter(|it| it.starts_with(&in_this_file)).for_each(|it| warning!("{it}"));
     let mut text = text::read(&entry.file)?;
     let is_editable = |bytes: &std::ops::Range<usize>| {
         let is_yaml = entry.file.extension().is_some_and(|ending| ending != "json");

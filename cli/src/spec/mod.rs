@@ -221,8 +221,8 @@ impl Apply {
         }
         let bundles = resolve::validate(&mut directory, self.validation)?;
         let (mut wanted, mut stored) = (objects(directory), BTreeSet::new());
-        for (_, object) in &mut wanted {
-            scope.mark(object);
+        for (kind, object) in &mut wanted {
+            scope.mark(*kind, object);
             let names = resolve::insert_archives(object, &bundles, INLINE_LIMIT);
             stored.extend(names.into_iter().map(|name| (object.namespace().to_owned(), name)));
         }

@@ -14,6 +14,8 @@ const NAME_ANNOTATION: &str = "fission-name";
 const UID_ANNOTATION: &str = "fission-uid";
 /// The labels and annotations that the files gave, so that one which leaves the files leaves the object.
 const KEYS_ANNOTATION: &str = "fission.io/spec-keys";
+/// On an object whose file names no namespace. It outlasts that file, which `Scope::movable` does not.
+const PLACED_ANNOTATION: &str = "fission.io/spec-placed";
 const MAPS: [&str; 2] = ["labels", "annotations"];
 
 pub type Live = BTreeMap<Key, Value>;
@@ -31,7 +33,9 @@ pub struct Scope {
 
 impl Scope {
     pub fn owns(&self, (kind, namespace, name): &Key, live: &Value) -> bool {
-        let is_another_runs = *namespace != self.own_namespace && self.movable.contains(&(*kind, name.clone()));
+        let is_movable = self.movable.contains(&(*kind, name.clone()))
+            || live.at("metadata.annotations")[PLACED_ANNOTATION].is_string();
+        let is_another_runs = *namespace != self.own_namespace && is_movable;
         self.has_marked(live) && self.namespaces.contains(namespace) && !is_another_runs
     }
 
@@ -39,11 +43,14 @@ impl Scope {
         owner(live) == Some(&self.uid)
     }
 
-    pub fn mark(&self, object: &mut Value) {
+    pub fn mark(&self, kind: Kind, object: &mut Value) {
+        let is_placed =
+            object.namespace() == self.own_namespace && self.movable.contains(&(kind, object.name().to_owned()));
         let keys_of = |map| object["metadata"].pairs(map).map(move |(key, _)| format!("{map}:{key}"));
         let keys = MAPS.into_iter().flat_map(keys_of).collect::<Vec<_>>().join(",");
         let annotations = members(object.entry("metadata.annotations"));
         annotations.extend((!keys.is_empty()).then(|| (KEYS_ANNOTATION.to_owned(), keys.into())));
+        annotations.extend(is_placed.then(|| (PLACED_ANNOTATION.to_owned(), "true".into())));
         annotations.insert(NAME_ANNOTATION.to_owned(), self.name.as_str().into());
         annotations.insert(UID_ANNOTATION.to_owned(), self.uid.as_str().into());
     }
@@ -73,7 +80,7 @@ pub fn writes<'a>(scope: &Scope, wanted: &'a [(Kind, Value)], live: &'a Live, ad
     let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
     for (kind, object) in wanted {
         let present = live.get(&key(*kind, object));
-        if let Some(present) = present.filter(|present| !adopt && owner(present).unwrap_or_default() != scope.uid) {
+        if let Some(present) = present.filter(|present| !adopt && !scope.has_marked(present)) {
             let whose = match present.at("metadata.annotations").text(NAME_ANNOTATION) {
                 "" => "no deployment".to_owned(),
                 other => format!("deployment '{other}' ({})", owner(present).unwrap_or_default()),
@@ -116,7 +123,7 @@ fn differs(kind: Kind, wanted: &Value, live: &Value) -> bool {
 pub fn overlay(wanted: &Value, live: &mut Value) {
     live.set("spec", wanted["spec"].clone());
     let earlier = live.at("metadata.annotations")[KEYS_ANNOTATION].as_str().unwrap_or_default().to_owned();
-    let own_record = [("annotations", KEYS_ANNOTATION)];
+    let own_record = [("annotations", KEYS_ANNOTATION), ("annotations", PLACED_ANNOTATION)];
     for (map, key) in earlier.split(',').filter_map(|pair| pair.split_once(':')).chain(own_record) {
         if let Some(Value::Object(map)) = live.entry("metadata").get_mut(map) {
             map.remove(key);

@@ -157,7 +157,7 @@ fn run(text: &str, namespace: &str) -> (Scope, Vec<(Kind, Value)>) {
     let movable = resolve::place(&mut directory, &Placement { namespace, force: false });
     let scope = Scope { name: "shop".into(), uid: "1".into(), ..scope_of(&directory, namespace, movable) };
     let mut wanted = objects(directory);
-    wanted.iter_mut().for_each(|(_, object)| scope.mark(object));
+    wanted.iter_mut().for_each(|(kind, object)| scope.mark(*kind, object));
     (scope, wanted)
 }
 
@@ -191,7 +191,10 @@ fn a_second_apply_writes_only_what_differs() {
     let (mut function, (_, without_note)) =
         (live[&function].clone(), run(&SHOP.replace("note: café 🛒", ""), "default"));
     plan::overlay(&without_note[1].1, &mut function);
-    assert_eq!(function.at("metadata.annotations"), &json!({"fission-name": "shop", "fission-uid": "1"}));
+    assert_eq!(
+        function.at("metadata.annotations"),
+        &json!({"fission-name": "shop", "fission-uid": "1", "fission.io/spec-placed": "true"})
+    );
     assert_eq!(function.at("metadata.labels.added"), "by-another");
 }
 
@@ -206,13 +209,29 @@ fn another_deployments_object_is_neither_taken_nor_deleted() {
 }
 
 #[test]
+fn a_directory_with_no_uid_takes_no_object_that_was_made_otherwise() {
+    let (scope, wanted) = run(SHOP, "default");
+    let mut live = applied(&wanted);
+    live.values_mut().for_each(|object| object.set("metadata.annotations", json!({})));
+    assert!(plan::writes(&Scope { uid: String::new(), ..scope }, &wanted, &live, false).is_err());
+}
+
+#[test]
+fn a_misspelt_api_group_stops_a_delete() {
+    let directory = read("apiVersion: fision.io/v1\nkind: Environment\nmetadata: {name: e}");
+    assert!(directory.strangers[0].contains("apiVersion: fision.io/v1"), "{:?}", directory.strangers);
+}
+
+#[test]
 fn a_run_for_staging_spares_production_even_if_one_file_names_it() {
     let pinned = format!(
         "{SHOP}---\nkind: Environment\nmetadata: {{name: e, namespace: production}}\nspec: {{version: 3, runtime: {{image: i}}}}"
     );
     for text in [SHOP, &pinned] {
         let mut live = applied(&run(text, "production").1);
-        live.extend(applied(&run(&text.replace("cart", "old"), "staging").1));
+        for namespace in ["production", "staging"] {
+            live.extend(applied(&run(&text.replace("cart", "old"), namespace).1));
+        }
         let (scope, wanted) = run(text, "staging");
         let doomed = plan::deletes(&scope, &live, |key| !keys(&wanted).contains(key));
         assert_eq!(

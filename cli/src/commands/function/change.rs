@@ -10,7 +10,7 @@ use super::flags::{Common, Image, Loaded, STRATEGY};
 use super::{KIND, referred};
 use crate::code::{Code, CodeFlags};
 use crate::commands::saving::{self, Edit, SpecFlags};
-use crate::commands::shared::{Named, names, referring};
+use crate::commands::shared::{Named, names};
 use crate::commands::{httptrigger, package};
 use crate::json::Fields;
 use crate::kind::Kind;
@@ -45,6 +45,14 @@ impl Flags {
     fn apply(&self, function: &mut Value) -> Result<()> {
         self.loaded.apply(function);
         self.common.apply(function)
+    }
+
+    fn environment_of(&self, package: &Value) -> String {
+        let environment = package.text("spec.environment.name");
+        if self.env.as_ref().is_some_and(|asked| asked != environment) {
+            warning!("using the environment of Package '{}', which is '{environment}'", package.name());
+        }
+        environment.to_owned()
     }
 
     async fn existing_package(&self, session: &Session, name: &str) -> Result<Value> {
@@ -92,13 +100,9 @@ impl Create {
                 package::new_package(session, target, &package_name(name), environment, &code)
             }
         };
-        let environment = package.text("spec.environment.name");
-        if flags.env.as_ref().is_some_and(|asked| asked != environment) {
-            warning!("using the environment of Package '{}', which is '{environment}'", package.name());
-        }
 
         let mut function = new_function(session, target, name, "poolmgr");
-        function.set("spec.environment.name", environment);
+        function.set("spec.environment.name", flags.environment_of(&package));
         function.set(PACKAGE_NAME, package.name());
         function.set("spec.concurrency", 500);
         function.set("spec.requestsPerPod", 1);
@@ -180,11 +184,10 @@ impl Update {
         let runs_an_image = function.at(STRATEGY).text("ExecutorType") == "container";
         ensure!(!runs_an_image, "function '{name}' runs an image; use 'fn update-container'");
 
-        let mut environment = flags.env.clone();
-        if let Some(other) = &flags.pkgname {
-            let package = flags.existing_package(session, other).await?;
-            environment.get_or_insert_with(|| package.text("spec.environment.name").to_owned());
-        }
+        let environment = match &flags.pkgname {
+            Some(other) => Some(flags.environment_of(&flags.existing_package(session, other).await?)),
+            None => flags.env.clone(),
+        };
         let edit = |function: &mut Value| {
             function.set_given("spec.environment.name", &environment);
             function.set_given(PACKAGE_NAME, &flags.pkgname);
@@ -207,14 +210,14 @@ impl Update {
         was: Option<String>,
     ) -> Result<()> {
         let flags = &self.flags;
-        let environment = flags.env.clone().filter(|name| Some(name) != was.as_ref());
+        let environment = flags.env.clone().filter(|name| flags.pkgname.is_none() && Some(name) != was.as_ref());
         if code.is_empty() && environment.is_none() {
             return Ok(());
         }
         let name = function.text(PACKAGE_NAME);
         ensure!(!name.is_empty(), "this function holds its code inline; give it a package with --pkg");
-        if !self.force && !flags.target.is_offline() {
-            let mut others = referring(session, KIND, (Kind::Package, name)).await?;
+        if !self.force {
+            let mut others = flags.target.users_of(session, name).await?;
             others.retain(|other| other.name() != function.name());
             ensure!(
                 others.is_empty(),

@@ -1,18 +1,20 @@
 //! `fn log`: the output of all pods of a function, as one.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::future::ready;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use futures::stream::SelectAll;
+use futures::stream::{BoxStream, SelectAll};
 use futures::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::KIND;
 use crate::cluster::logs::{self, Line, Source};
-use crate::cluster::{Cluster, refused_with};
+use crate::cluster::{Cluster, escaped, refused_with};
 use crate::commands::shared::Named;
 use crate::json::Fields;
 use crate::output;
@@ -88,29 +90,56 @@ impl Log {
     }
 
     /// A pod that was there at first starts with its latest lines, and a later one with all of its own.
+    /// A stream that ends before its container does is opened again.
     async fn follow(&self, cluster: &Cluster, function: &Value, first: HashSet<Source>, count: usize) -> Result<()> {
-        let (mut followed, mut lines) = (HashSet::new(), SelectAll::new());
+        let (mut open, mut lines) = (HashSet::new(), SelectAll::new());
+        let mut read_until = HashMap::<Source, String>::new();
         let mut ticks = tokio::time::interval(NEW_POD_INTERVAL);
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         while !output::is_closed() {
             tokio::select! {
-                Some(line) = lines.next() => match line {
-                    Ok(line) if holds(&line, self.request_id.as_deref()) => self.print(&line),
-                    Ok(_) => {}
-                    Err(error) => warning!("a pod's log broke off: {error:#}"),
+                Some((source, line)) = lines.next() => match line {
+                    Some(Ok(line)) => {
+                        if holds(&line, self.request_id.as_deref()) {
+                            self.print(&line);
+                        }
+                        read_until.extend(line.time.parse::<Timestamp>().map(|_| (source, line.time)));
+                    }
+                    Some(Err(error)) => warning!("a pod's log broke off: {error:#}"),
+                    None => drop(open.remove(&source)),
                 },
                 _ = ticks.tick() => {
-                    let present: HashSet<_> = sources(cluster, function, self.pod.as_deref()).await?.into_iter().collect();
-                    for source in present.difference(&followed) {
-                        let tail = if first.contains(source) { format!("&tailLines={count}") } else { String::new() };
-                        lines.extend(unless_gone(source.lines(cluster, &format!("&follow=true{tail}")).await)?);
+                    let present = sources(cluster, function, self.pod.as_deref()).await?;
+                    read_until.retain(|source, _| present.contains(source));
+                    for source in present {
+                        if open.insert(source.clone()) {
+                            let (after, tail) = (read_until.get(&source).cloned(), first.get(&source).map(|_| count));
+                            lines.push(followed(cluster, source, after, tail).await?);
+                        }
                     }
-                    followed = present;
                 }
             }
         }
         Ok(())
     }
+}
+
+/// The lines `after` a time, or else from the last `tail`. `None` ends them.
+async fn followed(
+    cluster: &Cluster,
+    source: Source,
+    after: Option<String>,
+    tail: Option<usize>,
+) -> Result<BoxStream<'static, (Source, Option<Result<Line>>)>> {
+    let start = match (&after, tail) {
+        (Some(time), _) => format!("&sinceTime={}", escaped(time)),
+        (None, Some(count)) => format!("&tailLines={count}"),
+        (None, None) => String::new(),
+    };
+    let lines = stream::iter(unless_gone(source.lines(cluster, &format!("&follow=true{start}")).await)?).flatten();
+    // `sinceTime` is cut to the second.
+    let unread = lines.try_skip_while(move |line| ready(Ok(Some(&line.time) <= after.as_ref())));
+    Ok(unread.map(Some).chain(stream::iter([None])).map(move |line| (source.clone(), line)).boxed())
 }
 
 async fn sources(cluster: &Cluster, function: &Value, only: Option<&str>) -> Result<Vec<Source>> {
