@@ -55,6 +55,23 @@ fn newdeploy_rolls_survives_bad_code_and_moves_to_a_pool_without_a_failed_call()
     traffic.stop().assert_clean();
 }
 
+#[test]
+fn an_idle_newdeploy_function_keeps_its_last_good_pod() {
+    let namespace = Namespace::new("last-good");
+    namespace.environment(0);
+    let mut spec = strategy("newdeploy", 0, 1);
+    manifest::merge(&mut spec, json!({"idletimeout": 2}));
+    let route = namespace.serve_with("f", answering("one"), spec);
+    let traffic = Traffic::start(&route, 1);
+    traffic.wait_calls(2);
+    namespace.apply(manifest::package("f", "def main(:"));
+    namespace.wait_not_ready("Function", "f", "SyntaxError");
+    traffic.stop().assert_clean();
+
+    std::thread::sleep(Duration::from_secs(6));
+    assert_eq!((replicas(&namespace), route.get().ok().as_str()), (json!(1), "one"));
+}
+
 fn roll_from_failure(namespace: &Namespace, route: &Route) {
     namespace.apply(manifest::package("f", answering("three")));
     route.wait_answer("three");

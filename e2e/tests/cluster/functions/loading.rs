@@ -118,8 +118,18 @@ fn code_that_cannot_load_says_why_and_spares_the_pool_until_it_changes() {
 
 #[test]
 fn a_load_that_hangs_ends_when_new_code_arrives() {
-    let namespace = Namespace::new("hang");
-    namespace.environment(1);
+    new_code_ends_a_hung_load(Namespace::new("hang"), "single");
+}
+
+#[test]
+fn a_load_that_hangs_does_not_block_an_infinite_environment() {
+    new_code_ends_a_hung_load(Namespace::new("hang-shared"), "infinite");
+}
+
+fn new_code_ends_a_hung_load(namespace: Namespace, functions_per_container: &str) {
+    let mut environment = manifest::environment(1);
+    environment["spec"]["allowedFunctionsPerContainer"] = json!(functions_per_container);
+    namespace.apply(environment);
     let route = namespace.serve("f", "import time\ntime.sleep(999)");
     std::thread::scope(|scope| {
         let call = scope.spawn(|| route.get());

@@ -69,7 +69,7 @@ impl Controllers {
             Err(_) if existing.as_ref().is_some_and(|it| self.has_lost_environment(&key, it)) => {
                 return self.remove_workload(&key).await;
             }
-            Err(_) => return self.scale(&key, existing.filter(|it| replicas < it.replicas).as_deref(), replicas).await,
+            Err(_) => return self.shrink_unloadable(&key, existing.as_deref(), replicas).await,
         };
 
         let applied = self.apply_workload(&key, function, pod, summary.replicas.floor, replicas).await;
@@ -120,6 +120,16 @@ impl Controllers {
             json!({ "spec": { "replicas": replicas } }),
         )
         .await
+    }
+
+    /// The autoscaler goes first, since its minimum could bring back pods that cannot be loaded.
+    async fn shrink_unloadable(&self, key: &Key, existing: Option<&Owned>, replicas: u32) -> kube::Result<()> {
+        if existing.is_some_and(|existing| replicas < existing.replicas) {
+            owned::ensure::<HorizontalPodAutoscaler>(&self.context.cluster, &self.workloads.autoscalers, key, None)
+                .await?;
+            self.scale(key, existing, replicas).await?;
+        }
+        Ok(())
     }
 
     async fn remove_workload(&self, key: &Key) -> kube::Result<()> {

@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use fissile_crds::Verdict;
 use fissile_wire::{
     Revision, Uid,
-    agent::{Phase, Report, Retirement},
+    agent::{Fault, Phase, Report, Retirement},
 };
 use tokio::time::Instant;
 
@@ -122,6 +122,14 @@ impl Pod {
     fn has_taken(&self, function: impl Fn(&Uid) -> bool) -> bool {
         let holds = self.report.iter().flat_map(|report| &report.holds).map(|holding| &holding.function);
         holds.chain(self.claims.iter().map(|claim| &claim.function)).any(function)
+    }
+
+    fn has_unfinished_load(&self, revision: Revision) -> bool {
+        let mut holds = self.report.iter().flat_map(|report| &report.holds);
+        holds.find(|holding| holding.revision == revision).is_some_and(|holding| match &holding.phase {
+            Phase::Failed(failure) => failure.fault == Fault::Timeout,
+            phase => *phase == Phase::Loading,
+        })
     }
 
     pub fn is_empty_and_listening(&self) -> bool {

@@ -53,7 +53,9 @@ impl Revisions {
         let wanted = target.map(|target| target.revision);
         let (old, new) = (pods(self.serving), pods(wanted));
         let impatient = self.rollout_since.is_some_and(|since| now - since >= ROLLOUT_PATIENCE);
-        let falls_back = self.serving_target.is_some() && wanted.is_some_and(|wanted| self.setback(wanted).is_some());
+        let falls_back = self.serving_target.is_some()
+            && self.serving != wanted
+            && wanted.is_some_and(|wanted| self.setback(wanted).is_some());
 
         if new > 0 && (new >= old.min(most as usize) || impatient) {
             self.serving = wanted;

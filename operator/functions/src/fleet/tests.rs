@@ -126,6 +126,40 @@ fn an_old_revision_serves_and_heals_while_the_new_one_fails() {
 }
 
 #[test]
+fn the_last_good_pod_survives_a_restart_and_a_lost_session() {
+    let mut world = warm_world(2);
+    let scale = Scale { least: 1, ..SCALE };
+    world.apply(1, 1, scale);
+    world.run(STEP);
+    world.apply(1, BROKEN, scale);
+    world.run(STEP * 4);
+    world.restart();
+    world.run(STEP * 4);
+
+    let pod = world.published[&uid(1)][0].uid.clone();
+    world.fleet.hear_agent(&pod, None);
+    world.settle();
+    world.fleet.hear_agent(&pod, Some(world.pods[&pod].1.report()));
+    world.run(STEP * 4);
+    assert_eq!(served(&world, 1), [1]);
+}
+
+#[test]
+fn a_lasting_backlog_does_not_hold_up_new_code() {
+    let mut world = World::new(0, 1);
+    let scale = Scale { most: 1000, ..SCALE };
+    world.apply(1, 1, scale);
+    for step in 0..Duration::from_secs(30).div_duration_f64(STEP) as u32 {
+        if step == 8 {
+            world.apply(1, 2, scale);
+        }
+        world.demand(0, 1, 500, LONG_CALLS);
+        world.run(STEP);
+    }
+    assert_eq!(served(&world, 1).first(), Some(&2));
+}
+
+#[test]
 fn a_shared_change_rolls_a_few_functions_at_a_time_and_leaves_none_without_a_pod() {
     let mut world = warm_world(10);
     let scale = Scale { least: 1, ..SCALE };

@@ -61,7 +61,9 @@ impl Fleet {
             !function.own_pods.is_empty() || target.as_ref().is_ok_and(|target| target.pool().is_none());
         let idle = function.last_used.is_none_or(|used| scale.is_idle_after(self.now - used));
         let burst = function.burst.filter(|(_, until)| self.now < *until).map_or(1, |(pods, _)| pods.min(scale.most));
-        let replicas = Replicas { floor: scale.least.max(if idle { 0 } else { burst }), idle };
+        // A Deployment that had scaled to zero would make only pods of the new revision.
+        let kept = u32::from(wanted.is_some() && wanted != revisions.serving);
+        let replicas = Replicas { floor: scale.least.max(kept).max(if idle { 0 } else { burst }), idle };
         let summary = Summary {
             generation: *generation,
             ready,

@@ -46,6 +46,10 @@ impl Fleet {
             let old = function.loaded(function.revisions.serving);
             needs.extend(function.need(&target, old.clamp(1, scale.most.max(1)), now));
         }
+        // Under a lasting backlog, the old revision would otherwise take every warm pod.
+        if function.count(Some(target.revision), |_| true) == 0 && needs.iter().all(|need| !need.urgent) {
+            needs.reverse();
+        }
         self.queue_needs(uid, function, needs);
 
         if target.pool().is_none() {

@@ -24,9 +24,10 @@ impl Fleet {
         self.refresh(uid);
     }
 
+    /// A shared pod stays, unless its runtime may be stuck in this load and would hold up every later one.
     pub(in crate::fleet) fn release(&mut self, uid: &Uid, revision: Revision) {
         match self.pods.get_mut(uid) {
-            Some(pod) if pod.view.shared => {
+            Some(pod) if pod.view.shared && !pod.has_unfinished_load(revision) => {
                 pod.unloading.push(revision);
                 self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Unload(revision)));
                 self.refresh(uid);
