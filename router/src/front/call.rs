@@ -3,7 +3,7 @@
 use std::{borrow::Cow, future::poll_fn, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, Response, StatusCode};
+use http::{HeaderMap, HeaderName, Response, StatusCode};
 use hyper::{body::Body as _, upgrade::OnUpgrade};
 use tokio::time::Instant;
 
@@ -23,6 +23,7 @@ const SHORT_BODY: usize = 64 << 10;
 /// How long a call goes from pod to pod while they refuse connections.
 const REFUSAL_PATIENCE: Duration = Duration::from_secs(10);
 const CALLER_LEFT: u16 = 499;
+const INVOKE_MODE: HeaderName = HeaderName::from_static("x-fission-invoke-mode");
 
 pub struct Call {
     pub function: Arc<Function>,
@@ -78,7 +79,7 @@ impl Call {
         if load_paths::is_standard(&self.path) {
             return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
         }
-        if request.parts.headers.get("x-fission-invoke-mode").is_some_and(|mode| mode == "async") {
+        if request.parts.headers.get(INVOKE_MODE).is_some_and(|mode| mode == "async") {
             let message = "asynchronous calls are not served; leave out X-Fission-Invoke-Mode";
             return Err(Failure::refused(StatusCode::NOT_IMPLEMENTED, "async_unavailable", message));
         }

@@ -8,7 +8,11 @@ mod loan;
 #[cfg(test)]
 mod properties;
 #[cfg(test)]
+mod scale;
+#[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod world;
 
 use std::{collections::BTreeMap, time::Duration};
 
