@@ -176,7 +176,8 @@ def rights_page(rights: Manifest) -> str:
         "<!-- Written by `make generate` from config/helm/fissile/rights.yaml. Do not edit. -->",
         "# Rights",
         "",
-        "What each of Fissile's service accounts may do. The store and function pods get no token.",
+        "What each of Fissile's service accounts may do. The store gets no token, nor by default does a function.",
+        "OLM grants the rights of the own namespace in all namespaces.",
     ]
     for account, by_scope in rights.items():
         lines += ["", f"## `fissile-{account}`", "", "| Where | Resources | Verbs | Why |", "|---|---|---|---|"]

@@ -1,4 +1,5 @@
 use k8s_openapi::api::core::v1::{Container, PodSpec};
+use kube::ResourceExt;
 
 use super::{Problem, Report, Validate, unserved};
 use crate::Environment;
@@ -7,6 +8,7 @@ impl Validate for Environment {
     fn validate(&self) -> Vec<Problem> {
         let (spec, mut report) = (&self.spec, Report::on(&self.metadata));
         report.own_name();
+        report.pod_annotations(self.annotations());
         report.within("spec.version", spec.version, 1..=3);
         report.not_negative("spec.poolsize", spec.poolsize);
         report.not_negative("spec.terminationGracePeriod", spec.termination_grace_period.unwrap_or_default());

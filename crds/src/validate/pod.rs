@@ -1,6 +1,8 @@
 //! Pod safety. The operator creates pods with its own rights, so a setting that reaches the node or
 //! another identity would give the author of an Environment more than the author has.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::{
     AppArmorProfile, Container, ContainerPort, PodSpec, ResourceRequirements, SELinuxOptions, SeccompProfile,
     SecurityContext, WindowsSecurityContextOptions,
@@ -8,6 +10,9 @@ use k8s_openapi::api::core::v1::{
 
 use super::Report;
 use crate::quantity;
+
+const APP_ARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
+const UNCONFINED: &str = "lifts the container's confinement";
 
 impl Report<'_> {
     fn forbid(&mut self, is_set: bool, parent: &str, field: &str, danger: &str) {
@@ -60,11 +65,43 @@ impl Report<'_> {
             let is_set = host_port.is_some_and(|port| port != 0);
             self.forbid(is_set, field, &format!("ports[{index}].hostPort"), "takes a port of the node");
         }
+        self.node_requests(field, container);
         if let Some(context) = &container.security_context {
             self.security_context(&format!("{field}.securityContext"), context);
         }
         if let Some(resources) = &container.resources {
             self.resources(&format!("{field}.resources"), resources);
+        }
+    }
+
+    /// The kubelet sends probes and hooks from the node, which no NetworkPolicy binds.
+    fn node_requests(&mut self, field: &str, container: &Container) {
+        let lifecycle = container.lifecycle.as_ref();
+        let probes = [
+            ("livenessProbe", &container.liveness_probe),
+            ("readinessProbe", &container.readiness_probe),
+            ("startupProbe", &container.startup_probe),
+        ]
+        .map(|(name, probe)| (name, probe.as_ref().map(|probe| (&probe.http_get, &probe.tcp_socket))));
+        let hooks = [
+            ("lifecycle.postStart", lifecycle.and_then(|hooks| hooks.post_start.as_ref())),
+            ("lifecycle.preStop", lifecycle.and_then(|hooks| hooks.pre_stop.as_ref())),
+        ]
+        .map(|(name, hook)| (name, hook.map(|hook| (&hook.http_get, &hook.tcp_socket))));
+        for (name, actions) in probes.into_iter().chain(hooks) {
+            let Some((http, tcp)) = actions else { continue };
+            let hosts = [("httpGet", http.as_ref().map(|it| &it.host)), ("tcpSocket", tcp.as_ref().map(|it| &it.host))];
+            for (action, host) in hosts {
+                let is_set = host.and_then(Option::as_ref).is_some_and(|host| !host.is_empty());
+                self.forbid(is_set, field, &format!("{name}.{action}.host"), "has the node call another address");
+            }
+        }
+    }
+
+    /// For annotations that pods inherit. The API server turns this one into an AppArmor profile.
+    pub(super) fn pod_annotations(&mut self, annotations: &BTreeMap<String, String>) {
+        for (key, value) in annotations.iter().filter(|(key, _)| key.starts_with(APP_ARMOR_ANNOTATION)) {
+            self.forbid(value == "unconfined", "metadata.annotations", key, UNCONFINED);
         }
     }
 
@@ -103,17 +140,16 @@ impl Report<'_> {
         se_linux: Option<&SELinuxOptions>,
         windows: Option<&WindowsSecurityContextOptions>,
     ) {
-        let danger = "lifts the container's confinement";
-        self.forbid(seccomp.is_some_and(|it| it.type_ == "Unconfined"), field, "seccompProfile.type", danger);
-        self.forbid(app_armor.is_some_and(|it| it.type_ == "Unconfined"), field, "appArmorProfile.type", danger);
+        self.forbid(seccomp.is_some_and(|it| it.type_ == "Unconfined"), field, "seccompProfile.type", UNCONFINED);
+        self.forbid(app_armor.is_some_and(|it| it.type_ == "Unconfined"), field, "appArmorProfile.type", UNCONFINED);
         let confined = ["", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
         let se_linux_type = se_linux.and_then(|it| it.type_.as_deref()).unwrap_or_default();
-        self.forbid(!confined.contains(&se_linux_type), field, "seLinuxOptions.type", danger);
+        self.forbid(!confined.contains(&se_linux_type), field, "seLinuxOptions.type", UNCONFINED);
         self.forbid(
             windows.is_some_and(|it| it.host_process == Some(true)),
             field,
             "windowsOptions.hostProcess",
-            danger,
+            UNCONFINED,
         );
     }
 

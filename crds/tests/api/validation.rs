@@ -44,6 +44,14 @@ fn an_unsafe_setting_is_found_in_every_field_that_holds_a_pod() {
             json!({ "initContainers": [{ "securityContext": { "privileged": true } }] }),
             "initContainers[0].securityContext.privileged",
         ),
+        (
+            json!({ "containers": [{ "lifecycle": { "postStart": { "httpGet": { "host": "node", "port": 80 } } } }] }),
+            "containers[0].lifecycle.postStart.httpGet.host",
+        ),
+        (
+            json!({ "containers": [{ "startupProbe": { "tcpSocket": { "host": "node", "port": 80 } } }] }),
+            "containers[0].startupProbe.tcpSocket.host",
+        ),
         (json!({ "containers": [{ "ports": [{ "hostPort": 80 }] }] }), "containers[0].ports[0].hostPort"),
         (
             context(json!({ "allowPrivilegeEscalation": true })),
@@ -184,4 +192,15 @@ fn other_triggers_and_canaries() {
         json!({ "trigger": "t", "newfunction": "b", "oldfunction": "a", "weightincrement": 10, "duration": "1m" }),
         json!([[{ "duration": "0s" }, "spec.duration"], [{ "weightincrement": 0 }, "spec.weightincrement"]]),
     );
+}
+
+#[test]
+fn an_annotation_cannot_lift_app_armor() {
+    let problems = |profile: &str| {
+        let annotations = json!({ "container.apparmor.security.beta.kubernetes.io/e": profile });
+        let spec = json!({ "version": 3, "runtime": { "image": "i" } });
+        let environment = json!({ "metadata": { "name": "e", "annotations": annotations }, "spec": spec });
+        serde_json::from_value::<Environment>(environment).unwrap().validate().len()
+    };
+    assert_eq!([problems("unconfined"), problems("runtime/default")], [1, 0]);
 }
