@@ -10,7 +10,7 @@ SHELL := bash
 
 SCRIPTS := .ci/run $(addprefix e2e/,bench/run cluster demo deploy images test tools) e2e/testbed/*.sh \
 	environments/python-builder/build
-PROGRAMS := $(addprefix --package fissile-,operator router store agent bench-runtime)
+PROGRAMS := --package fissile $(addprefix --package fissile-,operator router store agent bench-runtime)
 GENERATE_CRDS := cargo run --quiet --locked --bin generate-crds --
 
 help: ## List the targets
@@ -32,7 +32,6 @@ down: ## End the local cluster
 
 bench: deploy ## Measure the platform on the local cluster; BENCH=--help lists the choices
 	@e2e/tools bench services
-	$(if $(filter release,$(PROFILE)),cargo build --locked --release $(PROGRAMS) --package fissile)
 	e2e/bench/run $(BENCH)
 
 test: lint unit-test test-images ## Run the linters, the unit tests and the cluster tests

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -34,3 +35,18 @@ class Processes:
     def pss_mib(self) -> float:
         pages = "".join((folder / "smaps_rollup").read_text() for folder in self._folders)
         return sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", pages))) / 1024
+
+
+def wait_for_calm(seconds: int = 60) -> None:
+    """Until this machine has been nine tenths idle for a second, or the time is up."""
+
+    def ticks() -> tuple[int, int]:
+        counts = [int(count) for count in Path("/proc/stat").read_text().split()[1:9]]
+        return counts[3], sum(counts)
+
+    for _ in range(seconds):
+        idle_before, all_before = ticks()
+        time.sleep(1)
+        idle, total = ticks()
+        if idle - idle_before >= 0.9 * (total - all_before):
+            return

@@ -28,11 +28,15 @@ def load(bench: Bench, environment: str, pool: int, total: int) -> list[Json]:
 def measure(bench: Bench) -> Iterator[Figure]:
     pool = bench.size(2, 5, 10)
     environment = bench.environment(pool)
+    bench.wait_pool(environment, pool)
+    empty = bench.platform_processes().pss_mib()
     pods = load(bench, environment, pool, bench.size(2, 10, 40))
     sizes = [Processes([pod], SIDECAR).pss_mib() for pod in pods]
     yield Figure(f"Memory (PSS) of one sidecar among {len(pods)} loaded pods", "MiB", sizes)
 
     pods = load(bench, environment, pool, bench.size(2, 10, 100))
+    each = (bench.platform_processes().pss_mib() - empty) * 1024 / len(pods)
+    yield Figure(f"Memory of the platform for each of {len(pods)} loaded pods", "KiB", [each])
     groups, seconds = [bench.platform_processes(), Processes(pods, SIDECAR)], bench.size(1, 5, 30)
     before = [group.cpu_seconds() for group in groups]
     time.sleep(seconds)

@@ -9,6 +9,7 @@ from fissile_bench.bench import Bench
 from fissile_bench.calls import Connection, wrk
 from fissile_bench.cluster import in_parallel, is_ready, wait_until
 from fissile_bench.figure import Figure, number
+from fissile_bench.node import wait_for_calm
 from fissile_bench.rows.cold import cold_starts
 
 OPTIONAL = True
@@ -28,7 +29,8 @@ def latencies(bench: Bench, environment: str) -> Latencies:
     with Connection(bench.router) as connection:
         connection.call(f"/{function}")
     bench.wait_pool(environment, 1)
-    warm = [wrk(bench.router, f"/{function}", 1, 1).median_micros for _ in range(bench.size(1, 3, 5))]
+    wait_for_calm()
+    warm = [wrk(bench.router, f"/{function}", 1, 1).median_micros for _ in range(bench.size(1, 3, 10))]
     new_route = []
     for _ in range(bench.size(1, 5, 10)):
         name, began = bench.name(), time.perf_counter()
