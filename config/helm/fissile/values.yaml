@@ -14,7 +14,8 @@ namespaces: []
 operator:
   replicas: 2
   resources:
-    requests: {cpu: 20m, memory: 64Mi}
+    # With a smaller share of a busy node, the leader can fail to renew its Lease in time.
+    requests: {cpu: 100m, memory: 64Mi}
   env: {}
 
 router:

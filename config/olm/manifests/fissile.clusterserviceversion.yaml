@@ -816,7 +816,7 @@ spec:
                   failureThreshold: 6
                 resources:
                   requests:
-                    cpu: 20m
+                    cpu: 100m
                     memory: 64Mi
                 securityContext:
                   allowPrivilegeEscalation: false

@@ -6,7 +6,7 @@ from html import escape
 from fissile_bench.figure import Figure, number, spread
 from fissile_bench.report import baselines
 
-WIDTH, LEFT, BARS, LINE = 760, 110, 520, 20
+WIDTH, LEFT, BARS, LINE = 840, 170, 520, 20
 
 
 def draw(figures: list[Figure], earlier: dict[str, list[float]]) -> str:

@@ -109,14 +109,19 @@ fn broken_code_costs_one_pod_and_fails_later_calls_at_once() {
     assert_eq!(world.failed_calls[0].1, "LoadFailed");
 }
 
-#[test]
-fn an_old_revision_serves_and_heals_while_the_new_one_fails() {
+fn after_a_failed_rollout() -> World {
     let mut world = warm_world(2);
     let scale = Scale { least: 1, ..SCALE };
     world.apply(1, 1, scale);
     world.run(STEP);
     world.apply(1, BROKEN, scale);
     world.run(STEP * 4);
+    world
+}
+
+#[test]
+fn an_old_revision_serves_and_heals_while_the_new_one_fails() {
+    let mut world = after_a_failed_rollout();
     let (summary, _) = world.fleet.summary(&uid(1)).unwrap();
     assert_eq!((summary.serving, summary.failed), (Some(revision(1, 1)), Some(revision(1, BROKEN))));
 
@@ -127,12 +132,7 @@ fn an_old_revision_serves_and_heals_while_the_new_one_fails() {
 
 #[test]
 fn the_last_good_pod_survives_a_restart_and_a_lost_session() {
-    let mut world = warm_world(2);
-    let scale = Scale { least: 1, ..SCALE };
-    world.apply(1, 1, scale);
-    world.run(STEP);
-    world.apply(1, BROKEN, scale);
-    world.run(STEP * 4);
+    let mut world = after_a_failed_rollout();
     world.restart();
     world.run(STEP * 4);
 
