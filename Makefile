@@ -6,7 +6,7 @@ export PROFILE ?= release
 
 SHELL := bash
 .NOTPARALLEL:
-.PHONY: help demo images deploy down bench test test-long lint unit-test test-images dev-build release-build generate
+.PHONY: help demo images deploy down bench test test-long lint unit-test test-images cli-installs dev-build release-build generate
 
 SCRIPTS := .ci/run $(addprefix e2e/,bench/run cluster demo deploy images test tools) e2e/testbed/*.sh \
 	environments/python-builder/build
@@ -37,7 +37,7 @@ bench: deploy ## Measure the platform on the local cluster; BENCH=--help lists t
 test: lint unit-test test-images ## Run the linters, the unit tests and the cluster tests
 	e2e/test
 
-test-long: test-images ## Run the slow tests: OLM, S3, large archives, long outages
+test-long: test-images cli-installs ## Run the slow tests: OLM, S3, large archives, long outages
 	@e2e/tools olm
 	cargo test --locked --workspace --exclude fissile-e2e --lib --bins --tests -- --ignored
 	e2e/test --ignored
@@ -68,6 +68,10 @@ generate: ## Rewrite the CRDs, and all that derives from them and from the chart
 test-images: dev-build
 	@e2e/tools images cluster services
 	@PROFILE=dev e2e/images all
+
+cli-installs:
+	cargo install --locked --force --target-dir target/install --root target/installed/path --path cli
+	cargo install --locked --force --target-dir target/install --root target/installed/git --git "file://$(CURDIR)" fissile
 
 # One build for everything: another choice of packages or targets would select other features, and build it all again.
 dev-build:

@@ -1,6 +1,5 @@
 //! What is shipped beside the program: its tutorial, the sample chart, and the ways to install it.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::process::Command;
 
@@ -54,31 +53,25 @@ fn the_sample_chart_is_current_and_installs_a_function() {
     namespace.wait_gone("function", "greeter");
 }
 
-/// The cluster's network reaches no registry, and the build of the tests has fetched every crate.
-fn install_and_use(source: &[&OsStr]) {
-    let root = tempfile::tempdir().unwrap();
-    let mut cargo = Command::new("cargo");
-    cargo.args(["install", "--locked", "--offline", "--root"]).arg(root.path()).args(source).current_dir(repository());
-    run(cargo.env("CARGO_TARGET_DIR", repository().join("target/install"))).ok();
-
+/// `make cli-installs` runs cargo, since the cluster's network reaches no registry.
+fn use_installed(root: &str) {
     let namespace = Namespace::new("cli-installed");
     namespace.environment(1);
-    let desk = Desk { program: root.path().join("bin/fissile"), ..Desk::new(&namespace) };
+    let program = repository().join("target/installed").join(root).join("bin/fissile");
+    let desk = Desk { program, ..Desk::new(&namespace) };
     desk.write("hello.py", "def main(): return 'installed'");
     desk.run("fn create --name hello --env python --code hello.py").ok();
     assert_eq!(desk.run("fn test --name hello").ok(), "installed");
 }
 
 #[test]
-#[ignore = "makes a release build"]
+#[ignore = "needs `make cli-installs`"]
 fn cargo_installs_it_from_the_checkout() {
-    install_and_use(&["--path", "cli"].map(OsStr::new));
+    use_installed("path");
 }
 
 #[test]
-#[ignore = "makes a release build"]
+#[ignore = "needs `make cli-installs`"]
 fn cargo_installs_it_from_a_clone() {
-    let clone = tempfile::tempdir().unwrap();
-    run(Command::new("git").args(["clone", "--quiet"]).arg(repository()).arg(clone.path())).ok();
-    install_and_use(&["--git", &format!("file://{}", clone.path().display()), "fissile"].map(OsStr::new));
+    use_installed("git");
 }
