@@ -38,7 +38,9 @@ def latencies(bench: Bench, environment: str) -> Latencies:
         bench.wait_routed(name, pause=0.005)
         new_route.append((time.perf_counter() - began) * 1000)
         time.sleep(0.5)
-    return Latencies(cold_starts(bench, bench.images.compiled, bench.size(1, 5, 10))[0], warm, new_route)
+    # An API server that holds many objects stays busy for longer after each new pod.
+    cold, _ = cold_starts(bench, bench.images.compiled, bench.size(1, 5, 15), patient=True)
+    return Latencies(cold, warm, new_route)
 
 
 def wait_converged(bench: Bench) -> None:
