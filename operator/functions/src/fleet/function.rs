@@ -146,6 +146,11 @@ impl Function {
         self.count(revision, |stage| stage != Stage::Loading)
     }
 
+    /// One while an old revision serves, since its last pod may be all that works.
+    fn pods_kept_for_rollout(&self) -> u32 {
+        self.target().is_some_and(|target| Some(target.revision) != self.revisions.serving).into()
+    }
+
     /// The pods that the waiting calls are worth, given the time to get an empty one.
     fn pods_for_calls(&self, scale: &Scale, supply_time: Duration, now: Instant) -> u32 {
         let (serving, waiting) = (self.revisions.serving, self.waiting());

@@ -71,8 +71,7 @@ impl Fleet {
             let unused = self.pods.get(&instance.pod).is_some_and(|pod| scale.is_idle_after(self.now - pod.last_used));
             unused && instance.stage == Stage::Serving && function.demands.is_empty()
         };
-        // The last pod of an old revision may be all that works.
-        let kept = scale.least.max(scale.retained).max(u32::from(wanted.is_some() && wanted != serving));
+        let kept = scale.least.max(scale.retained).max(function.pods_kept_for_rollout());
         let removable = current.len().saturating_sub(kept as usize);
         spare.extend(current.into_iter().rev().filter(is_idle).take(removable));
         spare.into_iter().cloned().collect()

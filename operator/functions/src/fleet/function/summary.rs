@@ -62,7 +62,7 @@ impl Fleet {
         let idle = function.last_used.is_none_or(|used| scale.is_idle_after(self.now - used));
         let burst = function.burst.filter(|(_, until)| self.now < *until).map_or(1, |(pods, _)| pods.min(scale.most));
         // A Deployment that had scaled to zero would make only pods of the new revision.
-        let kept = u32::from(wanted.is_some() && wanted != revisions.serving);
+        let kept = function.pods_kept_for_rollout();
         let replicas = Replicas { floor: scale.least.max(kept).max(if idle { 0 } else { burst }), idle };
         let summary = Summary {
             generation: *generation,
