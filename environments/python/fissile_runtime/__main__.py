@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from fissile_runtime import logs
@@ -19,13 +20,19 @@ def stop(*_: object) -> None:
     os._exit(0)
 
 
+def on_termination(handler: Callable[..., None] | signal.Handlers) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, handler)
+
+
 def main() -> None:
     logs.install()
     main_thread = MainThread()
     runtime = Runtime(Path(os.environ.get("USERFUNCVOL", "/userfunc")), main_thread)
     server = Server(runtime, port=int(os.environ.get("RUNTIME_PORT", "8888")))
-    signal.signal(signal.SIGTERM, stop)
-    signal.signal(signal.SIGINT, stop)
+    on_termination(stop)
+    # A child that is terminated must not run its parent's exit hooks.
+    os.register_at_fork(after_in_child=lambda: on_termination(signal.SIG_DFL))
     # What exists now lives for ever, so no collection during a call needs to look at it.
     gc.freeze()
     threading.Thread(target=server.serve_forever, name="server", daemon=True).start()

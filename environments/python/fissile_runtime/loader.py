@@ -14,6 +14,7 @@ from wsgiref.types import WSGIApplication
 # These import one another, so one of them from a package means importing them all again.
 FLASK_LIBRARIES = frozenset({"blinker", "click", "flask", "itsdangerous", "jinja2", "markupsafe", "werkzeug"})
 WEB_MODULE = "fissile_runtime.web"
+STANDARD_LIBRARY = sys.stdlib_module_names | {"test"}
 
 
 class LoadError(Exception):
@@ -46,7 +47,7 @@ def _prefer_package(folder: Path) -> None:
 
     imported = {name.partition(".")[0] for name in sys.modules} - sys.stdlib_module_names - {"__main__", __package__}
     brought = imported & {name.partition(".")[0] for name in os.listdir(folder)}
-    replaced = {name for name in brought if _source_of(folder, name)}
+    replaced = {name for name in brought if _source_of(folder, name) or _is_of_another_package(name, folder)}
     clashes = replaced & FLASK_LIBRARIES
     if clashes:
         replaced |= FLASK_LIBRARIES
@@ -62,6 +63,13 @@ def _prefer_package(folder: Path) -> None:
         ) from error
 
 
+def _is_of_another_package(module_name: str, folder: Path) -> bool:
+    """In an `infinite` pod, the code of other functions lies beside `folder`."""
+    module = sys.modules.get(module_name)
+    places = [Path(place) for place in (getattr(module, "__file__", None), *getattr(module, "__path__", ())) if place]
+    return any(place.is_relative_to(folder.parent) and not place.is_relative_to(folder) for place in places)
+
+
 def _source_of(folder: Path, module_name: str) -> Path | None:
     path = folder.joinpath(*module_name.split("."))
     return next((file for file in (path / "__init__.py", Path(f"{path}.py")) if file.is_file()), None)
@@ -69,15 +77,18 @@ def _source_of(folder: Path, module_name: str) -> Path | None:
 
 def _import_from_package(folder: Path, module_name: str) -> ModuleType:
     source = _source_of(folder, module_name)
-    if source and module_name.partition(".")[0] in sys.stdlib_module_names:
+    if source and module_name.partition(".")[0] in STANDARD_LIBRARY:
         # An entry point such as `calendar.main` means the package's file, not Python's module.
         return _import_file(source, f"function_{module_name.replace('.', '_')}")
     try:
-        return importlib.import_module(module_name)
+        module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
         if not f"{module_name}.".startswith(f"{error.name}."):
             raise
         raise LoadError(_explain_missing_module(folder, module_name)) from error
+    if _is_of_another_package(module_name, folder):
+        raise LoadError(_explain_missing_module(folder, module_name))
+    return module
 
 
 def _explain_missing_module(folder: Path, module_name: str) -> str:

@@ -4,6 +4,7 @@ The pod is the supervisor: a worker that was restarted would come back with no f
 """
 
 import os
+import resource
 import socket
 import traceback
 from typing import Any
@@ -16,6 +17,8 @@ from gunicorn.workers.gthread import ThreadWorker
 from fissile_runtime import logs
 
 PATH_VARIABLE_PREFIX = "X-FISSION-PARAMS-"
+THREADS = 1024
+CONNECTIONS = 4096
 
 
 def _begin_request(_worker: object, request: Any) -> None:
@@ -38,13 +41,13 @@ def _utf8(header_value: str) -> str:
 
 SETTINGS = {
     # Threads start on demand; the Function's requestsPerPod is what limits them.
-    "threads": 1024,
-    "worker_connections": 4096,
+    "threads": THREADS,
+    "worker_connections": CONNECTIONS,
     # Longer than the router keeps an idle connection, so that the router is the one to close it.
     "keepalive": 3600,
     # The router bounds the size of a request's head.
     "limit_request_line": 0,
-    "limit_request_field_size": 0,
+    "limit_request_field_size": 128 * 1024,
     "limit_request_fields": 1024,
     "header_map": "dangerous",
     "forwarded_allow_ips": "",
@@ -65,8 +68,15 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
+def _make_room_for_connections() -> None:
+    """Container runtimes start a process with 1,024 descriptors."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 2 * CONNECTIONS)), most))
+
+
 class Server(ThreadWorker):  # type: ignore[misc]
     def __init__(self, application: WSGIApplication, port: int) -> None:
+        _make_room_for_connections()
         config = Config()
         for name, value in SETTINGS.items():
             config.set(name, value)
@@ -80,6 +90,16 @@ class Server(ThreadWorker):  # type: ignore[misc]
             traceback.print_exc()
         finally:
             os._exit(1)
+
+    def handle(self, conn: Any) -> object:
+        """While threads are plenty, a connection keeps its own, which spares each call two hand-overs."""
+        while (outcome := super().handle(conn)) is True and self.nr_conns < THREADS // 2:
+            pass
+        return outcome
+
+    def _keepalive_after(self, conn: Any, keepalive: bool) -> bool:
+        """Reads all of an unread body. The answer has promised keep-alive, so a close could cross the next call."""
+        return keepalive and conn.parser.finish_body()
 
     def load_wsgi(self) -> None:
         """The application was given to the constructor."""

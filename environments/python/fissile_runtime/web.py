@@ -11,6 +11,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 import flask
 from flask.logging import default_handler
 
+from fissile_runtime.exits import no_exit
+
 
 class FunctionApp(flask.Flask):
     function: Callable[[], Any]
@@ -22,15 +24,13 @@ class FunctionApp(flask.Flask):
 
     def dispatch_request(self, *_: object) -> Any:
         """Every method and path reaches the function."""
-        try:
+        with no_exit():
             result = self.function()
-            if isinstance(result, Coroutine):
-                import asyncio
+            return _await(result) if isinstance(result, Coroutine) else result
 
-                return asyncio.run(result)
-            return result
-        except SystemExit as error:
-            raise RuntimeError(f"the function called sys.exit({error.code!r})") from error
+    def create_url_adapter(self, request: flask.Request | None) -> Any:
+        """With no routes, matching would raise for each call, and the traceback would keep its body in memory."""
+        return super().create_url_adapter(request) if self.view_functions else None
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Any:
         """Shows the function the host and scheme that the caller used."""
@@ -39,3 +39,16 @@ class FunctionApp(flask.Flask):
         if (scheme := environ.get("HTTP_X_FORWARDED_PROTO", "").split(",")[0].strip()) in ("http", "https"):
             environ["wsgi.url_scheme"] = scheme
         return super().__call__(environ, start_response)
+
+
+def _await(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """On the thread's lasting loop, since clients made at import or by an earlier call are bound to it."""
+    import asyncio
+
+    try:
+        loop = asyncio.get_event_loop_policy().get_event_loop()
+    except RuntimeError:
+        loop = None
+    if loop is None or loop.is_closed():
+        asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    return loop.run_until_complete(coroutine)

@@ -1,4 +1,5 @@
 import json
+import resource
 from concurrent.futures import ThreadPoolExecutor
 
 ECHO = """
@@ -37,6 +38,63 @@ def test_chunked_bodies_leave_the_connection_usable_whether_read_or_not(runtime)
     for path, answer in [("/?read", b"ab"), ("/", b"unread"), ("/?read", b"ab")]:
         connection.request("POST", path, iter([b"a", b"b"]))
         assert connection.getresponse().read() == answer
+
+
+def test_a_long_unread_body_leaves_the_connection_usable(runtime):
+    runtime.load("def main(): return 'unread'")
+    connection = runtime.connect()
+    for _ in range(3):
+        connection.request("POST", "/", b"x" * 100_000)
+        assert connection.getresponse().read() == b"unread"
+
+
+def test_a_header_may_be_as_long_as_the_router_allows(runtime):
+    runtime.load(ECHO)
+    assert json.loads(runtime.call(headers={"Cookie": "x" * 65_000}).text)["headers"]["Cookie"] == "x" * 65_000
+
+
+def test_more_open_connections_than_threads_are_all_served(runtime):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    runtime.load("def main(): return 'ok'")
+    connections = [runtime.connect() for _ in range(1100)]
+    for connection in connections * 2:
+        connection.request("GET", "/")
+        assert connection.getresponse().read() == b"ok"
+
+
+def test_a_request_is_freed_without_the_cycle_collector(runtime):
+    runtime.load("""
+        import flask, gc, weakref
+        gc.disable()
+        alive = weakref.WeakSet()
+        def main():
+            alive.add(flask.request._get_current_object())
+            return str(len(alive))
+    """)
+    connection = runtime.connect()
+    for _ in range(5):
+        connection.request("GET", "/")
+        alive = int(connection.getresponse().read())
+    assert alive <= 2
+
+
+def test_no_exception_of_a_call_ends_the_process(runtime):
+    runtime.load("""
+        import asyncio, flask, sys
+        async def cancelled(): raise asyncio.CancelledError
+        def exiting(): yield sys.exit(1)
+        def main(): return {"/cancelled": cancelled, "/exiting": exiting, "/": lambda: "alive"}[flask.request.path]()
+    """)
+    assert [runtime.call(path).status for path in ("/cancelled", "/exiting", "/")] == [500, 500, 200]
+
+
+def test_async_calls_share_the_loop_of_the_import(runtime):
+    runtime.load("""
+        import asyncio, flask
+        loop = asyncio.get_event_loop()
+        async def main(): return f"{asyncio.get_running_loop() is loop} {flask.request.path}"
+    """)
+    assert [runtime.call(path).text for path in ("/a", "/b")] == ["True /a", "True /b"]
 
 
 def test_flask_s_return_values_keep_their_meaning(runtime):
@@ -94,6 +152,16 @@ def test_code_written_for_one_thread_works(runtime):
         def main(): return str(database.execute(current_app.config["answer"]).fetchone()[0])
     """)
     assert {runtime.call().text for _ in range(20)} == {"42"}
+
+
+def test_a_stream_runs_on_the_thread_of_the_import(runtime):
+    runtime.load("""
+        import sqlite3
+        database = sqlite3.connect(":memory:")
+        def main():
+            for (number,) in database.execute("select 4 union all select 2"): yield str(number)
+    """)
+    assert runtime.call().text == "42"
 
 
 def test_each_line_is_logged_once_with_its_request_id(runtime):

@@ -18,8 +18,10 @@ def test_entry_points_name_a_module_and_a_function(runtime):
         "shop/orders.py": "from . import tax\ndef total(): return tax.RATE",
         "shop/tax.py": "RATE = 'nested'",
         "calendar.py": "def main(): return 'not the standard one'",
+        "test.py": "def main(): return 'nor this'",
     }
-    cases = {"": "default", "other": "bare", "shop.orders.total": "nested", "calendar.main": "not the standard one"}
+    cases = {"": "default", "other": "bare", "shop.orders.total": "nested"}
+    cases |= {"calendar.main": "not the standard one", "test.main": "nor this"}
     for entry_point, answer in cases.items():
         runtime.load(package, entry_point)
         assert runtime.call().text == answer
@@ -75,6 +77,26 @@ def test_functions_that_share_a_pod_are_told_apart_by_uid(runtime):
     for uid in "ab":
         runtime.load({"main.py": "import word\ndef main(): return word.IT", "word.py": f"IT = '{uid}'"}, uid=uid)
     assert [runtime.call(headers={"X-Fission-Function-Uid": uid}).text for uid in "aba"] == ["a", "b", "a"]
+
+
+def test_a_function_never_gets_the_module_of_another_in_its_pod(runtime):
+    for uid in "ab":
+        runtime.load({"shop/orders.py": f"def main(): return '{uid}'"}, "shop.orders.main", uid)
+    assert [runtime.call(headers={"X-Fission-Function-Uid": uid}).text for uid in "ab"] == ["a", "b"]
+    assert "No module named 'shop.orders'" in runtime.try_load({"other.py": ""}, "shop.orders.main", "c").text
+
+
+def test_a_terminated_child_runs_none_of_its_parent_s_exit_hooks(runtime):
+    runtime.load("""
+        import multiprocessing, os, tempfile, time
+        folder = tempfile.TemporaryDirectory()
+        def main():
+            started = multiprocessing.Event()
+            child = multiprocessing.Process(target=lambda: (started.set(), time.sleep(600)))
+            child.start(), started.wait(), child.terminate(), child.join()
+            return f"{child.exitcode} {os.path.isdir(folder.name)}"
+    """)
+    assert runtime.call().text == "-15 True"
 
 
 def test_sigterm_ends_a_runtime_whose_load_hangs(runtime):
