@@ -1,8 +1,10 @@
 """What a row works with: the platform, and short ways to put functions on it."""
 
 import base64
+import contextlib
 import itertools
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -35,6 +37,15 @@ class Bench:
         self.images = images
         self._length = length
         self._numbers = itertools.count()
+
+    @contextlib.contextmanager
+    def apart(self) -> Iterator["Bench"]:
+        """For objects that must be gone before the row goes on."""
+        cluster = self.cluster.apart()
+        try:
+            yield Bench(cluster, self.platform, self.router, self.images, self._length)
+        finally:
+            cluster.clear()
 
     def size(self, smoke: T, short: T, full: T) -> T:
         return (smoke, short, full)[LENGTHS.index(self._length)]

@@ -1,6 +1,7 @@
 """Timed HTTP calls: single ones from a bare socket, and load from wrk."""
 
 import contextlib
+import http.client
 import json
 import re
 import selectors
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PATIENCE = 180
+MONITOR_PORT = 8080
 
 
 class Connection:
@@ -27,9 +29,9 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self.socket.close()
 
-    def send(self, path: str, method: str = "GET", body: str = "") -> None:
-        typed = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n" if body else ""
-        self.socket.sendall(f"{method} {path} HTTP/1.1\r\nHost: bench\r\n{typed}\r\n{body}".encode())
+    def send(self, path: str, method: str = "GET", body: str = "", header_lines: str = "") -> None:
+        header_lines += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n" if body else ""
+        self.socket.sendall(f"{method} {path} HTTP/1.1\r\nHost: bench\r\n{header_lines}\r\n{body}".encode())
 
     def status(self) -> int:
         received = b""
@@ -61,6 +63,17 @@ def status_of(address: str, path: str, method: str = "GET") -> int | None:
         connection.send(path, method)
         return connection.status()
     return None
+
+
+def scrape(host: str) -> tuple[float, int]:
+    """The milliseconds that a platform pod takes for its metrics, and their size in bytes."""
+    began, size = time.perf_counter(), 0
+    with contextlib.closing(http.client.HTTPConnection(host, MONITOR_PORT, timeout=PATIENCE)) as connection:
+        connection.request("GET", "/metrics")
+        page = connection.getresponse()
+        while piece := page.read(1 << 16):
+            size += len(piece)
+    return (time.perf_counter() - began) * 1000, size
 
 
 def at_once(address: str, paths: list[str]) -> tuple[float, int]:

@@ -77,6 +77,10 @@ class Cluster:
                 wait_until("the namespace's service account", lambda: cluster.request("GET", accounts)["items"])
             yield cluster
 
+    def apart(self) -> "Cluster":
+        """The same namespace under another label, so that what is created there can be cleared alone."""
+        return Cluster(self._address, self.namespace)
+
     def request(self, method: str, path: str, body: Json | None = None) -> Json:
         data = json.dumps(body).encode() if body else None
         request = urllib.request.Request(f"http://{self._address}{path}", data, method=method)

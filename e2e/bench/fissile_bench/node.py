@@ -36,6 +36,11 @@ class Processes:
         pages = "".join((folder / "smaps_rollup").read_text() for folder in self._folders)
         return sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", pages))) / 1024
 
+    def peak_mib(self) -> float:
+        """The most that any one of them has ever had resident."""
+        statuses = "".join((folder / "status").read_text() for folder in self._folders)
+        return max(map(int, re.findall(r"(?m)^VmHWM:\s+(\d+)", statuses))) / 1024
+
 
 def wait_for_calm(seconds: int = 60) -> None:
     """Until this machine has been nine tenths idle for a second, or the time is up."""

@@ -25,7 +25,7 @@ def floor(address: str) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-def cold_starts(bench: Bench, image: str, count: int, patient: bool = False) -> tuple[list[float], list[float]]:
+def cold_starts(bench: Bench, image: str, count: int) -> tuple[list[float], list[float]]:
     """The times through the platform, and on the floor. Both meet a fresh runtime on a calm node."""
     pool = bench.size(1, 3, 10)
     environment, code = bench.environment(pool, image), bench.name()
@@ -36,8 +36,7 @@ def cold_starts(bench: Bench, image: str, count: int, patient: bool = False) -> 
     for function in functions:
         bare = bench.runtime_address(bench.pod(image, {"/code": code}))
         bench.wait_pool(environment, pool)
-        if patient:
-            wait_for_calm()
+        wait_for_calm(bench.size(0, 10, 60))
         floors.append(floor(bare))
         with Connection(bench.router) as connection:
             connection.call("/router-healthz")

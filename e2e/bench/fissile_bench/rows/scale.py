@@ -4,16 +4,18 @@ import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from fissile_bench.bench import Bench
-from fissile_bench.calls import Connection, wrk
+from fissile_bench.calls import Connection, scrape, wrk
 from fissile_bench.cluster import in_parallel, is_ready, wait_until
 from fissile_bench.figure import Figure, number
-from fissile_bench.node import wait_for_calm
+from fissile_bench.node import Processes, wait_for_calm
 from fissile_bench.rows.cold import cold_starts
 
 OPTIONAL = True
 KINDS = ("Package", "Function", "HTTPTrigger")
+ROUTER_PORT = 8888
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,9 @@ def latencies(bench: Bench, environment: str) -> Latencies:
         bench.wait_routed(name, pause=0.005)
         new_route.append((time.perf_counter() - began) * 1000)
         time.sleep(0.5)
-    # An API server that holds many objects stays busy for longer after each new pod.
-    cold, _ = cold_starts(bench, bench.images.compiled, bench.size(1, 5, 15), patient=True)
+    # Their pods would burden the node at the next size.
+    with bench.apart() as apart:
+        cold, _ = cold_starts(apart, bench.images.compiled, bench.size(1, 5, 40))
     return Latencies(cold, warm, new_route)
 
 
@@ -66,23 +69,42 @@ def writes_after_restart(bench: Bench) -> int:
     return len(versions() - before)
 
 
+def scrapes_after_calls(bench: Bench, functions: list[str], among: str) -> Iterator[Figure]:
+    """Gives every function its series at every router. The calls are of a kind that is refused, and need no pod."""
+    routers = [pod for pod in bench.platform_pods() if pod["metadata"]["labels"].get("svc") == "router"]
+    hosts, before = [pod["status"]["podIP"] for pod in routers], Processes(routers).pss_mib()
+    for host in hosts:
+        with Connection(f"{host}:{ROUTER_PORT}") as connection:
+            for function in functions:
+                connection.send(f"/{function}", header_lines="X-Fission-Invoke-Mode: async\r\n")
+                if (status := connection.status()) != HTTPStatus.NOT_IMPLEMENTED:
+                    raise RuntimeError(f"/{function} answered {status}")
+    times, sizes = zip(*(scrape(host) for host in hosts * 3), strict=True)
+    yield Figure(f"A scrape of a router, {among} called", "ms", list(times), note=f"{number(sizes[0] / 2**20)} MiB")
+    growth = (Processes(routers).pss_mib() - before) * 1024 / len(hosts) / len(functions)
+    note = f"a router's peak: {number(Processes(routers).peak_mib())} MiB resident"
+    yield Figure(f"A router's memory for each one's series, {among}", "KiB", [growth], note=note)
+
+
 def measure(bench: Bench) -> Iterator[Figure]:
     environment = bench.environment(1)
     few = latencies(bench, environment)
-    made, empty, seconds = 0, bench.platform_processes().pss_mib(), 0.0
+    made: list[str] = []
+    empty, seconds = bench.platform_processes().pss_mib(), 0.0
     for count in bench.size((20,), (300, 1000), (1000, 10_000)):
         began = time.monotonic()
-        in_parallel(lambda _: bench.function(environment), range(count - made))
+        fresh = in_parallel(lambda _: bench.function(environment), range(count - len(made)))
         created = time.monotonic()
         wait_converged(bench)
-        made, seconds, among = count, seconds + time.monotonic() - began, f"{count:,} functions"
+        made, seconds, among = made + fresh, seconds + time.monotonic() - began, f"{count:,} functions"
         note = f"{number(time.monotonic() - created)} s after the last was created"
         yield Figure(f"Creating {among} until all are Ready", "s", [seconds], note=note)
         memory = bench.platform_processes().pss_mib()
         note = f"{number(memory)} MiB in all"
         yield Figure(f"Memory per function, {among}", "KiB", [(memory - empty) * 1024 / count], note=note)
+        yield from scrapes_after_calls(bench, fresh, among)
         many = latencies(bench, environment)
         yield Figure(f"Cold start, {among}", "ms", many.cold, {"with few": few.cold})
         yield Figure(f"A lone warm call, {among}", "µs", many.warm, {"with few": few.warm})
         yield Figure(f"A new route is served, {among}", "ms", many.new_route, {"with few": few.new_route})
-    yield Figure(f"Objects that a restarted operator writes, {made:,} functions", "", [writes_after_restart(bench)])
+    yield Figure(f"Objects that a restarted operator writes, {len(made):,} functions", "", [writes_after_restart(bench)])
