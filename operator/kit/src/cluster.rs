@@ -104,7 +104,9 @@ impl Cluster {
         let written = tolerate(api.patch_status(&key.name, &patch_params(), &patch).await, &[404, 409])?;
 
         let (before, after) = (ready(&old), ready(&new));
-        if written && (before["status"] != after["status"] || before["reason"] != after["reason"]) {
+        // An Event for each object that was Ready from the start would be a third of all writes in a large apply.
+        let was_born_ready = before.is_null() && after["status"] == "True";
+        if written && !was_born_ready && (before["status"] != after["status"] || before["reason"] != after["reason"]) {
             let text = |field| after[field].as_str().unwrap_or_default();
             let is_wrong = after["status"] == "False" && !PROGRESS_REASONS.contains(&text("reason"));
             self.events.record(about, is_wrong, text("reason"), text("message"));
