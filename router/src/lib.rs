@@ -18,7 +18,6 @@ use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::ensure;
 use fissile_wire::{signing::Signer, tls::Credentials};
-use prometheus::Registry;
 use tokio::{net::TcpListener, time::sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -87,10 +86,9 @@ impl Router {
         }
     }
 
-    pub fn registry(self: &Arc<Self>) -> prometheus::Result<Registry> {
-        let registry = Registry::new();
-        registry.register(Box::new(metrics::Exporter(self.clone())))?;
-        Ok(registry)
+    /// The page for Prometheus, in pieces that are made as they are asked for.
+    pub fn metrics(&self) -> impl Iterator<Item = String> + Send + use<> {
+        metrics::page(self)
     }
 
     /// Serves until `stop`, then for the shutdown delay, and then until the last call has ended.

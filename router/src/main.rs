@@ -1,12 +1,13 @@
 //! `fissile-router`: the threads, the ports and the signal.
 
-use std::{convert::Infallible, sync::Arc, thread};
+use std::{convert::Infallible, io, sync::Arc, thread};
 
 use anyhow::Context;
 use clap::Parser;
 use fissile_router::{INTERNAL_PORT, PUBLIC_PORT, Router, Settings, watch};
 use fissile_wire::{monitor, ports, process, tls};
-use tokio::{runtime::Builder, sync::oneshot};
+use futures::stream::{self, BoxStream, StreamExt};
+use tokio::{runtime::Builder, sync::oneshot, task::yield_now};
 
 fn main() -> anyhow::Result<()> {
     tls::install_provider();
@@ -46,7 +47,19 @@ async fn watch_and_monitor(router: Arc<Router>) -> anyhow::Result<Infallible> {
     let probed = router.clone();
     let ready = move || probed.ready().map_err(str::to_owned);
     tokio::select! {
-        never = monitor::serve(process::listen(ports::MONITOR)?, router.registry()?, ready) => Ok(never),
+        never = monitor::serve(process::listen(ports::MONITOR)?, Scraped(router.clone()), ready) => Ok(never),
         never = watch::run(&router, client) => Ok(never),
+    }
+}
+
+struct Scraped(Arc<Router>);
+
+impl monitor::Metrics for Scraped {
+    fn page(&self) -> BoxStream<'static, io::Result<String>> {
+        let after_other_work = async |piece| {
+            yield_now().await;
+            Ok(piece)
+        };
+        stream::iter(self.0.metrics()).then(after_other_work).boxed()
     }
 }

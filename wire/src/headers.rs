@@ -11,6 +11,8 @@ pub const ROUTE_MISS: HeaderName = HeaderName::from_static("x-fission-route-miss
 pub const UNDELIVERED: HeaderName = HeaderName::from_static("x-fissile-undelivered");
 /// On a request to the internal port: answer 204 once the function has a pod, and do not call it.
 pub const LOAD_ONLY: HeaderName = HeaderName::from_static("x-fissile-load-only");
+/// On a request to the internal port: the `namespace/name` that is meant, since a path can spell two functions.
+pub const FUNCTION: HeaderName = HeaderName::from_static("x-fissile-function");
 pub const AUTH_TIMESTAMP: HeaderName = HeaderName::from_static("x-fission-auth-timestamp");
 pub const AUTH_SIGNATURE: HeaderName = HeaderName::from_static("x-fission-auth-signature");
 

@@ -1,36 +1,54 @@
 //! The port that Prometheus and the kubelet ask: `/metrics`, `/healthz` and `/readyz`.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{convert::Infallible, io, sync::Arc};
 
 use bytes::Bytes;
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use http::{HeaderValue, Request, Response, StatusCode, header::CONTENT_TYPE};
-use http_body_util::Full;
-use hyper::{server::conn::http1, service::service_fn};
+use http_body_util::{Either, Full, StreamBody};
+use hyper::{body::Frame, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, task::spawn_blocking};
 
 use crate::process::accept;
+
+/// What a scrape gets.
+pub trait Metrics: Send + Sync + 'static {
+    /// Prometheus's text, in pieces. Making one must not hold up the thread for long.
+    fn page(&self) -> BoxStream<'static, io::Result<String>>;
+}
+
+impl Metrics for Registry {
+    fn page(&self) -> BoxStream<'static, io::Result<String>> {
+        let registry = self.clone();
+        let encode = move || TextEncoder::new().encode_to_string(&registry.gather()).map_err(io::Error::other);
+        stream::once(async { spawn_blocking(encode).await? }).boxed()
+    }
+}
 
 /// Serves until dropped. `ready` gives the reason why the process should get no traffic, if any.
 pub async fn serve(
     listener: TcpListener,
-    registry: Registry,
+    metrics: impl Metrics,
     ready: impl Fn() -> Result<(), String> + Send + Sync + 'static,
 ) -> Infallible {
-    let ready = Arc::new(ready);
+    let shared = Arc::new((metrics, ready));
     loop {
-        let (socket, _) = accept(&listener).await;
-        let (registry, ready) = (registry.clone(), ready.clone());
+        let ((socket, _), shared) = (accept(&listener).await, shared.clone());
         let service = service_fn(move |request: Request<_>| {
+            let (metrics, ready) = &*shared;
             let response = match request.uri().path() {
-                "/metrics" => metrics(&registry),
-                "/healthz" => text(StatusCode::OK, "ok\n"),
-                "/readyz" => match ready() {
-                    Ok(()) => text(StatusCode::OK, "ok\n"),
-                    Err(reason) => text(StatusCode::SERVICE_UNAVAILABLE, reason),
-                },
-                _ => text(StatusCode::NOT_FOUND, "not found\n"),
+                "/metrics" => {
+                    let pieces = metrics.page().map_ok(|piece| Frame::data(Bytes::from(piece)));
+                    let mut response = Response::new(Either::Left(StreamBody::new(pieces)));
+                    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(TEXT_FORMAT));
+                    response
+                }
+                path => probe(path, ready).map(Either::Right),
             };
             std::future::ready(Ok::<_, Infallible>(response))
         });
@@ -38,14 +56,14 @@ pub async fn serve(
     }
 }
 
-fn metrics(registry: &Registry) -> Response<Full<Bytes>> {
-    match TextEncoder::new().encode_to_string(&registry.gather()) {
-        Ok(page) => {
-            let mut response = text(StatusCode::OK, page);
-            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(TEXT_FORMAT));
-            response
-        }
-        Err(error) => text(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+fn probe(path: &str, ready: impl Fn() -> Result<(), String>) -> Response<Full<Bytes>> {
+    match path {
+        "/healthz" => text(StatusCode::OK, "ok\n"),
+        "/readyz" => match ready() {
+            Ok(()) => text(StatusCode::OK, "ok\n"),
+            Err(reason) => text(StatusCode::SERVICE_UNAVAILABLE, reason),
+        },
+        _ => text(StatusCode::NOT_FOUND, "not found\n"),
     }
 }
 

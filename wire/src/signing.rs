@@ -24,6 +24,27 @@ pub enum Refusal {
     Wrong,
 }
 
+/// The part of a signature that covers the body, which may come in pieces.
+pub struct BodyDigest(digest::Context);
+
+impl Default for BodyDigest {
+    fn default() -> Self {
+        Self(digest::Context::new(&digest::SHA256))
+    }
+}
+
+impl BodyDigest {
+    pub fn add(&mut self, piece: &[u8]) {
+        self.0.update(piece);
+    }
+
+    fn of(body: &[u8]) -> Self {
+        let mut digest = Self::default();
+        digest.add(body);
+        digest
+    }
+}
+
 #[derive(Clone)]
 pub struct Signer(hmac::Key);
 
@@ -36,7 +57,8 @@ impl Signer {
     /// Adds the two headers. `uri` is the path and query as sent.
     pub fn sign(&self, method: &Method, uri: &str, body: &[u8], now: SystemTime, headers: &mut HeaderMap) {
         let timestamp = unix_seconds(now);
-        let signature = hex::encode(hmac::sign(&self.0, signed_text(method, uri, body, timestamp).as_bytes()));
+        let text = signed_text(method, uri, BodyDigest::of(body), timestamp);
+        let signature = hex::encode(hmac::sign(&self.0, text.as_bytes()));
         headers.insert(AUTH_TIMESTAMP, timestamp.into());
         headers.insert(AUTH_SIGNATURE, HeaderValue::try_from(signature).expect("hex is a header value"));
     }
@@ -46,6 +68,17 @@ impl Signer {
         method: &Method,
         uri: &str,
         body: &[u8],
+        now: SystemTime,
+        headers: &HeaderMap,
+    ) -> Result<(), Refusal> {
+        self.verify_digest(method, uri, BodyDigest::of(body), now, headers)
+    }
+
+    pub fn verify_digest(
+        &self,
+        method: &Method,
+        uri: &str,
+        body: BodyDigest,
         now: SystemTime,
         headers: &HeaderMap,
     ) -> Result<(), Refusal> {
@@ -69,8 +102,8 @@ fn claimed(headers: &HeaderMap, now: SystemTime) -> Result<(u64, Vec<u8>), Refus
     Ok((timestamp, hex::decode(text(AUTH_SIGNATURE)?).map_err(|_| Refusal::Wrong)?))
 }
 
-fn signed_text(method: &Method, uri: &str, body: &[u8], timestamp: u64) -> String {
-    let body = hex::encode(digest::digest(&digest::SHA256, body));
+fn signed_text(method: &Method, uri: &str, body: BodyDigest, timestamp: u64) -> String {
+    let body = hex::encode(body.0.finish());
     format!("{method}\n{uri}\n{body}\n{}", timestamp - timestamp % 60)
 }
 

@@ -3,7 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use fissile_wire::{headers::function_path, signing::Signer};
+use fissile_wire::{
+    headers::{FUNCTION, function_path},
+    signing::Signer,
+};
 use http::{HeaderMap, Method, Request, Response, Uri, uri::Authority};
 use http_body_util::Full;
 use hyper::body::Incoming;
@@ -26,6 +29,8 @@ const UNSAFE_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Call {
     pub method: Method,
+    /// `namespace/name`.
+    pub function: String,
     /// The path and query on the internal port.
     pub target: String,
     pub headers: HeaderMap,
@@ -36,7 +41,8 @@ impl Call {
     /// `subpath` is what the function sees: empty, or a path with an optional query.
     pub fn new(method: Method, namespace: &str, function: &str, subpath: &str) -> Self {
         let subpath = utf8_percent_encode(subpath.strip_prefix('/').unwrap_or(subpath), UNSAFE_IN_URI);
-        Self { method, target: format!("{}/{subpath}", function_path(namespace, function)), ..Self::default() }
+        let target = format!("{}/{subpath}", function_path(namespace, function));
+        Self { method, function: format!("{namespace}/{function}"), target, ..Self::default() }
     }
 }
 
@@ -85,7 +91,8 @@ impl Invoker {
 
     /// Resolves with the answer's head. The router, not this client, bounds how long that takes.
     pub async fn send(&self, call: Call) -> Result<Response<Incoming>, InvokeError> {
-        let Call { method, target, mut headers, body } = call;
+        let Call { method, function, target, mut headers, body } = call;
+        headers.insert(FUNCTION, function.try_into().map_err(http::Error::from)?);
         self.signer.sign(&method, &target, &body, SystemTime::now(), &mut headers);
         let uri = Uri::builder().scheme("http").authority(self.router.clone()).path_and_query(target).build()?;
         let mut request = Request::builder().method(method).uri(uri).body(Full::new(body))?;

@@ -1,6 +1,10 @@
 //! One function's [`Queue`], with the clock, the sessions and the wake-ups that it lacks.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use fissile_wire::{
     Uid,
@@ -9,12 +13,13 @@ use fissile_wire::{
 };
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Notify, oneshot},
+    sync::{Notify, Semaphore, oneshot},
     time::{Instant, timeout_at},
 };
 
 use super::{
     link::Links,
+    roster::Roster,
     sessions::{Session, Sessions},
 };
 use crate::{
@@ -23,13 +28,22 @@ use crate::{
     upstream::Endpoint,
 };
 
+/// Once this many full queues' worth of calls wait at a router, a function may queue only a few.
+const FULL_QUEUES: usize = 10;
+const FEW_CALLS: usize = 16;
+/// Half of what all functions may hold, so that one which hangs stops no other's events.
+const SIGNED_BYTES: usize = 64 << 20;
+
 type Waiter = oneshot::Sender<Result<Slot, Refusal>>;
 
 pub struct Lane {
     pub(super) function: Uid,
     pub tally: Mutex<Tally>,
+    /// The memory that is left for the bodies of its signed calls.
+    pub signed_bytes: Arc<Semaphore>,
     state: Mutex<State>,
     tick_sooner: Notify,
+    roster: Arc<Roster>,
     sessions: Arc<Sessions>,
     links: Arc<Links>,
 }
@@ -43,6 +57,9 @@ struct State {
     tick_at: Option<Instant>,
     called: bool,
     routes: Vec<RouteUsage>,
+    /// As the roster has them.
+    active: bool,
+    waiting: usize,
 }
 
 struct KnownPod {
@@ -111,12 +128,28 @@ impl Drop for Leaving<'_> {
     }
 }
 
+impl Drop for Lane {
+    fn drop(&mut self) {
+        self.roster.forget(&self.function);
+    }
+}
+
 impl Lane {
-    pub(super) fn new(function: Uid, sessions: Arc<Sessions>, links: Arc<Links>) -> Self {
-        Self { function, tally: Mutex::default(), state: Mutex::default(), tick_sooner: Notify::new(), sessions, links }
+    pub(super) fn new(function: Uid, roster: Arc<Roster>, sessions: Arc<Sessions>, links: Arc<Links>) -> Self {
+        let (tally, state, tick_sooner) = Default::default();
+        let signed_bytes = Arc::new(Semaphore::new(SIGNED_BYTES));
+        Self { function, tally, signed_bytes, state, tick_sooner, roster, sessions, links }
     }
 
-    pub async fn acquire(self: &Arc<Self>, policy: Policy, place: &mut Place, now: Instant) -> Result<Slot, Refusal> {
+    pub async fn acquire(
+        self: &Arc<Self>,
+        mut policy: Policy,
+        place: &mut Place,
+        now: Instant,
+    ) -> Result<Slot, Refusal> {
+        if self.roster.waiting() >= policy.capacity.saturating_mul(FULL_QUEUES) {
+            policy.capacity = policy.capacity.min(FEW_CALLS);
+        }
         let at_once = self.update(now, |state| {
             state.called = true;
             if let Some(key) = state.queue.try_start(policy, now) {
@@ -152,12 +185,11 @@ impl Lane {
     }
 
     /// Counts an answer for the canary of a trigger with weights.
-    pub fn count_for_route(&self, trigger: &Uid, failed: bool) {
-        let routes = &mut self.state.lock().routes;
-        match routes.iter_mut().find(|route| route.trigger == *trigger) {
+    pub fn count_for_route(self: &Arc<Self>, trigger: &Uid, failed: bool) {
+        self.update(Instant::now(), |state| match state.routes.iter_mut().find(|route| route.trigger == *trigger) {
             Some(route) => (route.calls, route.errors) = (route.calls + 1, route.errors + u64::from(failed)),
-            None => routes.push(RouteUsage { trigger: trigger.clone(), calls: 1, errors: failed.into() }),
-        }
+            None => state.routes.push(RouteUsage { trigger: trigger.clone(), calls: 1, errors: failed.into() }),
+        });
     }
 
     pub(super) fn set_pods(self: &Arc<Self>, pods: Vec<Pod>) {
@@ -182,10 +214,6 @@ impl Lane {
             }
             state.queue.set_pods(listed, now);
         });
-    }
-
-    pub(super) fn knows_pods(&self) -> bool {
-        !self.state.lock().pods.is_empty()
     }
 
     pub(super) fn fail(self: &Arc<Self>, failure: &Failure) {
@@ -278,8 +306,21 @@ impl Lane {
                 None => drop(tokio::spawn(self.clone().keep_ticking(due))),
             }
         }
+        self.tell_roster(&mut guard);
         drop(guard);
         result
+    }
+
+    fn tell_roster(self: &Arc<Self>, state: &mut State) {
+        let waiting = state.queue.waiting();
+        if state.waiting != waiting {
+            self.roster.waiting.fetch_add(waiting.wrapping_sub(state.waiting), Ordering::Relaxed);
+            state.waiting = waiting;
+        }
+        let active = state.called || waiting > 0 || !state.pods.is_empty() || !state.routes.is_empty();
+        if std::mem::replace(&mut state.active, active) != active {
+            self.roster.set_active(self, active);
+        }
     }
 
     async fn keep_ticking(self: Arc<Self>, first: Instant) {

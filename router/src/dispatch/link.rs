@@ -165,6 +165,10 @@ async fn converse(dispatcher: &Dispatcher, replica: SocketAddr) -> io::Result<In
                 match message?? {
                     ToRouter::Role { leader } => {
                         let mut state = dispatcher.links.0.lock();
+                        if !state.tasks.contains_key(&replica) {
+                            // This task has been aborted from another thread, and nobody would remove its link again.
+                            return Err(io::ErrorKind::Interrupted.into());
+                        }
                         let new = || Link { outbox: outbox.take(), leader, unanswered_follows: 0 };
                         state.open.entry(replica).or_insert_with(new).leader = leader;
                         state.choose();
@@ -190,7 +194,7 @@ fn obey(dispatcher: &Dispatcher, replica: SocketAddr, message: ToRouter, named: 
             let named = std::mem::take(named);
             if followed && unanswered == 1 {
                 let unnamed =
-                    dispatcher.all_lanes().into_iter().filter(|lane| !named.functions.contains(&lane.function));
+                    dispatcher.lanes.active().into_iter().filter(|lane| !named.functions.contains(&lane.function));
                 unnamed.for_each(|lane| lane.set_pods(Vec::new()));
                 dispatcher.sessions.retain_pools(|pool| named.pools.contains(pool));
                 dispatcher.links.0.lock().has_synced = true;

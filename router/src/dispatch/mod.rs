@@ -2,29 +2,32 @@
 
 mod lane;
 mod link;
+mod roster;
 mod sessions;
 
-use std::{collections::HashMap, convert::Infallible, net::SocketAddr, sync::Arc};
+use std::{convert::Infallible, net::SocketAddr, sync::Arc};
 
 use fissile_wire::{
     Uid,
-    link::{HEARTBEAT, Pod, Usage},
+    link::{HEARTBEAT, Pod},
     tls::Credentials,
 };
-use parking_lot::Mutex;
 use tokio::{
     runtime::Handle,
+    task::yield_now,
     time::{Instant, MissedTickBehavior, interval},
 };
 
 pub use self::lane::{Lane, Place, Slot};
-use self::{link::Links, sessions::Sessions};
+use self::{link::Links, roster::Roster, sessions::Sessions};
+
+/// A heartbeat lets calls pass after this many lanes.
+const LANES_AT_A_TIME: usize = 64;
 
 pub struct Dispatcher {
     tls: Credentials,
     runtime: Handle,
-    /// Only functions that have pods or have been called.
-    lanes: Mutex<HashMap<Uid, Arc<Lane>>>,
+    lanes: Arc<Roster>,
     sessions: Arc<Sessions>,
     links: Arc<Links>,
 }
@@ -32,12 +35,12 @@ pub struct Dispatcher {
 impl Dispatcher {
     pub fn new(tls: Credentials) -> Arc<Self> {
         let sessions = Arc::new(Sessions::new(tls.clone()));
-        Arc::new(Self { tls, runtime: Handle::current(), lanes: Mutex::default(), sessions, links: Arc::default() })
+        Arc::new(Self { tls, runtime: Handle::current(), lanes: Arc::default(), sessions, links: Arc::default() })
     }
 
     pub fn lane(&self, function: &Uid) -> Arc<Lane> {
-        let new = || Arc::new(Lane::new(function.clone(), self.sessions.clone(), self.links.clone()));
-        self.lanes.lock().entry(function.clone()).or_insert_with(new).clone()
+        let new = || Lane::new(function.clone(), self.lanes.clone(), self.sessions.clone(), self.links.clone());
+        self.lanes.find_or(function, new)
     }
 
     /// Keeps a link to each of these operator replicas, and to no other.
@@ -59,25 +62,28 @@ impl Dispatcher {
         self.sessions.len()
     }
 
+    pub fn active_lanes(&self) -> usize {
+        self.lanes.active().len()
+    }
+
     /// Reports usage, and drops what has gone quiet.
     pub async fn beat(&self) -> Infallible {
         let mut beats = interval(HEARTBEAT);
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             beats.tick().await;
-            let now = Instant::now();
-            let usage: Vec<Usage> = self.all_lanes().iter().filter_map(|lane| lane.beat(now)).collect();
+            let mut usage = Vec::new();
+            for lanes in self.lanes.active().chunks(LANES_AT_A_TIME) {
+                let now = Instant::now();
+                usage.extend(lanes.iter().filter_map(|lane| lane.beat(now)));
+                yield_now().await;
+            }
             self.links.report(usage);
-            self.lanes.lock().retain(|_, lane| Arc::strong_count(lane) > 1 || lane.knows_pods());
-            self.sessions.sweep(now);
+            self.sessions.sweep(Instant::now());
         }
     }
 
     fn set_pods(&self, function: &Uid, pods: Vec<Pod>) {
         self.lane(function).set_pods(pods);
-    }
-
-    fn all_lanes(&self) -> Vec<Arc<Lane>> {
-        self.lanes.lock().values().cloned().collect()
     }
 }

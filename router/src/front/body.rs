@@ -139,12 +139,12 @@ impl http_body::Body for Body {
     }
 }
 
-/// Reads a whole body of at most `limit` bytes. `admit` may refuse the memory for each piece.
+/// Reads a whole body of at most `limit` bytes. `admit` sees each piece, and may refuse it.
 pub(super) async fn gather(
     mut body: Incoming,
     limit: usize,
     settings: &Settings,
-    mut admit: impl FnMut(usize) -> Result<(), Failure>,
+    mut admit: impl FnMut(&[u8]) -> Result<(), Failure>,
 ) -> Result<Vec<u8>, Failure> {
     let (mut whole, deadline) = (Vec::new(), Instant::now() + settings.body_timeout * GATHER_PATIENCE);
     let too_large = || {
@@ -162,7 +162,7 @@ pub(super) async fn gather(
         if whole.len() + data.len() > limit {
             return Err(too_large());
         }
-        admit(data.len())?;
+        admit(&data)?;
         whole.extend_from_slice(&data);
     }
     Ok(whole)

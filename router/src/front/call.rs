@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A body up to this size is read before a slot is taken, so that a slow caller holds none.
-const SHORT_BODY: usize = 64 << 10;
+pub(super) const SHORT_BODY: usize = 64 << 10;
 /// How long a call goes from pod to pod while they refuse connections.
 const REFUSAL_PATIENCE: Duration = Duration::from_secs(10);
 const CALLER_LEFT: u16 = 499;
@@ -91,6 +91,7 @@ impl Call {
             }
             payload => payload,
         };
+        request.has_unread_body = matches!(payload, Payload::Stream(_));
         if !matches!(&payload, Payload::Whole(body) if body.is_empty()) {
             now = Instant::now();
         }
@@ -98,6 +99,7 @@ impl Call {
             return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
         };
 
+        request.has_unread_body = false;
         let websocket = wants_websocket(&request.parts);
         let outbound = Outbound {
             request: &request.parts,
@@ -216,7 +218,7 @@ impl Observation {
 
     fn answered(&mut self, status: StatusCode, route: Option<&RouteOptions>) {
         self.answered = true;
-        self.lane.tally.lock().answered(self.row, status.as_u16(), self.arrived.elapsed());
+        self.lane.tally.lock().answered(&self.row, status.as_u16(), self.arrived.elapsed());
         if let Some(trigger) = route.and_then(|route| route.weighted.as_ref()) {
             self.lane.count_for_route(trigger, status.as_u16() >= 400);
         }
@@ -227,8 +229,8 @@ impl Drop for Observation {
     fn drop(&mut self) {
         let (mut tally, time) = (self.lane.tally.lock(), self.arrived.elapsed());
         if !self.answered {
-            tally.answered(self.row, CALLER_LEFT, time);
+            tally.answered(&self.row, CALLER_LEFT, time);
         }
-        tally.end(self.row, time);
+        tally.end(&self.row, time);
     }
 }

@@ -1,17 +1,22 @@
 //! The internal port: any function by name, for callers who can sign.
 
-use std::{sync::Arc, time::SystemTime};
+use std::{iter::once, sync::Arc, time::SystemTime};
 
 use bytes::Bytes;
 use fissile_wire::{
-    headers::{LOAD_ONLY, ROUTE_MISS},
-    signing::{Signer, check_headers},
+    headers::{FUNCTION, LOAD_ONLY, ROUTE_MISS},
+    signing::{BodyDigest, Signer, check_headers},
 };
-use http::{HeaderValue, Response, StatusCode};
+use http::{HeaderValue, Response, StatusCode, request::Parts};
 use hyper::body::Incoming;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Body, Request, body::gather, call::Call, paths};
+use super::{
+    Body, Request,
+    body::gather,
+    call::{Call, SHORT_BODY},
+    paths,
+};
 use crate::{
     catalog::{Catalog, key},
     failure::{Failure, no_route},
@@ -43,38 +48,55 @@ impl SignedBodies {
         Self { signer, memory: Arc::new(Semaphore::new(MAX_SIGNED_BODIES)) }
     }
 
-    async fn verify(&self, request: &Request, body: Incoming) -> Result<Bytes, Failure> {
+    /// `share` is the memory that is left to the function. A short body needs none, as on the public port.
+    async fn verify(
+        &self,
+        request: &Request,
+        body: Incoming,
+        share: Option<&Arc<Semaphore>>,
+    ) -> Result<Bytes, Failure> {
         let (parts, now) = (&request.parts, SystemTime::now());
         let unauthorized = |refusal: fissile_wire::signing::Refusal| Failure::unauthorized(refusal.to_string());
         check_headers(&parts.headers, now).map_err(unauthorized)?;
-        let mut held = Held(Vec::new(), Vec::new());
-        let admit = |bytes: usize| {
-            let permit = self.memory.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
-                let message = "the router holds too many signed bodies";
-                Failure::refused(StatusCode::TOO_MANY_REQUESTS, "capacity_exceeded", message)
-            })?;
-            match held.1.first_mut() {
-                Some(all) => all.merge(permit),
-                None => held.1.push(permit),
+        let (mut held, mut digest, mut free) = (Held(Vec::new(), Vec::new()), BodyDigest::default(), SHORT_BODY);
+        let admit = |piece: &[u8]| {
+            digest.add(piece);
+            let charged = piece.len().saturating_sub(free);
+            free = free.saturating_sub(piece.len());
+            for (index, memory) in once(&self.memory).chain(share).enumerate().filter(|_| charged > 0) {
+                let permit = memory.clone().try_acquire_many_owned(charged as u32).map_err(|_| {
+                    let message = "the router holds too many signed bodies";
+                    Failure::refused(StatusCode::TOO_MANY_REQUESTS, "capacity_exceeded", message)
+                })?;
+                match held.1.get_mut(index) {
+                    Some(all) => all.merge(permit),
+                    None => held.1.push(permit),
+                }
             }
             Ok(())
         };
         held.0 = gather(body, MAX_SIGNED_BODY, &request.router().settings, admit).await?;
         let uri = parts.uri.path_and_query().map_or("/", |uri| uri.as_str());
-        self.signer.verify(&parts.method, uri, &held.0, now, &parts.headers).map_err(unauthorized)?;
+        self.signer.verify_digest(&parts.method, uri, digest, now, &parts.headers).map_err(unauthorized)?;
         Ok(Bytes::from_owner(held))
     }
 }
 
 pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Body> {
-    let payload = match &request.router().signed_bodies {
+    let router = request.router();
+    let found = find(&router.catalog, &request.parts);
+    let payload = match &router.signed_bodies {
         None => Payload::Stream(body),
-        Some(signed) => match Box::pin(signed.verify(request, body)).await {
-            Ok(body) => Payload::Whole(body),
-            Err(failure) => return request.refuse(failure),
-        },
+        Some(signed) => {
+            let share = found.as_ref().map(|call| &call.function.lane(&router.dispatcher).signed_bytes);
+            match Box::pin(signed.verify(request, body, share)).await {
+                Ok(body) => Payload::Whole(body),
+                Err(failure) => return request.refuse(failure),
+            }
+        }
     };
-    match find(&request.router().catalog, request.parts.uri.path()) {
+    request.has_unread_body &= matches!(payload, Payload::Stream(_));
+    match found {
         Some(call) if request.parts.headers.contains_key(LOAD_ONLY) => Box::pin(call.load_only(request)).await,
         Some(call) => call.serve(request, payload).await,
         None => {
@@ -86,14 +108,17 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
 }
 
 /// `a/b` is function `b` of namespace `a` if there is one, and otherwise a path under `default`'s function `a`.
-fn find(catalog: &Catalog, path: &str) -> Option<Call> {
+/// A caller who names its function gets no other.
+fn find(catalog: &Catalog, request: &Parts) -> Option<Call> {
+    let (path, named) = (request.uri.path(), request.headers.get(FUNCTION));
     let mut segments = path.strip_prefix(PREFIX)?.split('/');
     let (first, second) = (segments.next()?, segments.next());
     let in_default = Some((DEFAULT_NAMESPACE, first, first.len()));
     let in_first = second.map(|name| (first, name, first.len() + 1 + name.len()));
     let readings = if first == DEFAULT_NAMESPACE { [in_default, in_first] } else { [in_first, in_default] };
     readings.into_iter().flatten().find_map(|(namespace, name, length)| {
-        let function = catalog.function(&key(namespace, name))?;
+        let key = Some(key(namespace, name)).filter(|key| named.is_none_or(|named| *named == **key))?;
+        let function = catalog.function(&key)?;
         Some(Call { function, route: None, path: paths::rest(path, PREFIX.len() + length), params_lines: Vec::new() })
     })
 }

@@ -11,7 +11,7 @@ mod public;
 mod socket;
 mod tunnel;
 
-use std::{convert::Infallible, net::IpAddr, pin::pin, sync::Arc, time::Duration};
+use std::{convert::Infallible, net::IpAddr, pin::pin, sync::Arc};
 
 use bytes::Bytes;
 use fissile_wire::{headers::REQUEST_ID, process::accept};
@@ -20,18 +20,20 @@ use http::{
     header::{CONNECTION, HOST, TRANSFER_ENCODING, VARY, X_CONTENT_TYPE_OPTIONS},
     request::Parts,
 };
-use hyper::{body::Incoming, service::service_fn};
+use hyper::{
+    body::{Body as _, Incoming},
+    service::service_fn,
+};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto::Builder,
 };
-use socket2::{SockRef, TcpKeepalive};
 use tokio::{
     net::{TcpListener, TcpStream},
     time::Instant,
 };
 
-use self::socket::{Busy, Caller, Socket};
+use self::socket::{Busy, Caller, Socket, probe_when_quiet};
 pub use self::{body::Body, cors::Cors, internal::SignedBodies, login::Login};
 use crate::{Router, failure::Failure};
 
@@ -40,8 +42,6 @@ const MAX_HEAD: usize = 64 << 10;
 const BUFFER: usize = 128 << 10;
 const MAX_STREAMS: u32 = 256;
 const MAX_REQUEST_ID: usize = 192;
-/// Finds callers who vanished while a WebSocket or a stream was quiet.
-const PROBE_AFTER: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Port {
@@ -55,6 +55,8 @@ struct Request {
     id: HeaderValue,
     arrived: Instant,
     busy: Busy,
+    /// If so at the answer, the connection ends: the rest of the body would be taken for a slow head.
+    has_unread_body: bool,
 }
 
 pub async fn listen(router: &Arc<Router>, listener: TcpListener, port: Port) -> Infallible {
@@ -71,10 +73,9 @@ pub async fn listen(router: &Arc<Router>, listener: TcpListener, port: Port) -> 
 }
 
 async fn converse(router: Arc<Router>, http: Arc<Builder<TokioExecutor>>, socket: TcpStream, peer: IpAddr, port: Port) {
-    // These fail only on a connection that is already broken, which the first read then finds.
+    // This fails only on a connection that is already broken, which the first read then finds.
     let _ = socket.set_nodelay(true);
-    let _ = SockRef::from(&socket)
-        .set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_AFTER).with_interval(PROBE_AFTER / 3));
+    probe_when_quiet(&socket);
     let caller = Arc::new(Caller::new(router.clone(), peer, port));
     let socket = TokioIo::new(Socket::new(socket, caller.clone()));
     let service = service_fn(|request: http::Request<Incoming>| {
@@ -97,7 +98,8 @@ async fn converse(router: Arc<Router>, http: Arc<Builder<TokioExecutor>>, socket
 
 async fn handle(request: http::Request<Incoming>, busy: Busy, two_lengths: bool) -> Result<Response<Body>, Infallible> {
     let (parts, body) = request.into_parts();
-    let mut request = Request { id: request_id(&parts.headers), parts, arrived: Instant::now(), busy };
+    let (id, has_unread_body) = (request_id(&parts.headers), !body.is_end_stream());
+    let mut request = Request { id, parts, arrived: Instant::now(), busy, has_unread_body };
     let checked = check_size(&request.parts).and_then(|()| check_framing(&request.parts, two_lengths));
     let misframed = checked.is_err();
     let mut response = match (checked, request.busy.port) {
@@ -106,11 +108,11 @@ async fn handle(request: http::Request<Incoming>, busy: Busy, two_lengths: bool)
         (Ok(()), Port::Internal) => internal::serve(&mut request, body).await,
     };
 
-    let Request { parts, id, busy, .. } = request;
+    let Request { parts, id, busy, has_unread_body, .. } = request;
     let last = match response.status() {
         StatusCode::SWITCHING_PROTOCOLS => false,
         StatusCode::REQUEST_TIMEOUT | StatusCode::PAYLOAD_TOO_LARGE => true,
-        _ => misframed || busy.router.leaving.is_cancelled(),
+        _ => misframed || has_unread_body || busy.router.leaving.is_cancelled(),
     };
     let headers = response.headers_mut();
     headers.insert(REQUEST_ID, id);

@@ -11,7 +11,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use socket2::SockRef;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::TcpStream,
@@ -23,6 +23,7 @@ use crate::Router;
 
 /// Closing with unread bytes resets the connection, which can destroy the answer on its way.
 const LINGER: Duration = Duration::from_secs(1);
+const PROBE_AFTER: Duration = Duration::from_secs(30);
 const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM";
 const KEPT_HEAD_CAPACITY: usize = 2048;
 const SLOW_HEAD: &[u8] = b"HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Length: 0\r\n\
@@ -74,6 +75,12 @@ impl Caller {
     pub fn abort(&self) {
         self.activity.lock().aborted = true;
     }
+}
+
+/// Finds a peer that vanished while a WebSocket or a stream was quiet.
+pub fn probe_when_quiet(socket: &TcpStream) {
+    let probes = TcpKeepalive::new().with_time(PROBE_AFTER).with_interval(PROBE_AFTER / 3);
+    let _ = SockRef::from(socket).set_tcp_keepalive(&probes);
 }
 
 fn names_length(head: &[u8]) -> bool {

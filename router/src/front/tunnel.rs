@@ -15,7 +15,11 @@ use tokio::{
     time::{Instant, sleep_until, timeout},
 };
 
-use super::{Body, call::Observation, socket::Busy};
+use super::{
+    Body,
+    call::Observation,
+    socket::{Busy, probe_when_quiet},
+};
 use crate::upstream::{Clock, Exchange, TimeLimit};
 
 const BUFFER: usize = 8 << 10;
@@ -39,6 +43,7 @@ pub fn open(response: Response<Exchange>, caller: OnUpgrade, busy: Busy, observa
 
 async fn join(exchange: Exchange, caller: OnUpgrade) -> io::Result<()> {
     let (mut runtime, early, _slot, clock) = exchange.into_tunnel();
+    probe_when_quiet(&runtime);
     let (from_caller, to_caller) = split(TokioIo::new(caller.await.map_err(io::Error::other)?));
     let (from_runtime, to_runtime) = runtime.split();
     let clock = Mutex::new(clock);

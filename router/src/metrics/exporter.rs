@@ -1,160 +1,154 @@
 //! The router's series: Fission's under their own names, and ours as `fissile_router_*`.
+//!
+//! A called function has some sixty lines, so the page is written piece by piece as it is sent.
 
-use std::{collections::BTreeMap, sync::Arc};
-
-use prometheus::{
-    core::{Collector, Desc},
-    proto::{self, Bucket, Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType},
+use std::{
+    collections::{BTreeMap, HashSet},
+    iter::once,
+    sync::Arc,
 };
 
-use super::{BOUNDS, Histogram, Tally};
-use crate::{Router, catalog::Function};
+use super::{
+    Histogram, PathTally, Tally,
+    text::{Family, Kind, Labels},
+};
+use crate::{Router, catalog::Function, dispatch::Lane};
 
-pub struct Exporter(pub Arc<Router>);
+/// The functions or routes in one piece.
+const PIECE: usize = 32;
 
-type Labels<'a> = &'a [(&'a str, &'a str)];
+type Called = (Arc<Function>, Arc<Lane>);
+/// By path and method, over all functions: a route with weights has several.
+type Requests = ((Arc<str>, &'static str), Totals);
+type Series<T> = (&'static str, Kind, &'static str, fn(&T, &mut Family));
 
 #[derive(Default)]
-struct Page {
-    families: BTreeMap<&'static str, MetricFamily>,
-    /// By path and method, over all functions: a route with weights has several.
-    requests: BTreeMap<(Arc<str>, &'static str), Requests>,
-}
-
-#[derive(Default)]
-struct Requests {
+struct Totals {
     in_flight: u32,
     time: Histogram,
     by_code: BTreeMap<u16, u64>,
 }
 
-impl Collector for Exporter {
-    fn desc(&self) -> Vec<&Desc> {
-        Vec::new()
-    }
+const OF_FUNCTIONS: &[Series<Called>] = &[
+    ("fissile_router_queue_depth", Kind::Gauge, "Calls that wait for a slot.", |(function, lane), family| {
+        family.value(&names(function), lane.depth().0);
+    }),
+    ("fissile_router_calls_running", Kind::Gauge, "Calls that hold a slot.", |(function, lane), family| {
+        family.value(&names(function), lane.depth().1);
+    }),
+    ("fissile_router_queue_wait_seconds", Kind::Histogram, "The wait of calls that had to queue.", queue_waits),
+    ("fission_function_calls_total", Kind::Counter, "Calls of a function.", |called, family| {
+        each_answer(called, |labels, _, time| family.value(labels, time.count()));
+    }),
+    ("fission_function_errors_total", Kind::Counter, "Calls answered 400 or more.", |called, family| {
+        each_answer(called, |labels, code, time| {
+            if code >= 400 {
+                family.value(labels, time.count());
+            }
+        });
+    }),
+    ("fission_function_overhead_seconds", Kind::Histogram, "Time to an answer's headers.", |called, family| {
+        each_answer(called, |labels, _, time| family.histogram(labels, time));
+    }),
+];
 
-    fn collect(&self) -> Vec<MetricFamily> {
-        let (router, mut page) = (&self.0, Page::default());
-        let functions = router.catalog.functions();
-        functions.iter().for_each(|function| page.function(function));
-        page.add_requests(&router.metrics.own.lock().clone());
-        page.requests();
-        for ((component, reason), count) in router.metrics.failures.lock().clone() {
-            let labels = [("component", component), ("reason", reason)];
-            page.counter("fission_invocation_failures_total", "Calls that the platform failed.", &labels, count);
+const OF_REQUESTS: &[Series<Requests>] = &[
+    ("http_requests_in_flight", Kind::Gauge, "Requests being served.", |((path, method), totals), family| {
+        family.value(&[("method", method), ("path", path)], totals.in_flight);
+    }),
+    ("http_requests_duration_seconds", Kind::Histogram, "Time to an answer's last byte.", |(key, totals), family| {
+        family.histogram(&[("method", key.1), ("path", &key.0)], &totals.time);
+    }),
+    ("http_requests_total", Kind::Counter, "Requests answered.", |((path, method), totals), family| {
+        for (code, count) in &totals.by_code {
+            family.value(&[("code", &code.to_string()), ("method", method), ("path", path)], count);
         }
-        for (name, help, value) in [
-            ("fissile_router_routes", "HTTPTriggers that are served.", router.catalog.table().iter().len()),
-            ("fissile_router_functions", "Functions that are known.", functions.len()),
-            ("fissile_router_agent_sessions", "Sessions with agents.", router.dispatcher.open_sessions()),
-            ("fissile_router_operator_links", "Links to operator replicas.", router.dispatcher.open_links()),
-            ("fissile_router_connections", "Connections of callers, WebSockets included.", router.tasks.len()),
-        ] {
-            page.gauge(name, help, &[], value as f64);
-        }
-        page.families.into_values().collect()
+    }),
+];
+
+pub fn page(router: &Router) -> impl Iterator<Item = String> + Send + use<> {
+    let functions = router.catalog.functions();
+    let own = of_router(router, functions.len());
+    let called: Vec<Called> =
+        functions.into_iter().filter_map(|function| Some((function.clone(), function.used_lane()?.clone()))).collect();
+
+    let (table, mut requests) = (router.catalog.table(), BTreeMap::new());
+    let served: HashSet<&str> = table.iter().map(|(route, _)| &*route.path).collect();
+    for (function, lane) in &called {
+        let mut tally = lane.tally.lock();
+        tally
+            .paths
+            .retain(|row| row.in_flight > 0 || row.path == function.internal_path || served.contains(&*row.path));
+        add_requests(&tally, &mut requests);
+    }
+    add_requests(&router.metrics.own.lock(), &mut requests);
+    once(own).chain(pieces(OF_FUNCTIONS, called)).chain(pieces(OF_REQUESTS, requests.into_iter().collect()))
+}
+
+fn pieces<T: Send + Sync>(all: &'static [Series<T>], subjects: Vec<T>) -> impl Iterator<Item = String> + Send {
+    let starts = (0..subjects.len()).step_by(PIECE);
+    all.iter().flat_map(move |series| starts.clone().map(move |start| (series, start))).map(move |(series, start)| {
+        let (name, kind, help, write) = *series;
+        let mut family = if start == 0 { Family::begin(name, kind, help) } else { Family::resume(name) };
+        subjects[start..].iter().take(PIECE).for_each(|subject| write(subject, &mut family));
+        family.into_text()
+    })
+}
+
+fn of_router(router: &Router, functions: usize) -> String {
+    let mut failures =
+        Family::begin("fission_invocation_failures_total", Kind::Counter, "Calls that the platform failed.");
+    for ((component, reason), count) in router.metrics.failures.lock().iter() {
+        failures.value(&[("component", component), ("reason", reason)], count);
+    }
+    let gauges = [
+        ("fissile_router_routes", "HTTPTriggers that are served.", router.catalog.table().iter().len()),
+        ("fissile_router_functions", "Functions that are known.", functions),
+        ("fissile_router_active_functions", "Functions with pods or recent calls.", router.dispatcher.active_lanes()),
+        ("fissile_router_agent_sessions", "Sessions with agents.", router.dispatcher.open_sessions()),
+        ("fissile_router_operator_links", "Links to operator replicas.", router.dispatcher.open_links()),
+        ("fissile_router_connections", "Connections of callers, WebSockets included.", router.tasks.len()),
+    ];
+    let gauges = gauges.map(|(name, help, value)| {
+        let mut gauge = Family::begin(name, Kind::Gauge, help);
+        gauge.value(&[], value);
+        gauge
+    });
+    once(failures).chain(gauges).map(Family::into_text).collect()
+}
+
+fn names(function: &Function) -> [(&'static str, &str); 2] {
+    [("function_name", &function.name), ("function_namespace", &function.namespace)]
+}
+
+fn queue_waits((function, lane): &Called, family: &mut Family) {
+    let ([name, namespace], waits) = (names(function), lane.tally.lock().waits.clone());
+    for (for_pod, wait) in waits {
+        family.histogram(&[name, namespace, ("waited_for", if for_pod { "pod" } else { "slot" })], &wait);
     }
 }
 
-impl Page {
-    fn function(&mut self, function: &Function) {
-        let Some(lane) = function.used_lane() else { return };
-        let (tally, (waiting, running)) = (lane.tally.lock().clone(), lane.depth());
-        let names = [("function_name", &*function.name), ("function_namespace", &*function.namespace)];
-        self.gauge("fissile_router_queue_depth", "Calls that wait for a slot.", &names, waiting as f64);
-        self.gauge("fissile_router_calls_running", "Calls that hold a slot.", &names, running.into());
-        for (for_pod, wait) in &tally.waits {
-            let labels = [names[0], names[1], ("waited_for", if *for_pod { "pod" } else { "slot" })];
-            self.histogram("fissile_router_queue_wait_seconds", "The wait of calls that had to queue.", &labels, wait);
-        }
-        for path in &tally.paths {
-            for (code, time) in &path.to_headers {
-                let text = code.to_string();
-                let route = [("function_version", ""), ("method", path.method), ("path", &*path.path)];
-                let labels = [&[("code", &*text)][..], &names, &route].concat();
-                self.counter("fission_function_calls_total", "Calls of a function.", &labels, time.count());
-                self.histogram("fission_function_overhead_seconds", "Time to an answer's headers.", &labels, time);
-                if *code >= 400 {
-                    self.counter("fission_function_errors_total", "Calls answered 400 or more.", &labels, time.count());
-                }
-            }
-        }
-        self.add_requests(&tally);
-    }
-
-    fn add_requests(&mut self, tally: &Tally) {
-        for path in &tally.paths {
-            let requests = self.requests.entry((path.path.clone(), path.method)).or_default();
-            requests.in_flight += path.in_flight;
-            requests.time.add(&path.to_last_byte);
-            for (code, time) in &path.to_headers {
-                *requests.by_code.entry(*code).or_default() += time.count();
-            }
+/// Visits the times to the headers, by route and status.
+fn each_answer((function, lane): &Called, mut visit: impl FnMut(Labels, u16, &Histogram)) {
+    // Copied, so that no call waits while lines are written.
+    let ([name, namespace], rows) = (names(function), lane.tally.lock().paths.clone());
+    for PathTally { path, method, to_headers, .. } in rows {
+        for (code, time) in to_headers {
+            let text = code.to_string();
+            let labels =
+                [("code", &*text), name, namespace, ("function_version", ""), ("method", method), ("path", &path)];
+            visit(&labels, code, &time);
         }
     }
+}
 
-    fn requests(&mut self) {
-        for ((path, method), requests) in std::mem::take(&mut self.requests) {
-            let labels = [("method", method), ("path", &*path)];
-            self.gauge("http_requests_in_flight", "Requests being served.", &labels, requests.in_flight.into());
-            self.histogram("http_requests_duration_seconds", "Time to an answer's last byte.", &labels, &requests.time);
-            for (code, count) in requests.by_code {
-                let labels = [("code", &*code.to_string()), labels[0], labels[1]];
-                self.counter("http_requests_total", "Requests answered.", &labels, count);
-            }
+fn add_requests(tally: &Tally, requests: &mut BTreeMap<(Arc<str>, &'static str), Totals>) {
+    for row in &tally.paths {
+        let totals = requests.entry((row.path.clone(), row.method)).or_default();
+        totals.in_flight += row.in_flight;
+        totals.time.add(&row.to_last_byte);
+        for (code, time) in &row.to_headers {
+            *totals.by_code.entry(*code).or_default() += time.count();
         }
-    }
-
-    fn counter(&mut self, name: &'static str, help: &str, labels: Labels, value: u64) {
-        let mut counter = Counter::default();
-        counter.set_value(value as f64);
-        self.add(name, help, MetricType::COUNTER, labels, |metric| metric.set_counter(counter));
-    }
-
-    fn gauge(&mut self, name: &'static str, help: &str, labels: Labels, value: f64) {
-        let mut gauge = Gauge::default();
-        gauge.set_value(value);
-        self.add(name, help, MetricType::GAUGE, labels, |metric| metric.set_gauge(gauge));
-    }
-
-    fn histogram(&mut self, name: &'static str, help: &str, labels: Labels, counts: &Histogram) {
-        let (mut histogram, mut below) = (proto::Histogram::default(), 0);
-        let buckets = BOUNDS.iter().zip(counts.buckets).map(|(bound, count)| {
-            let mut bucket = Bucket::default();
-            below += count;
-            bucket.set_upper_bound(*bound as f64 / 1e6);
-            bucket.set_cumulative_count(below);
-            bucket
-        });
-        histogram.set_bucket(buckets.collect());
-        histogram.set_sample_count(counts.count());
-        histogram.set_sample_sum(counts.seconds);
-        self.add(name, help, MetricType::HISTOGRAM, labels, |metric| metric.set_histogram(histogram));
-    }
-
-    fn add(
-        &mut self,
-        name: &'static str,
-        help: &str,
-        kind: MetricType,
-        labels: Labels,
-        fill: impl FnOnce(&mut Metric),
-    ) {
-        let pairs = labels.iter().map(|(name, value)| {
-            let mut pair = LabelPair::default();
-            pair.set_name((*name).to_owned());
-            pair.set_value((*value).to_owned());
-            pair
-        });
-        let mut metric = Metric::from_label(pairs.collect());
-        fill(&mut metric);
-        let family = self.families.entry(name).or_insert_with(|| {
-            let mut family = MetricFamily::default();
-            family.set_name(name.to_owned());
-            family.set_help(help.to_owned());
-            family.set_field_type(kind);
-            family
-        });
-        family.mut_metric().push(metric);
     }
 }

@@ -3,6 +3,7 @@
 //! So a call hashes no label, and a deleted function takes its series with it.
 
 mod exporter;
+mod text;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -11,7 +12,7 @@ use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-pub use self::exporter::Exporter;
+pub use self::exporter::page;
 use crate::failure::Failure;
 
 /// The upper bounds of the buckets, in microseconds.
@@ -30,8 +31,9 @@ pub struct Metrics {
     logged: Mutex<Option<(Instant, u32)>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Tally {
+    /// In the order of path and method.
     paths: Vec<PathTally>,
     /// By whether the function had no pod when the call came.
     waits: Vec<(bool, Histogram)>,
@@ -54,15 +56,17 @@ struct Histogram {
 }
 
 /// Where one request is counted in a [`Tally`].
-#[derive(Clone, Copy)]
-pub struct Row(usize);
+pub struct Row {
+    path: Arc<str>,
+    method: &'static str,
+}
 
 impl Metrics {
     pub fn answered_itself(&self, path: &str, method: &Method, status: StatusCode, after: Duration) {
         let mut own = self.own.lock();
         let row = own.begin(path, method);
-        own.answered(row, status.as_u16(), after);
-        own.end(row, after);
+        own.answered(&row, status.as_u16(), after);
+        own.end(&row, after);
     }
 
     pub fn failed(&self, component: &'static str, reason: &'static str) {
@@ -90,24 +94,31 @@ impl Tally {
     pub fn begin(&mut self, path: &str, method: &Method) -> Row {
         // A caller must not be able to make up a label.
         let method = Methods::named(method.as_str()).iter().next().unwrap_or("OTHER");
-        let index = self.paths.iter().position(|it| it.method == method && *it.path == *path).unwrap_or_else(|| {
+        let index = self.find(path, method).unwrap_or_else(|index| {
             let (to_last_byte, to_headers) = Default::default();
             self.paths.reserve_exact(1);
-            self.paths.push(PathTally { path: path.into(), method, in_flight: 0, to_last_byte, to_headers });
-            self.paths.len() - 1
+            self.paths.insert(index, PathTally { path: path.into(), method, in_flight: 0, to_last_byte, to_headers });
+            index
         });
         self.paths[index].in_flight += 1;
-        Row(index)
+        Row { path: self.paths[index].path.clone(), method }
     }
 
-    pub fn answered(&mut self, row: Row, code: u16, after: Duration) {
-        observe(&mut self.paths[row.0].to_headers, code, after);
+    pub fn answered(&mut self, row: &Row, code: u16, after: Duration) {
+        if let Ok(index) = self.find(&row.path, row.method) {
+            observe(&mut self.paths[index].to_headers, code, after);
+        }
     }
 
-    pub fn end(&mut self, row: Row, after: Duration) {
-        let path = &mut self.paths[row.0];
-        path.in_flight -= 1;
-        path.to_last_byte.observe(after);
+    pub fn end(&mut self, row: &Row, after: Duration) {
+        if let Ok(index) = self.find(&row.path, row.method) {
+            self.paths[index].in_flight -= 1;
+            self.paths[index].to_last_byte.observe(after);
+        }
+    }
+
+    fn find(&self, path: &str, method: &str) -> Result<usize, usize> {
+        self.paths.binary_search_by(|known| (&*known.path, known.method).cmp(&(path, method)))
     }
 
     pub fn waited(&mut self, time: Duration, for_pod: bool) {

@@ -161,7 +161,8 @@ fn is_withheld(name: &str, port: Port) -> bool {
         | "http2-settings"
         | "host"
         | "content-length"
-        | "expect" => true,
+        | "expect"
+        | "x-fissile-function" => true,
         _ if !name.starts_with("x-") => false,
         _ => {
             let always = ["function-", "params-", "full-url", "request-id", "auth-"];

@@ -12,6 +12,7 @@ use crate::{
     rig::{Rig, credentials, signature},
 };
 
+const F: &str = "/fission-function/shop/f";
 const LOGIN: [&str; 3] =
     ["--jwt-signing-key=a-key-of-at-least-thirty-two-bytes", "--auth-username=ada", "--auth-password=pw"];
 
@@ -107,6 +108,32 @@ async fn the_internal_port_finds_functions_by_name() {
         let answer = rig.signed(target, "", "").await.message().await;
         assert_eq!((answer.status(), answer.header("x-fission-route-miss")), (404, Some("1")), "{target}");
     }
+}
+
+#[tokio::test]
+async fn a_caller_who_names_its_function_reaches_no_other() {
+    let (rig, _of_shop) = Rig::warm(&[]).await;
+    rig.function("default", "shop", json!({}));
+    let of_default = rig.pod(1).await;
+    rig.name_pods("shop", &[&of_default]);
+    let _caller = rig.signed("/fission-function/shop/f", "X-Fissile-Function: default/shop\n", "").await;
+    assert_eq!(of_default.answer().await.line, "POST /f HTTP/1.1");
+    let missing = rig.signed("/fission-function/shop/g/", "X-Fissile-Function: shop/g\n", "").await.message().await;
+    assert_eq!(missing.header("x-fission-route-miss"), Some("1"));
+}
+
+#[tokio::test]
+async fn a_function_whose_calls_wait_cannot_take_all_the_memory_for_signed_bodies() {
+    let (rig, body) = (Rig::new(&[]).await, "x".repeat(30 << 20));
+    let _waiting = [rig.signed(F, "", &body).await, rig.signed(F, "", &body).await];
+    rig.until_depth(2, 0).await;
+    rig.signed(F, "", &body[..5 << 20]).await.message().await.assert_failure(429, "capacity_exceeded", false);
+
+    let pod = rig.pod(1).await;
+    rig.function("shop", "g", json!({}));
+    rig.name_pods("g", &[&pod]);
+    let _caller = rig.signed("/fission-function/shop/g", "", &body[..5 << 20]).await;
+    assert_eq!(pod.answer().await.body.len(), 5 << 20);
 }
 
 #[tokio::test]

@@ -148,3 +148,13 @@ async fn an_asynchronous_call_is_not_passed_off_as_one() {
     let answer = rig.ask("POST /f HTTP/1.1\nHost: h\nX-Fission-Invoke-Mode: async\n\n").await;
     answer.assert_failure(501, "async_unavailable", false);
 }
+
+#[tokio::test]
+async fn an_answer_that_leaves_the_body_unread_ends_the_connection_and_nothing_follows_it() {
+    let rig = Rig::new(&["--header-timeout=300ms"]).await;
+    let body = "x".repeat(12_000);
+    let mut caller = rig.send(&format!("POST /nowhere HTTP/1.1\nHost: h\nContent-Length: 12000\n\n{body}")).await;
+    let answer = caller.message().await;
+    assert_eq!((answer.status(), answer.header("connection")), (404, Some("close")));
+    caller.assert_closed().await;
+}

@@ -3,6 +3,7 @@
 use fissile_wire::{
     agent::Retirement,
     link::{Failure, ToOperator, ToRouter},
+    slots::ToLender,
 };
 use serde_json::json;
 
@@ -125,6 +126,58 @@ async fn slots_end_with_their_session() {
     let _caller = rig.get("/f").await;
     rig.operator.hear_demand(1).await;
     not_yet(runtime.accept()).await;
+}
+
+#[tokio::test]
+async fn a_pod_waits_for_a_call_that_outlived_its_session() {
+    let (rig, pod) = Rig::warm(&[]).await;
+    let (mut caller, mut runtime) = (rig.get("/f").await, pod.accept().await);
+    pod.agent.lock().break_sessions();
+    until(|| pod.agent.lock().heard.iter().any(|message| matches!(message, ToLender::Resume { calls: 1, .. }))).await;
+    pod.agent.lock().tenancy.retire(Retirement::Asked);
+    pod.agent.lock().post();
+    not_yet(until(|| pod.agent.lock().tenancy.report().is_drained())).await;
+    runtime.send(OK).await;
+    assert_eq!(caller.message().await.body, "ok");
+    until(|| pod.agent.lock().tenancy.report().is_drained()).await;
+}
+
+#[tokio::test]
+async fn a_function_with_no_pod_and_no_call_costs_the_heartbeat_nothing() {
+    let (rig, pod) = Rig::warm(&[]).await;
+    for _ in 0..2 {
+        let mut caller = rig.get("/f").await;
+        rig.name_pods("f", &[&pod]);
+        pod.answer().await;
+        assert_eq!(caller.message().await.body, "ok");
+        assert!(rig.metrics().contains("fissile_router_active_functions 1\n"));
+        rig.name_pods("f", &[]);
+        until(|| rig.metrics().contains("fissile_router_active_functions 0\n")).await;
+    }
+}
+
+#[tokio::test]
+async fn once_ten_queues_are_full_another_function_may_queue_only_a_few_calls() {
+    let (rig, mut callers) = (Rig::new(&["--queue-limit=20"]).await, Vec::new());
+    for name in (0..10).map(|number| format!("g{number}")) {
+        rig.function("shop", &name, json!({}));
+        for _ in 0..20 {
+            callers.push(rig.signed(&format!("/fission-function/shop/{name}"), "", "").await);
+        }
+    }
+    until(|| rig.metrics().lines().filter(|line| line.contains("queue_depth{") && line.ends_with(" 20")).count() == 10)
+        .await;
+    for _ in 0..16 {
+        callers.push(rig.get("/f").await);
+    }
+    rig.until_depth(16, 0).await;
+    rig.get("/f").await.message().await.assert_failure(429, "capacity_exceeded", false);
+
+    callers.drain(..100);
+    until(|| rig.metrics().lines().filter(|line| line.contains("queue_depth{") && line.ends_with(" 0")).count() == 5)
+        .await;
+    callers.push(rig.get("/f").await);
+    rig.until_depth(17, 0).await;
 }
 
 #[tokio::test]

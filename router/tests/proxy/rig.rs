@@ -16,7 +16,6 @@ use fissile_wire::{
     tls::{Credentials, Identity, Pem},
 };
 use parking_lot::Mutex;
-use prometheus::TextEncoder;
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
 use serde_json::{Value, json};
 use tokio::{
@@ -123,7 +122,7 @@ impl Rig {
     }
 
     pub fn metrics(&self) -> String {
-        TextEncoder::new().encode_to_string(&self.router.registry().unwrap().gather()).unwrap()
+        self.router.metrics().collect()
     }
 
     /// Waits until `f` has this many calls waiting and running.
@@ -216,6 +215,14 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// As after a gap in the network that the routers did not come back from in time.
+    pub fn break_sessions(&mut self) {
+        for (router, _) in self.sessions.drain() {
+            self.tenancy.lose(router);
+            self.tenancy.forget(router);
+        }
+    }
+
     pub fn post(&mut self) {
         for (router, message) in self.tenancy.take_outbox() {
             self.sessions[&router].try_send(message).unwrap();
@@ -269,12 +276,15 @@ async fn lend(listener: TcpListener, tls: Credentials, uid: Uid, agent: Arc<Mute
             agent.lock().sessions.insert(id, outbox);
             loop {
                 tokio::select! {
-                    Some(message) = to_say.recv() => drop(channel.send(&message).await),
+                    message = to_say.recv() => match message {
+                        Some(message) => drop(channel.send(&message).await),
+                        None => return,
+                    },
                     message = channel.receive() => {
                         let mut agent = agent.lock();
                         match message {
                             Ok(message) => agent.tenancy.hear(id, message),
-                            Err(_) => agent.tenancy.forget(id),
+                            Err(_) => agent.tenancy.lose(id),
                         }
                         agent.post();
                         let Ok(message) = message else { return };

@@ -134,6 +134,29 @@ async fn metrics_bear_fissions_names_hold_no_callers_text_and_go_with_their_func
         assert!(page.lines().any(|known| known == line), "no {line} in\n{page}");
     }
     assert!(!page.to_lowercase().contains("chosen"));
+    rig.router.catalog.remove_trigger("shop/f");
+    rig.router.catalog.publish();
+    assert!(!rig.metrics().contains(r#"path="/f""#));
     rig.router.catalog.remove_function("shop/f");
     assert!(!rig.metrics().contains("shop"));
+}
+
+#[tokio::test]
+async fn the_page_of_many_functions_comes_in_small_pieces_with_each_metric_in_one_run() {
+    let rig = Rig::new(&[]).await;
+    for name in (0..100).map(|number| format!("g{number}")) {
+        rig.function("shop", &name, json!({}));
+        let target = format!("/fission-function/shop/{name}");
+        rig.signed(&target, "X-Fission-Invoke-Mode: async\n", "").await.message().await;
+    }
+    assert!(rig.router.metrics().all(|piece| piece.len() < 200_000));
+    let (page, mut family, mut calls) = (rig.metrics(), "", 0);
+    for line in page.lines().filter(|line| !line.starts_with("# HELP")) {
+        match line.strip_prefix("# TYPE ") {
+            Some(rest) => family = rest.split(' ').next().unwrap(),
+            None => assert!(line.starts_with(family), "{line} stands under {family}"),
+        }
+        calls += usize::from(line.starts_with("fission_function_calls_total{"));
+    }
+    assert_eq!(calls, 100);
 }

@@ -83,7 +83,8 @@ impl Template {
             cloud_event::set(&mut headers, "ce-partitionkey", key);
         }
         let body = message.record.body.clone().unwrap_or_default();
-        let call = Call { method: Method::POST, target: self.call.target.clone(), headers, body };
+        let Call { function, target, .. } = &self.call;
+        let call = Call { method: Method::POST, function: function.clone(), target: target.clone(), headers, body };
         Event::new(&self.source, "io.fission.queue.message", message.id.clone(), message.time, call)
     }
 }
