@@ -29,7 +29,7 @@ impl Ledger {
     }
 
     pub fn lent(&self) -> u32 {
-        self.borrowers.iter().map(|borrower| borrower.held).sum()
+        self.borrowers.iter().fold(0, |sum, borrower| sum.saturating_add(borrower.held))
     }
 
     pub fn held_by(&self, id: BorrowerId) -> u32 {
@@ -41,6 +41,16 @@ impl Ledger {
             Some(borrower) => borrower.wanted = slots,
             None => self.borrowers.insert(0, Borrower { id, held: 0, wanted: slots, recall: None }),
         }
+    }
+
+    /// Lends slots whether or not they are free.
+    pub fn overlend(&mut self, id: BorrowerId, slots: u32, outbox: &mut Outbox) {
+        let slots = slots.min(self.capacity.saturating_sub(self.held_by(id)));
+        match self.borrowers.iter_mut().find(|borrower| borrower.id == id) {
+            Some(borrower) => borrower.held += slots,
+            None => self.borrowers.push(Borrower { id, held: slots, wanted: 0, recall: None }),
+        }
+        outbox.push((id, ToBorrower::Lend { revision: self.revision, slots }));
     }
 
     pub fn take_back(&mut self, id: BorrowerId, slots: u32) {
@@ -66,8 +76,9 @@ impl Ledger {
         let revision = self.revision;
         let waiting = self.count(|borrower| borrower.wanted > 0);
         let keep = self.capacity / self.count(|borrower| borrower.wanted > 0 || borrower.held > 0).max(1);
+        let is_overlent = self.lent() > self.capacity;
         for borrower in self.borrowers.iter_mut().filter(|borrower| borrower.held > 0) {
-            let recall = (waiting > u32::from(borrower.wanted > 0)).then_some(keep);
+            let recall = (is_overlent || waiting > u32::from(borrower.wanted > 0)).then_some(keep);
             if std::mem::replace(&mut borrower.recall, recall) != recall {
                 let message =
                     recall.map_or(ToBorrower::Relax { revision }, |keep| ToBorrower::Recall { revision, keep });
@@ -77,7 +88,7 @@ impl Ledger {
     }
 
     fn lend(&mut self, outbox: &mut Outbox) {
-        let mut free = self.capacity - self.lent();
+        let mut free = self.capacity.saturating_sub(self.lent());
         while free > 0 {
             let waiting = self.borrowers.iter().enumerate().filter(|(_, borrower)| borrower.wanted > 0);
             let Some((poorest, _)) = waiting.min_by_key(|(_, borrower)| borrower.held) else { return };

@@ -24,6 +24,8 @@ struct Tenant {
     once: bool,
     times: LoadTimes,
     ledger: Ledger,
+    /// Routers whose sessions ended while they held slots, and whose calls may still run.
+    missing: Vec<BorrowerId>,
 }
 
 impl Tenancy {
@@ -56,6 +58,7 @@ impl Tenancy {
                 once: load.once,
                 times: LoadTimes::default(),
                 ledger: Ledger::new(load.revision, if load.once { 1 } else { load.slots.max(1) }),
+                missing: Vec::new(),
             });
         }
         admitted
@@ -92,6 +95,7 @@ impl Tenancy {
 
     pub fn hear(&mut self, from: BorrowerId, message: ToLender) {
         let (ToLender::Want { revision, .. }
+        | ToLender::Resume { revision, .. }
         | ToLender::Return { revision, .. }
         | ToLender::Spent { revision }
         | ToLender::TimedOut { revision }) = message
@@ -105,24 +109,42 @@ impl Tenancy {
         };
         match message {
             ToLender::Want { slots, .. } => tenant.ledger.want(from, slots),
+            ToLender::Resume { calls, .. } if tenant.may_run_calls() => {
+                self.outbox.extend((!tenant.is_open()).then_some((from, ToBorrower::Closed { revision })));
+                tenant.ledger.overlend(from, calls, &mut self.outbox);
+            }
             ToLender::Return { slots, .. } => tenant.ledger.take_back(from, slots),
             ToLender::Spent { .. } => {
                 tenant.ledger.take_back(from, 1);
                 return self.retire(Retirement::Spent);
             }
             ToLender::TimedOut { .. } => return self.retire(Retirement::CallTimedOut),
-            ToLender::Refused => {}
+            ToLender::Resume { .. } | ToLender::Refused => {}
         }
         tenant.settle(&mut self.outbox);
     }
 
-    /// A router's session has ended, and with it the router's claim to any slot.
-    pub fn forget(&mut self, router: BorrowerId) {
+    /// A router's session has ended. Its slots are lent again at once, but if it held any, the pod
+    /// is not drained before [`forget`](Self::forget): the router may come back with calls that still run.
+    pub fn lose(&mut self, router: BorrowerId) {
         if self.tenants.iter().any(|tenant| tenant.once && tenant.ledger.held_by(router) > 0) {
             self.retire(Retirement::Spent);
         }
         for tenant in &mut self.tenants {
+            tenant.missing.extend((tenant.ledger.held_by(router) > 0).then_some(router));
             tenant.ledger.forget(router);
+            tenant.settle(&mut self.outbox);
+        }
+    }
+
+    pub fn misses(&self, router: BorrowerId) -> bool {
+        self.tenants.iter().any(|tenant| tenant.missing.contains(&router))
+    }
+
+    /// Waits no longer for a router that was lost.
+    pub fn forget(&mut self, router: BorrowerId) {
+        for tenant in &mut self.tenants {
+            tenant.missing.retain(|missing| *missing != router);
             tenant.settle(&mut self.outbox);
         }
     }
@@ -133,12 +155,16 @@ impl Tenant {
         matches!(self.holding.phase, Phase::Loading | Phase::Serving(_) | Phase::InUse)
     }
 
+    fn may_run_calls(&self) -> bool {
+        matches!(self.holding.phase, Phase::Serving(_) | Phase::InUse | Phase::Draining)
+    }
+
     fn close(&mut self, outbox: &mut Outbox) {
         if self.is_open() {
             self.holding.phase = Phase::Draining;
             self.ledger.close(outbox);
-            self.settle(outbox);
         }
+        self.settle(outbox);
     }
 
     fn settle(&mut self, outbox: &mut Outbox) {
@@ -148,7 +174,9 @@ impl Tenant {
                 let in_use = self.once && self.ledger.lent() > 0;
                 self.holding.phase = if in_use { Phase::InUse } else { Phase::Serving(self.times) };
             }
-            Phase::Draining if self.ledger.lent() == 0 => self.holding.phase = Phase::Drained,
+            Phase::Draining if self.ledger.lent() == 0 && self.missing.is_empty() => {
+                self.holding.phase = Phase::Drained
+            }
             _ => {}
         }
     }
@@ -211,8 +239,34 @@ mod tests {
     fn a_once_slot_that_may_have_been_used_is_never_lent_again() {
         let mut pod = in_use(&Load { once: true, ..load("a", 1) });
         pod.hear(8, ToLender::Want { revision: Revision(1), slots: 1 });
+        pod.lose(7);
+        assert!(!pod.report().is_drained());
         pod.forget(7);
         assert!(!pod.take_outbox().iter().any(|(_, message)| matches!(message, ToBorrower::Lend { .. })));
+        assert!(pod.report().is_drained());
+    }
+
+    #[test]
+    fn a_once_pod_that_is_retired_during_its_call_is_drained_by_the_end_of_it() {
+        let mut pod = in_use(&Load { once: true, ..load("a", 1) });
+        pod.retire(Retirement::Asked);
+        assert!(!pod.report().is_drained());
+        pod.hear(7, ToLender::Spent { revision: Revision(1) });
+        assert!(pod.report().is_drained());
+    }
+
+    #[test]
+    fn a_call_that_outlives_its_session_is_counted_again_and_waited_for() {
+        let (mut pod, revision) = (in_use(&load("a", 1)), Revision(1));
+        pod.lose(7);
+        pod.hear(8, ToLender::Want { revision, slots: 1 });
+        pod.hear(9, ToLender::Resume { revision, calls: 1 });
+        pod.forget(7);
+        assert!(pod.take_outbox().contains(&(8, ToBorrower::Recall { revision, keep: 0 })));
+        pod.hear(8, ToLender::Return { revision, slots: 1 });
+        pod.retire(Retirement::Asked);
+        assert!(!pod.report().is_drained());
+        pod.hear(9, ToLender::Return { revision, slots: 1 });
         assert!(pod.report().is_drained());
     }
 

@@ -99,6 +99,30 @@ impl Drop for ApiOutage {
     }
 }
 
+/// The cluster's network drops what some pods send to one port of another, until this is dropped.
+#[must_use]
+pub struct Partition(String);
+
+pub fn partition(from: &[Value], to: &Value, port: u16) -> Partition {
+    let address = |pod: &Value| pod["status"]["podIP"].as_str().unwrap().to_owned();
+    let sources = from.iter().map(address).collect::<Vec<_>>().join(",");
+    let partition = Partition(format!("FORWARD -p tcp -s {sources} -d {} --dport {port} -j DROP", address(to)));
+    partition.change("--insert");
+    partition
+}
+
+impl Partition {
+    fn change(&self, verb: &str) {
+        control(&["exec", "iptables", "--wait", verb].into_iter().chain(self.0.split(' ')).collect::<Vec<_>>());
+    }
+}
+
+impl Drop for Partition {
+    fn drop(&mut self) {
+        self.change("--delete");
+    }
+}
+
 /// The right to use the cluster, with other tests or alone. A file lock, so that it holds across processes.
 pub(crate) struct Turn {
     _lock: File,

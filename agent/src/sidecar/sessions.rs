@@ -1,6 +1,6 @@
 //! Sessions with operators and routers. A caller's certificate decides what it may ask.
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
 use fissile_wire::{
     agent::{Report, Retirement, ToAgent},
@@ -13,6 +13,7 @@ use fissile_wire::{
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::{Semaphore, mpsc},
+    time::sleep,
 };
 
 use super::{Sidecar, load, runtime};
@@ -20,6 +21,8 @@ use crate::{ledger::BorrowerId, tenancy::Tenancy};
 
 const SESSION_LIMIT: usize = 512;
 const OUTBOX_LIMIT: usize = 1024;
+/// How long a router that was cut off has to say that its calls still run.
+const RETURN_WINDOW: Duration = Duration::from_secs(10);
 
 pub async fn serve(sidecar: Arc<Sidecar>, listener: TcpListener) {
     let places = Arc::new(Semaphore::new(SESSION_LIMIT));
@@ -31,7 +34,11 @@ pub async fn serve(sidecar: Arc<Sidecar>, listener: TcpListener) {
                 tracing::debug!(%peer, %error, "a session ended");
             }
             sidecar.routers.lock().remove(&id);
-            sidecar.change(|tenancy: &mut Tenancy| tenancy.forget(id));
+            sidecar.change(|tenancy: &mut Tenancy| tenancy.lose(id));
+            if sidecar.tenancy.lock().misses(id) {
+                sleep(RETURN_WINDOW).await;
+                sidecar.change(|tenancy| tenancy.forget(id));
+            }
             drop(place);
         });
     }

@@ -10,8 +10,9 @@ use tokio::time::Instant;
 
 use super::{Effect, Outcome, PodKey};
 
-/// How long a pod is left alone after a refused connection or a lost session.
+/// How long a pod is left alone after a refused connection or a lost session. It doubles each time in a row.
 const REST: Duration = Duration::from_millis(100);
+const MOST_DOUBLINGS: u32 = 4;
 /// How long a pod that closed is left alone, should the operator go on naming it.
 const CLOSED_REST: Duration = Duration::from_secs(1);
 /// A recalled slot serves waiting calls until this long after it was lent. Passing it on after
@@ -45,6 +46,9 @@ pub(super) struct Loan {
     /// The slots that we hold are good for nothing but returning.
     closed: bool,
     rests_until: Option<Instant>,
+    failures: u32,
+    /// When to tell the agent of calls that have outlived their session.
+    resume_at: Option<Instant>,
     last_start: Option<Instant>,
     used: bool,
     in_session: bool,
@@ -65,6 +69,8 @@ impl Loan {
             turn_ends: None,
             closed: false,
             rests_until: None,
+            failures: 0,
+            resume_at: None,
             last_start: None,
             used: false,
             in_session: false,
@@ -121,6 +127,10 @@ impl Loan {
         self.rests_until
     }
 
+    pub fn resume_at(&self) -> Option<Instant> {
+        self.resume_at
+    }
+
     pub fn start(&mut self, now: Instant) {
         self.running += 1;
         self.last_start = Some(now);
@@ -132,14 +142,14 @@ impl Loan {
         match outcome {
             Outcome::Unused => {}
             Outcome::ConnectionRefused => {
-                self.rest(now + REST);
+                self.failed(now);
                 self.send(|_| ToLender::Refused, effects);
             }
             Outcome::TimedOut if self.terms != Terms::Unlimited => {
                 self.close(now);
                 self.send(|revision| ToLender::TimedOut { revision }, effects);
             }
-            Outcome::TimedOut | Outcome::Ended { .. } => {}
+            Outcome::TimedOut | Outcome::Ended { .. } => self.failures = 0,
         }
         if matches!((self.terms, outcome), (Terms::Once(_), Outcome::Ended { .. } | Outcome::TimedOut)) {
             self.close(now);
@@ -169,7 +179,8 @@ impl Loan {
 
     pub fn session_ended(&mut self, now: Instant) {
         (self.held, self.wanted, self.asked, self.keep, self.in_session) = (0, 0, false, None, false);
-        self.rest(now + REST);
+        self.failed(now);
+        self.resume_at = self.rests_until.filter(|_| self.running > 0);
     }
 
     /// Renews a wish only when it is used up or the need has doubled.
@@ -190,6 +201,10 @@ impl Loan {
 
     /// Returns the idle slots that we may not keep. False once nothing is left to remember.
     pub fn settle<W>(&mut self, now: Instant, effects: &mut Vec<Effect<W>>) -> bool {
+        let calls = self.running.saturating_sub(self.held);
+        if self.resume_at.take_if(|at| *at <= now).is_some() && calls > 0 {
+            self.send(|revision| ToLender::Resume { revision, calls }, effects);
+        }
         let open = self.is_open(now);
         if !open {
             self.withdraw(effects);
@@ -215,6 +230,13 @@ impl Loan {
             effects.push(Effect::HangUp(self.key));
         }
         used
+    }
+
+    fn failed(&mut self, now: Instant) {
+        if self.rests_until <= Some(now) {
+            self.rest(now + REST * (1 << self.failures));
+            self.failures = MOST_DOUBLINGS.min(self.failures + 1);
+        }
     }
 
     fn close(&mut self, now: Instant) {

@@ -227,9 +227,15 @@ impl<W> Queue<W> {
     }
 
     pub fn next_tick(&self, now: Instant) -> Option<Instant> {
-        let Some(oldest) = self.oldest() else { return self.withdraw_at };
+        let resumes = self.loans.iter().filter_map(Loan::resume_at);
+        let Some(oldest) = self.oldest() else { return resumes.chain(self.withdraw_at).min() };
         let rests = self.loans.iter().map(|loan| loan.rests_until().filter(|until| *until > now));
-        [self.deadline(), self.widen_at, Some(self.reporter.due(oldest))].into_iter().chain(rests).flatten().min()
+        [self.deadline(), self.widen_at, Some(self.reporter.due(oldest))]
+            .into_iter()
+            .chain(rests)
+            .flatten()
+            .chain(resumes)
+            .min()
     }
 
     pub fn effects(&mut self) -> std::vec::Drain<'_, Effect<W>> {

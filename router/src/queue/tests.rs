@@ -225,6 +225,18 @@ fn a_quiet_pod_gets_its_slots_back_and_loses_its_session() {
 }
 
 #[test]
+fn a_pod_that_keeps_refusing_is_left_alone_for_longer() {
+    let mut bench = Bench::new(POLICY, &[Terms::Unlimited]);
+    bench.call(0);
+    for rest in [100, 200, 400, 800, 1600, 1600] {
+        bench.finish(0, Outcome::ConnectionRefused);
+        bench.call(rest);
+        assert!(!bench.pass(Duration::from_millis(u64::from(rest) - 1)).contains(&Effect::Start(rest, PodKey(0))));
+        assert!(bench.pass(Duration::from_millis(1)).contains(&Effect::Start(rest, PodKey(0))));
+    }
+}
+
+#[test]
 fn pods_without_an_agent_take_turns() {
     let mut bench = Bench::new(Policy { spread: true, ..POLICY }, &[Terms::Unlimited; 3]);
     for number in 0..6 {

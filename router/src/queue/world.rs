@@ -155,6 +155,7 @@ impl World {
     pub fn break_session(&mut self, (router, pod): (usize, usize)) {
         self.sessions.remove(&(router, pod));
         self.running.iter_mut().for_each(|call| call.orphan |= (call.router, call.pod) == (router, pod));
+        self.agents[pod].lose(router as u64);
         self.agents[pod].forget(router as u64);
         self.post(pod);
         self.routers[router].session_ended(PodKey(pod as u64), self.now);

@@ -149,6 +149,24 @@ fn calls_go_on_when_either_operator_or_a_router_is_killed() {
     route.get().ok();
 }
 
+#[test]
+fn a_deleted_pod_waits_for_a_call_whose_router_was_cut_off_from_its_agent() {
+    const AGENT_SESSIONS: u16 = 8001;
+    let namespace = Namespace::new("cut-off");
+    namespace.environment(1);
+    let route = namespace.serve("f", SLEEPER);
+    route.get().ok();
+    let pod = wait_function_pods(&namespace, "f", 1).remove(0);
+    // The call outlasts both the partition and the agent's wait for a lost router.
+    let answer = during_a_call(&namespace, &route, 25, || {
+        let _partition = cluster::partition(&platform::pods("router"), &pod, AGENT_SESSIONS);
+        namespace.delete("pod", &name(&pod));
+        sleep(Duration::from_secs(5));
+    });
+    assert_eq!(answer.ok(), name(&pod));
+    namespace.wait_gone("pod", &name(&pod));
+}
+
 fn api_server_away(period: Duration) {
     let scene = Scene::new(Namespace::alone("no-api"), 2);
     // Nothing refills the pool meanwhile, so each may take only one of its two pods.
