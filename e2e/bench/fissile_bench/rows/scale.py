@@ -107,4 +107,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"Cold start, {among}", "ms", many.cold, {"with few": few.cold})
         yield Figure(f"A lone warm call, {among}", "µs", many.warm, {"with few": few.warm})
         yield Figure(f"A new route is served, {among}", "ms", many.new_route, {"with few": few.new_route})
-    yield Figure(f"Objects that a restarted operator writes, {len(made):,} functions", "", [writes_after_restart(bench)])
+    yield Figure(f"Objects that a restarted operator writes, {among}", "", [writes_after_restart(bench)])
