@@ -5,10 +5,8 @@ import json
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from wsgiref.util import setup_testing_defaults
 
@@ -69,27 +67,16 @@ class Runtime:
 
     def _call(self, function: WSGIApplication, environ: WSGIEnvironment, start: StartResponse) -> Iterator[bytes]:
         # One context for the call and its streamed body, which may run on different threads.
-        context, is_streamed = contextvars.copy_context(), True
-
-        def begin(status: str, headers: list[tuple[str, str]], error: Any = None, /) -> Callable[[bytes], object]:
-            nonlocal is_streamed
-            is_streamed = all(name != "Content-Length" for name, _ in headers)
-            return start(status, headers, error)
-
-        def step(job: Callable[..., Any], *arguments: object) -> Any:
-            """A finished body runs no code of the user's, and so is not worth a change of threads."""
-            run = partial(context.run, job, *arguments)
-            return self._main_thread.run(run) if is_streamed else run()
-
+        context = contextvars.copy_context()
         with no_exit():
-            body = step(function, environ, begin)
+            body = self._main_thread.run(lambda: context.run(function, environ, start))
             try:
                 chunks = iter(body)
-                while (chunk := step(next, chunks, None)) is not None:
+                while (chunk := context.run(next, chunks, None)) is not None:
                     yield chunk
             finally:
                 if hasattr(body, "close"):
-                    step(body.close)
+                    context.run(body.close)
 
 
 def _describe(error: BaseException) -> str:

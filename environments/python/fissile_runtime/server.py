@@ -19,6 +19,7 @@ from fissile_runtime import logs
 PATH_VARIABLE_PREFIX = "X-FISSION-PARAMS-"
 THREADS = 1024
 CONNECTIONS = 4096
+PROBE_SECONDS = 30
 
 
 def _begin_request(_worker: object, request: Any) -> None:
@@ -65,6 +66,10 @@ def _listen(port: int) -> socket.socket:
     else:
         listener = socket.create_server(("0.0.0.0", port), backlog=1024)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # A connection holds a thread, which a router that vanished would never free.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, PROBE_SECONDS)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, PROBE_SECONDS)
     return listener
 
 

@@ -49,6 +49,14 @@ def _await(coroutine: Coroutine[Any, Any, Any]) -> Any:
         loop = asyncio.get_event_loop_policy().get_event_loop()
     except RuntimeError:
         loop = None
-    if loop is None or loop.is_closed():
+    if loop is None or loop.is_closed() or loop.is_running():
         asyncio.set_event_loop(loop := asyncio.new_event_loop())
-    return loop.run_until_complete(coroutine)
+    earlier = asyncio.all_tasks(loop)
+    try:
+        return loop.run_until_complete(coroutine)
+    finally:
+        # Left alone, they would wake in another caller's call.
+        if leftovers := asyncio.all_tasks(loop) - earlier:
+            for task in leftovers:
+                task.cancel()
+            loop.run_until_complete(asyncio.wait(leftovers))

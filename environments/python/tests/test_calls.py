@@ -97,6 +97,37 @@ def test_async_calls_share_the_loop_of_the_import(runtime):
     assert [runtime.call(path).text for path in ("/a", "/b")] == ["True /a", "True /b"]
 
 
+def test_an_async_call_works_while_the_loop_of_the_import_runs_in_a_thread(runtime):
+    runtime.load("""
+        import asyncio, threading
+        loop, running = asyncio.get_event_loop(), threading.Event()
+        loop.call_soon(running.set)
+        threading.Thread(target=loop.run_forever, daemon=True).start()
+        running.wait()
+        async def main(): return "ok"
+    """)
+    assert runtime.call().text == "ok"
+
+
+def test_the_tasks_that_a_call_leaves_are_cancelled(runtime):
+    runtime.load("""
+        import asyncio
+        async def main():
+            asyncio.create_task(asyncio.sleep(999))
+            return str(len(asyncio.all_tasks()))
+    """)
+    assert [runtime.call().text for _ in range(3)] == ["2"] * 3
+
+
+def test_a_connection_is_probed_when_quiet(runtime):
+    runtime.load("""
+        import flask, socket
+        def main():
+            return str(flask.request.environ["gunicorn.socket"].getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
+    """)
+    assert runtime.call().text == "1"
+
+
 def test_flask_s_return_values_keep_their_meaning(runtime):
     runtime.load("""
         import flask
@@ -154,14 +185,28 @@ def test_code_written_for_one_thread_works(runtime):
     assert {runtime.call().text for _ in range(20)} == {"42"}
 
 
-def test_a_stream_runs_on_the_thread_of_the_import(runtime):
+def test_a_stream_stays_on_one_thread_and_leaves_the_main_thread_to_other_calls(runtime):
     runtime.load("""
-        import sqlite3
-        database = sqlite3.connect(":memory:")
+        import flask, threading
+        overlapped = threading.Event()
+        def stream():
+            thread = threading.current_thread()
+            yield "first\\n"
+            overlapped.wait(50)
+            yield ""
+            yield str(thread is threading.current_thread())
         def main():
-            for (number,) in database.execute("select 4 union all select 2"): yield str(number)
+            if flask.request.method == "GET":
+                return stream()
+            overlapped.set()
+            return threading.current_thread().name
     """)
-    assert runtime.call().text == "42"
+    connection = runtime.connect()
+    connection.request("GET", "/")
+    response = connection.getresponse()
+    assert response.readline() == b"first\n"
+    assert runtime.call(method="POST").text == "MainThread"
+    assert response.read() == b"True"
 
 
 def test_each_line_is_logged_once_with_its_request_id(runtime):
