@@ -92,6 +92,7 @@ impl Gateway {
 }
 
 /// The internal port leaves out the namespace `default`, so `a` with the subpath `/b` also spells `b` of namespace `a`.
+/// A call names its function as well, but a router of the previous release does not look at that.
 fn check_path(namespace: &str, function: &str, path: &str, exists: impl Fn(&str, &str) -> bool) -> Result<(), Refusal> {
     let path = percent_decode_str(path).decode_utf8_lossy();
     let first = path.trim_start_matches('/').split(['/', ':']).next().unwrap_or_default();
