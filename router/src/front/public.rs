@@ -24,7 +24,10 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
         && (&request.parts.method, request.parts.uri.path()) == (&Method::POST, LOGIN)
     {
         return match Box::pin(login.log_in(body, &request.router().settings)).await {
-            Ok(response) => request.answer(LOGIN, response),
+            Ok(response) => {
+                request.has_unread_body = false;
+                request.answer(LOGIN, response)
+            }
             Err(failure) => request.refuse(failure),
         };
     }

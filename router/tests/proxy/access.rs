@@ -74,6 +74,7 @@ async fn with_login_on_only_a_current_token_of_ours_passes() {
 
     let granted = rig.ask(&log_in(r#"{"username": "ada", "password": "pw"}"#)).await;
     assert_eq!((granted.status(), granted.json()["tokentype"].as_str()), (201, Some("Bearer")));
+    assert_eq!(granted.header("connection"), None);
     let mut caller = rig.send(&with(granted.json()["accesstoken"].as_str().unwrap())).await;
     pod.answer().await;
     assert_eq!(caller.message().await.body, "ok");
