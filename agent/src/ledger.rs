@@ -14,13 +14,21 @@ pub struct Ledger {
     borrowers: Vec<Borrower>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Borrower {
     id: BorrowerId,
     held: u32,
+    /// Its calls that run with no slot.
+    orphans: u32,
     wanted: u32,
     /// The `keep` of the recall in force.
     recall: Option<u32>,
+}
+
+impl Borrower {
+    fn taken(&self) -> u32 {
+        self.held.saturating_add(self.orphans)
+    }
 }
 
 impl Ledger {
@@ -28,29 +36,20 @@ impl Ledger {
         Self { revision, capacity, borrowers: Vec::new() }
     }
 
-    pub fn lent(&self) -> u32 {
-        self.borrowers.iter().fold(0, |sum, borrower| sum.saturating_add(borrower.held))
+    pub fn taken(&self) -> u32 {
+        self.borrowers.iter().fold(0, |sum, borrower| sum.saturating_add(borrower.taken()))
     }
 
-    pub fn held_by(&self, id: BorrowerId) -> u32 {
-        self.borrowers.iter().find(|borrower| borrower.id == id).map_or(0, |borrower| borrower.held)
+    pub fn taken_by(&self, id: BorrowerId) -> u32 {
+        self.borrowers.iter().find(|borrower| borrower.id == id).map_or(0, Borrower::taken)
     }
 
     pub fn want(&mut self, id: BorrowerId, slots: u32) {
-        match self.borrowers.iter_mut().find(|borrower| borrower.id == id) {
-            Some(borrower) => borrower.wanted = slots,
-            None => self.borrowers.insert(0, Borrower { id, held: 0, wanted: slots, recall: None }),
-        }
+        self.borrower(id).wanted = slots;
     }
 
-    /// Lends slots whether or not they are free.
-    pub fn overlend(&mut self, id: BorrowerId, slots: u32, outbox: &mut Outbox) {
-        let slots = slots.min(self.capacity.saturating_sub(self.held_by(id)));
-        match self.borrowers.iter_mut().find(|borrower| borrower.id == id) {
-            Some(borrower) => borrower.held += slots,
-            None => self.borrowers.push(Borrower { id, held: slots, wanted: 0, recall: None }),
-        }
-        outbox.push((id, ToBorrower::Lend { revision: self.revision, slots }));
+    pub fn set_orphans(&mut self, id: BorrowerId, calls: u32) {
+        self.borrower(id).orphans = calls;
     }
 
     pub fn take_back(&mut self, id: BorrowerId, slots: u32) {
@@ -75,10 +74,10 @@ impl Ledger {
         self.lend(outbox);
         let revision = self.revision;
         let waiting = self.count(|borrower| borrower.wanted > 0);
-        let keep = self.capacity / self.count(|borrower| borrower.wanted > 0 || borrower.held > 0).max(1);
-        let is_overlent = self.lent() > self.capacity;
+        let keep = self.capacity / self.count(|borrower| borrower.wanted > 0 || borrower.taken() > 0).max(1);
+        let is_overfull = self.taken() > self.capacity;
         for borrower in self.borrowers.iter_mut().filter(|borrower| borrower.held > 0) {
-            let recall = (is_overlent || waiting > u32::from(borrower.wanted > 0)).then_some(keep);
+            let recall = (is_overfull || waiting > u32::from(borrower.wanted > 0)).then_some(keep);
             if std::mem::replace(&mut borrower.recall, recall) != recall {
                 let message =
                     recall.map_or(ToBorrower::Relax { revision }, |keep| ToBorrower::Recall { revision, keep });
@@ -88,7 +87,7 @@ impl Ledger {
     }
 
     fn lend(&mut self, outbox: &mut Outbox) {
-        let mut free = self.capacity.saturating_sub(self.lent());
+        let mut free = self.capacity.saturating_sub(self.taken());
         while free > 0 {
             let waiting = self.borrowers.iter().enumerate().filter(|(_, borrower)| borrower.wanted > 0);
             let Some((poorest, _)) = waiting.min_by_key(|(_, borrower)| borrower.held) else { return };
@@ -99,6 +98,14 @@ impl Ledger {
             outbox.push((borrower.id, ToBorrower::Lend { revision: self.revision, slots }));
             self.borrowers.push(borrower);
         }
+    }
+
+    fn borrower(&mut self, id: BorrowerId) -> &mut Borrower {
+        let index = self.borrowers.iter().position(|borrower| borrower.id == id).unwrap_or_else(|| {
+            self.borrowers.insert(0, Borrower { id, ..Borrower::default() });
+            0
+        });
+        &mut self.borrowers[index]
     }
 
     fn count(&self, which: impl Fn(&Borrower) -> bool) -> u32 {
@@ -138,7 +145,7 @@ mod tests {
         let mut turns = [0; 3];
         for _ in 0..30 {
             balanced(&mut ledger);
-            let holder = (0..3).find(|id| ledger.held_by(*id) == 1).unwrap();
+            let holder = (0..3).find(|id| ledger.taken_by(*id) == 1).unwrap();
             turns[holder as usize] += 1;
             ledger.take_back(holder, 1);
         }
@@ -161,9 +168,9 @@ mod tests {
                     _ => ledger.forget(id),
                 }
                 balanced(&mut ledger);
-                prop_assert!(ledger.lent() <= capacity);
+                prop_assert!(ledger.taken() <= capacity);
                 for waiter in ledger.borrowers.iter().filter(|borrower| borrower.wanted > 0) {
-                    prop_assert_eq!(ledger.lent(), capacity);
+                    prop_assert_eq!(ledger.taken(), capacity);
                     let mut holders = ledger.borrowers.iter().filter(|other| other.id != waiter.id && other.held > 0);
                     prop_assert!(holders.all(|holder| holder.recall.is_some()));
                 }

@@ -95,7 +95,7 @@ impl Tenancy {
 
     pub fn hear(&mut self, from: BorrowerId, message: ToLender) {
         let (ToLender::Want { revision, .. }
-        | ToLender::Resume { revision, .. }
+        | ToLender::Orphans { revision, .. }
         | ToLender::Return { revision, .. }
         | ToLender::Spent { revision }
         | ToLender::TimedOut { revision }) = message
@@ -109,17 +109,14 @@ impl Tenancy {
         };
         match message {
             ToLender::Want { slots, .. } => tenant.ledger.want(from, slots),
-            ToLender::Resume { calls, .. } if tenant.may_run_calls() => {
-                self.outbox.extend((!tenant.is_open()).then_some((from, ToBorrower::Closed { revision })));
-                tenant.ledger.overlend(from, calls, &mut self.outbox);
-            }
+            ToLender::Orphans { calls, .. } => tenant.ledger.set_orphans(from, calls),
             ToLender::Return { slots, .. } => tenant.ledger.take_back(from, slots),
             ToLender::Spent { .. } => {
                 tenant.ledger.take_back(from, 1);
                 return self.retire(Retirement::Spent);
             }
             ToLender::TimedOut { .. } => return self.retire(Retirement::CallTimedOut),
-            ToLender::Resume { .. } | ToLender::Refused => {}
+            ToLender::Refused => {}
         }
         tenant.settle(&mut self.outbox);
     }
@@ -127,11 +124,11 @@ impl Tenancy {
     /// A router's session has ended. Its slots are lent again at once, but if it held any, the pod
     /// is not drained before [`forget`](Self::forget): the router may come back with calls that still run.
     pub fn lose(&mut self, router: BorrowerId) {
-        if self.tenants.iter().any(|tenant| tenant.once && tenant.ledger.held_by(router) > 0) {
+        if self.tenants.iter().any(|tenant| tenant.once && tenant.ledger.taken_by(router) > 0) {
             self.retire(Retirement::Spent);
         }
         for tenant in &mut self.tenants {
-            tenant.missing.extend((tenant.ledger.held_by(router) > 0).then_some(router));
+            tenant.missing.extend((tenant.ledger.taken_by(router) > 0).then_some(router));
             tenant.ledger.forget(router);
             tenant.settle(&mut self.outbox);
         }
@@ -155,10 +152,6 @@ impl Tenant {
         matches!(self.holding.phase, Phase::Loading | Phase::Serving(_) | Phase::InUse)
     }
 
-    fn may_run_calls(&self) -> bool {
-        matches!(self.holding.phase, Phase::Serving(_) | Phase::InUse | Phase::Draining)
-    }
-
     fn close(&mut self, outbox: &mut Outbox) {
         if self.is_open() {
             self.holding.phase = Phase::Draining;
@@ -171,10 +164,10 @@ impl Tenant {
         match self.holding.phase {
             Phase::Serving(_) | Phase::InUse => {
                 self.ledger.balance(outbox);
-                let in_use = self.once && self.ledger.lent() > 0;
+                let in_use = self.once && self.ledger.taken() > 0;
                 self.holding.phase = if in_use { Phase::InUse } else { Phase::Serving(self.times) };
             }
-            Phase::Draining if self.ledger.lent() == 0 && self.missing.is_empty() => {
+            Phase::Draining if self.ledger.taken() == 0 && self.missing.is_empty() => {
                 self.holding.phase = Phase::Drained
             }
             _ => {}
@@ -260,13 +253,13 @@ mod tests {
         let (mut pod, revision) = (in_use(&load("a", 1)), Revision(1));
         pod.lose(7);
         pod.hear(8, ToLender::Want { revision, slots: 1 });
-        pod.hear(9, ToLender::Resume { revision, calls: 1 });
+        pod.hear(9, ToLender::Orphans { revision, calls: 1 });
         pod.forget(7);
         assert!(pod.take_outbox().contains(&(8, ToBorrower::Recall { revision, keep: 0 })));
         pod.hear(8, ToLender::Return { revision, slots: 1 });
         pod.retire(Retirement::Asked);
         assert!(!pod.report().is_drained());
-        pod.hear(9, ToLender::Return { revision, slots: 1 });
+        pod.hear(9, ToLender::Orphans { revision, calls: 0 });
         assert!(pod.report().is_drained());
     }
 

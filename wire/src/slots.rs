@@ -15,9 +15,9 @@ pub enum ToLender {
     /// How many slots the router wants beyond those it has been lent. Replaces the previous wish;
     /// each [`ToBorrower::Lend`] counts it down, and 0 withdraws it.
     Want { revision: Revision, slots: u32 },
-    /// Calls from a session that has ended still run. They are lent their slots at once, even beyond
-    /// the pod's limit or after [`ToBorrower::Closed`], so that they count and are waited for.
-    Resume { revision: Revision, calls: u32 },
+    /// How many calls run with no slot, having outlived the session that lent theirs. Replaces the
+    /// previous count. They are waited for, and count against the pod's limit even beyond it.
+    Orphans { revision: Revision, calls: u32 },
     /// Gives back slots on which no call runs.
     Return { revision: Revision, slots: u32 },
     /// Gives back the slot of a `once` pod after its call. An unused one goes back by `Return`.

@@ -47,7 +47,9 @@ pub(super) struct Loan {
     closed: bool,
     rests_until: Option<Instant>,
     failures: u32,
-    /// When to tell the agent of calls that have outlived their session.
+    /// The calls with no slot, as the agent has been told.
+    orphans: u32,
+    /// When to open a new session for their sake.
     resume_at: Option<Instant>,
     last_start: Option<Instant>,
     used: bool,
@@ -70,6 +72,7 @@ impl Loan {
             closed: false,
             rests_until: None,
             failures: 0,
+            orphans: 0,
             resume_at: None,
             last_start: None,
             used: false,
@@ -179,6 +182,7 @@ impl Loan {
 
     pub fn session_ended(&mut self, now: Instant) {
         (self.held, self.wanted, self.asked, self.keep, self.in_session) = (0, 0, false, None, false);
+        self.orphans = 0;
         self.failed(now);
         self.resume_at = self.rests_until.filter(|_| self.running > 0);
     }
@@ -202,8 +206,9 @@ impl Loan {
     /// Returns the idle slots that we may not keep. False once nothing is left to remember.
     pub fn settle<W>(&mut self, now: Instant, effects: &mut Vec<Effect<W>>) -> bool {
         let calls = self.running.saturating_sub(self.held);
-        if self.resume_at.take_if(|at| *at <= now).is_some() && calls > 0 {
-            self.send(|revision| ToLender::Resume { revision, calls }, effects);
+        self.resume_at.take_if(|at| *at <= now);
+        if self.resume_at.is_none() && std::mem::replace(&mut self.orphans, calls) != calls {
+            self.send(|revision| ToLender::Orphans { revision, calls }, effects);
         }
         let open = self.is_open(now);
         if !open {

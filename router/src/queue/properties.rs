@@ -30,13 +30,16 @@ proptest! {
                     world.routers[router].leave(world.waiting[router].remove(index).unwrap(), world.now);
                     world.carry_out(router);
                 }
-                90 => world.break_session((router, pod)),
+                90 => world.lose_session((router, pod)),
                 91 => world.retire(pod),
                 92..94 => world.list(router),
+                94 => world.forget_lost_routers(pod),
+                95 => world.pass(first.index(2000) as u64),
                 _ => world.pass(first.index(20) as u64),
             }
         }
 
+        (0..pods).for_each(|pod| world.forget_lost_routers(pod));
         (0..60).for_each(|_| world.round(50));
         let has_pod = world.agents.iter().any(|agent| agent.report().retired.is_none());
         prop_assert!(!has_pod || world.waiting.iter().all(VecDeque::is_empty));
@@ -44,6 +47,22 @@ proptest! {
         (0..2).for_each(|_| world.round(50));
         prop_assert!(world.agents.iter().all(|agent| agent.report().is_drained()));
     }
+}
+
+#[test]
+fn an_ending_pod_waits_for_a_call_that_outlived_its_session_and_no_longer() {
+    let mut world = World::new(1, 1, 1, POLICY);
+    world.call(0);
+    world.deliver_all();
+    world.lose_session((0, 0));
+    world.retire(0);
+    world.pass(100);
+    world.deliver_all();
+    world.forget_lost_routers(0);
+    world.pass(60_000);
+    assert!(!world.agents[0].report().is_drained());
+    (0..2).for_each(|_| world.round(1));
+    assert!(world.agents[0].report().is_drained());
 }
 
 #[test]

@@ -152,14 +152,18 @@ impl World {
         panic!("the messages never end");
     }
 
-    pub fn break_session(&mut self, (router, pod): (usize, usize)) {
+    pub fn lose_session(&mut self, (router, pod): (usize, usize)) {
         self.sessions.remove(&(router, pod));
         self.running.iter_mut().for_each(|call| call.orphan |= (call.router, call.pod) == (router, pod));
         self.agents[pod].lose(router as u64);
-        self.agents[pod].forget(router as u64);
         self.post(pod);
         self.routers[router].session_ended(PodKey(pod as u64), self.now);
         self.carry_out(router);
+    }
+
+    pub fn forget_lost_routers(&mut self, pod: usize) {
+        (0..self.routers.len()).for_each(|router| self.agents[pod].forget(router as u64));
+        self.post(pod);
     }
 
     pub fn retire(&mut self, pod: usize) {

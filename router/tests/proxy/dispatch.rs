@@ -133,7 +133,7 @@ async fn a_pod_waits_for_a_call_that_outlived_its_session() {
     let (rig, pod) = Rig::warm(&[]).await;
     let (mut caller, mut runtime) = (rig.get("/f").await, pod.accept().await);
     pod.agent.lock().break_sessions();
-    until(|| pod.agent.lock().heard.iter().any(|message| matches!(message, ToLender::Resume { calls: 1, .. }))).await;
+    until(|| pod.agent.lock().heard.iter().any(|message| matches!(message, ToLender::Orphans { calls: 1, .. }))).await;
     pod.agent.lock().tenancy.retire(Retirement::Asked);
     pod.agent.lock().post();
     not_yet(until(|| pod.agent.lock().tenancy.report().is_drained())).await;
