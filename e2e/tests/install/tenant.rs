@@ -16,6 +16,7 @@ impl Tenant {
 
     /// Checks admission, then has a function built, stored and called.
     pub fn use_the_platform(&self) {
+        self.wait_for_webhook();
         let mut forged = manifest::package("forged", "code");
         forged["spec"]["deployment"]["checksum"] = json!({"type": "sha256", "sum": "0".repeat(64)});
         let refusal = self.objects.try_apply(forged).refused();
@@ -27,6 +28,14 @@ impl Tenant {
         let (function, route) = (manifest::function("built"), manifest::route("built", "/built"));
         self.objects.apply(json!([manifest::environment(1), package, function, route]));
         Self::route().wait_answer("built");
+    }
+
+    /// kube-proxy adds a pod to its Service some time after it is Ready. Until then, the webhook is passed over.
+    fn wait_for_webhook(&self) {
+        eventually("the webhook to be reached", || {
+            let outcome = self.objects.try_apply(manifest::route(&format!("r{}", fastrand::u32(..)), "no-slash"));
+            if outcome.stderr.contains("denied the request") { Ok(()) } else { Err(outcome.stdout + &outcome.stderr) }
+        });
     }
 
     fn route() -> Route {
