@@ -36,7 +36,7 @@ def cold_starts(bench: Bench, image: str, count: int) -> tuple[list[float], list
     for function in functions:
         bare = bench.runtime_address(bench.pod(image, {"/code": code}))
         bench.wait_pool(environment, pool)
-        # Bounded, for enough idle pods keep the kubelet busy for good.
+        # Short, since every sample pays for it and calm may never come.
         wait_for_calm(bench.size(0, 5, 5))
         floors.append(floor(bare))
         with Connection(bench.router) as connection:
