@@ -12,6 +12,7 @@ use futures::stream::{self, BoxStream, StreamExt};
 use tokio::{runtime::Builder, sync::oneshot, task::yield_now};
 
 /// The C library's allocator would keep the memory of a flood of connections for good. This one gives it back.
+#[cfg(feature = "jemalloc")]
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
