@@ -2,12 +2,10 @@
 
 use std::sync::OnceLock;
 
-use anyhow::{Result, ensure};
 pub use fissile_crds::Kind;
 use fissile_crds::{Function, KubernetesWatchTrigger, Package, Problem};
 use serde_json::Value;
 
-use crate::cluster::escaped;
 use crate::json::Fields;
 use crate::object;
 use crate::references::{self, Reference};
@@ -16,19 +14,11 @@ use crate::spec::yaml;
 pub const API_VERSION: &str = "fission.io/v1";
 
 pub trait KindExt {
-    /// The kinds that spec directories hold, in the order of an apply.
-    fn in_specs() -> impl DoubleEndedIterator<Item = Kind>;
-
     /// Its name in a line that reports success.
     fn noun(self) -> &'static str;
 
     /// What the name of its spec file starts with.
     fn file_prefix(self) -> &'static str;
-
-    /// The API's path for its objects in a namespace, or with `None` in all.
-    fn collection(self, namespace: Option<&str>) -> String;
-
-    fn path(self, namespace: &str, name: &str) -> Result<String>;
 
     /// The OpenAPI schema of its `spec`.
     fn schema(self) -> &'static Value;
@@ -45,16 +35,13 @@ pub trait KindExt {
 }
 
 impl KindExt for Kind {
-    fn in_specs() -> impl DoubleEndedIterator<Item = Kind> {
-        // A canary moves the very weights that an apply would put back.
-        Self::ALL.iter().copied().filter(|kind| *kind != Self::CanaryConfig)
-    }
-
     fn noun(self) -> &'static str {
         match self {
             Self::Environment => "environment",
             Self::Package => "Package",
             Self::Function => "function",
+            Self::FunctionVersion => "function version",
+            Self::FunctionAlias => "function alias",
             Self::HttpTrigger | Self::KubernetesWatchTrigger | Self::TimeTrigger | Self::MessageQueueTrigger => {
                 "trigger"
             }
@@ -67,23 +54,14 @@ impl KindExt for Kind {
             Self::Environment => "env",
             Self::Package => "package",
             Self::Function => "function",
+            Self::FunctionVersion => "version",
+            Self::FunctionAlias => "alias",
             Self::HttpTrigger => "route",
             Self::KubernetesWatchTrigger => "kubewatch",
             Self::TimeTrigger => "timetrigger",
             Self::MessageQueueTrigger => "mqtrigger",
             Self::CanaryConfig => "canary",
         }
-    }
-
-    fn collection(self, namespace: Option<&str>) -> String {
-        let scope = namespace.map(|namespace| format!("namespaces/{}/", escaped(namespace))).unwrap_or_default();
-        format!("/apis/{API_VERSION}/{scope}{}", self.plural())
-    }
-
-    fn path(self, namespace: &str, name: &str) -> Result<String> {
-        // Any of these would name the collection, and deleting that deletes everything.
-        ensure!(!name.trim_matches('.').is_empty(), "'{name}' is not the name of a {self}");
-        Ok(format!("{}/{}", self.collection(Some(namespace)), escaped(name)))
     }
 
     fn schema(self) -> &'static Value {
@@ -138,6 +116,8 @@ impl KindExt for Kind {
                 Ok(())
             }),
             Self::Environment
+            | Self::FunctionVersion
+            | Self::FunctionAlias
             | Self::HttpTrigger
             | Self::TimeTrigger
             | Self::MessageQueueTrigger
@@ -152,6 +132,8 @@ fn generated_definition(kind: Kind) -> &'static str {
         Kind::Environment => include_str!("../../config/helm/fissile/crds/environments.yaml"),
         Kind::Package => include_str!("../../config/helm/fissile/crds/packages.yaml"),
         Kind::Function => include_str!("../../config/helm/fissile/crds/functions.yaml"),
+        Kind::FunctionVersion => include_str!("../../config/helm/fissile/crds/functionversions.yaml"),
+        Kind::FunctionAlias => include_str!("../../config/helm/fissile/crds/functionaliases.yaml"),
         Kind::HttpTrigger => include_str!("../../config/helm/fissile/crds/httptriggers.yaml"),
         Kind::KubernetesWatchTrigger => include_str!("../../config/helm/fissile/crds/kuberneteswatchtriggers.yaml"),
         Kind::TimeTrigger => include_str!("../../config/helm/fissile/crds/timetriggers.yaml"),
@@ -173,7 +155,9 @@ mod tests {
                 kind.schema() == definition.at("spec.versions")[0].at("schema.openAPIV3Schema.properties.spec"),
                 "{kind}"
             );
-            assert!(kind.collection(None).ends_with(definition.text("spec.names.plural")));
+            assert!(
+                crate::resource::Resource::from(*kind).collection(None).ends_with(definition.text("spec.names.plural"))
+            );
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use fissile::{args, output, session};
+use fissile::{args, output, session, spec};
 
 fn main() -> ExitCode {
     let cli = match args::parse(std::env::args_os()) {
@@ -10,11 +10,13 @@ fn main() -> ExitCode {
         Err(usage) => usage.exit(),
     };
     output::set_verbosity(cli.globals.verbosity);
+    let failure_code = cli.command.failure_code();
     match run(cli).and_then(|()| output::finish()) {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<spec::Differs>() => ExitCode::FAILURE,
         Err(error) => {
             output::error(&error);
-            ExitCode::FAILURE
+            failure_code.into()
         }
     }
 }

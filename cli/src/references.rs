@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use fissile_crds::{
-    CanaryConfig, Function, FunctionReference, HttpTrigger, Kind, KubernetesWatchTrigger, MessageQueueTrigger, Package,
-    TimeTrigger,
+    CanaryConfig, Function, FunctionAlias, FunctionReference, FunctionVersion, HttpTrigger, Kind,
+    KubernetesWatchTrigger, MessageQueueTrigger, Package, TimeTrigger,
 };
 use serde_json::Value;
 
@@ -30,6 +30,8 @@ pub fn of_document(kind: Kind, document: &Value) -> Result<Vec<Reference>> {
             vec![Reference::new(Kind::Environment, &environment.name, "spec.environment.name")]
         }
         Kind::Function => of_function(&read(document)?),
+        Kind::FunctionVersion => of_owner(&read::<FunctionVersion>(document)?.spec.function_name),
+        Kind::FunctionAlias => of_owner(&read::<FunctionAlias>(document)?.spec.function_name),
         Kind::HttpTrigger => of_trigger(&read::<HttpTrigger>(document)?.spec.functionref),
         Kind::KubernetesWatchTrigger => of_trigger(&read::<KubernetesWatchTrigger>(document)?.spec.functionref),
         Kind::TimeTrigger => of_trigger(&read::<TimeTrigger>(document)?.spec.functionref),
@@ -53,6 +55,10 @@ fn of_function(function: &Function) -> Vec<Reference> {
         Reference::new(Kind::Environment, &spec.environment_name, "spec.environmentName"),
         package,
     ]
+}
+
+fn of_owner(function: &str) -> Vec<Reference> {
+    vec![Reference::new(Kind::Function, function, "spec.functionName")]
 }
 
 fn of_trigger(function: &FunctionReference) -> Vec<Reference> {

@@ -67,6 +67,11 @@ pub fn print_rows(headings: &[&str], mut rows: Vec<Vec<String>>) {
     }
 }
 
+/// As a condition's status is written. Empty if it is not known.
+pub fn truth(value: Option<bool>) -> String {
+    value.map_or("", |holds| if holds { "True" } else { "False" }).to_owned()
+}
+
 pub fn age(then: Timestamp) -> String {
     match Timestamp::now().duration_since(then).as_secs().max(0) {
         seconds @ ..120 => format!("{seconds}s"),

@@ -72,6 +72,16 @@ spec:
           - {path: topic, displayName: Topic}
           - {path: secret, displayName: Credentials, x-descriptors: ["urn:alm:descriptor:io.kubernetes:Secret"]}
           - {path: functionref.name, displayName: Function}
+      - kind: FunctionVersion
+        specDescriptors:
+          - {path: functionName, displayName: Function}
+          - {path: packageDigest, displayName: Digest}
+      - kind: FunctionAlias
+        specDescriptors:
+          - {path: functionName, displayName: Function}
+          - {path: version, displayName: Version}
+          - {path: secondaryVersion, displayName: Secondary version}
+          - {path: weight, displayName: Weight}
       - kind: CanaryConfig
         specDescriptors:
           - {path: trigger, displayName: Route}

@@ -40,6 +40,8 @@ rules:
   - environments
   - packages
   - functions
+  - functionversions
+  - functionaliases
   - httptriggers
   - timetriggers
   - kuberneteswatchtriggers
@@ -55,6 +57,8 @@ rules:
   - environments/status
   - packages/status
   - functions/status
+  - functionversions/status
+  - functionaliases/status
   - httptriggers/status
   - timetriggers/status
   - kuberneteswatchtriggers/status
@@ -69,6 +73,27 @@ rules:
   verbs:
   - create
   - patch
+  - delete
+- apiGroups:
+  - fission.io
+  resources:
+  - functionversions
+  verbs:
+  - create
+  - delete
+- apiGroups:
+  - fission.io
+  resources:
+  - functionaliases
+  verbs:
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - create
   - delete
 - apiGroups:
   - fission.io
@@ -231,6 +256,8 @@ rules:
   - fission.io
   resources:
   - functions
+  - functionversions
+  - functionaliases
   - httptriggers
   verbs:
   - list

@@ -14,6 +14,8 @@ rules:
   - environments
   - packages
   - functions
+  - functionversions
+  - functionaliases
   - httptriggers
   - timetriggers
   - kuberneteswatchtriggers
@@ -34,6 +36,12 @@ rules:
   - accesstickets
   verbs:
   - create
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
 - apiGroups:
   - fission.io
   resources:
@@ -57,6 +65,8 @@ rules:
   - environments
   - packages
   - functions
+  - functionversions
+  - functionaliases
   - httptriggers
   - timetriggers
   - kuberneteswatchtriggers

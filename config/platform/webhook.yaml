@@ -46,6 +46,8 @@ webhooks:
     - environments
     - packages
     - functions
+    - functionversions
+    - functionaliases
     - httptriggers
     - timetriggers
     - messagequeuetriggers
@@ -59,6 +61,7 @@ webhooks:
     resources:
     - environments
     - packages
+    - functionversions
 - name: watches.fission.io
   failurePolicy: Fail
   matchConditions:

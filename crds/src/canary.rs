@@ -20,11 +20,11 @@ api_types! {
     #[kube(derive = "PartialEq", derive = "Default", doc = "Moves a route to a new function step by step.")]
     #[schemars(extend("required" = ["trigger", "newfunction", "oldfunction"]))]
     pub struct CanaryConfigSpec {
-        /// An HTTPTrigger with function-weights.
+        /// An HTTPTrigger with function-weights, or one that calls an alias.
         pub trigger: String,
-        /// The Function that gains weight.
+        /// The Function, or with an alias the version, that gains weight.
         pub newfunction: String,
-        /// The Function that loses weight, and gets it all back on failure.
+        /// The Function or version that loses weight, and gets it all back on failure.
         pub oldfunction: String,
         /// Percentage points to move at each step.
         pub weightincrement: i32,
@@ -43,5 +43,17 @@ api_types! {
         pub status: String,
         /// The new function's share of the calls, in percent.
         pub weight: Option<i32>,
+    }
+}
+
+impl CanaryConfig {
+    /// How it ended, unless its spec has been edited since, which starts it again.
+    pub fn ending(&self) -> Option<&'static str> {
+        use canary_status::{ABORTED, FAILED, SUCCEEDED};
+        let status = self.status.as_ref()?;
+        // Fission records no generation.
+        let is_current =
+            status.observed_generation == 0 || Some(status.observed_generation) == self.metadata.generation;
+        [SUCCEEDED, FAILED, ABORTED].into_iter().find(|phase| is_current && status.status == *phase)
     }
 }

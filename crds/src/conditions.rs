@@ -10,9 +10,11 @@ pub const READY: &str = "Ready";
 pub const FULLY_SUPPORTED: &str = "FullySupported";
 pub const BUILD_SUCCEEDED: &str = "BuildSucceeded";
 pub const PACKAGE_READY: &str = "PackageReady";
-/// Present, and false, while the newest revision of a Function fails to load.
+/// Whether the newest revision of a Function has loaded, has failed to, or has never been tried.
 pub const LOADED: &str = "Loaded";
 pub const PROVISIONED: &str = "Provisioned";
+pub const RESOLVED: &str = "Resolved";
+pub const ENV_DRIFT: &str = "EnvDrift";
 pub const ROUTE_ADMITTED: &str = "RouteAdmitted";
 /// Present while an HTTPTrigger asks for an Ingress or an HTTPRoute.
 pub const PUBLISHED: &str = "Published";
@@ -20,6 +22,9 @@ pub const SCHEDULED: &str = "Scheduled";
 pub const SUBSCRIBED: &str = "Subscribed";
 pub const BINDING_READY: &str = "BindingReady";
 pub const PROGRESSING: &str = "Progressing";
+
+/// The reason of an alias whose version cannot start until somebody acts.
+pub const VERSION_FAILED: &str = "VersionFailed";
 
 /// Reasons that mean "not Ready yet", which is no cause for a warning.
 pub const PROGRESS_REASONS: [&str; 7] =
@@ -58,9 +63,31 @@ pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition
 
 /// Adds or replaces a condition. Its transition time moves only if it flips.
 pub fn set(conditions: &mut Vec<Condition>, kind: &str, verdict: &Verdict, generation: Option<i64>, now: Timestamp) {
+    put(conditions, kind, if verdict.holds { "True" } else { "False" }, verdict, generation, now);
+}
+
+/// As [`set`], where it is not known whether the verdict holds.
+pub fn set_unknown(
+    conditions: &mut Vec<Condition>,
+    kind: &str,
+    why: &Verdict,
+    generation: Option<i64>,
+    now: Timestamp,
+) {
+    put(conditions, kind, "Unknown", why, generation, now);
+}
+
+fn put(
+    conditions: &mut Vec<Condition>,
+    kind: &str,
+    status: &str,
+    verdict: &Verdict,
+    generation: Option<i64>,
+    now: Timestamp,
+) {
     let mut new = Condition {
         type_: kind.to_owned(),
-        status: if verdict.holds { "True" } else { "False" }.to_owned(),
+        status: status.to_owned(),
         reason: verdict.reason.to_owned(),
         message: verdict.message[..verdict.message.floor_char_boundary(MESSAGE_LIMIT)].to_owned(),
         observed_generation: generation,
@@ -74,6 +101,20 @@ pub fn set(conditions: &mut Vec<Condition>, kind: &str, verdict: &Verdict, gener
             *old = new;
         }
         None => conditions.push(new),
+    }
+}
+
+/// [`set`], or [`remove`] if there is no verdict.
+pub fn set_or_remove(
+    conditions: &mut Vec<Condition>,
+    kind: &str,
+    verdict: Option<&Verdict>,
+    generation: Option<i64>,
+    now: Timestamp,
+) {
+    match verdict {
+        Some(verdict) => set(conditions, kind, verdict, generation, now),
+        None => remove(conditions, kind),
     }
 }
 

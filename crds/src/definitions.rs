@@ -24,6 +24,7 @@ const EMBEDDED: [&str; 9] = [
 type Column = (&'static str, &'static str, &'static str);
 
 const FUNCTION: Column = ("Function", "string", ".spec.functionref.name");
+const OWNER: Column = ("Function", "string", ".spec.functionName");
 
 /// Every definition, as JSON.
 pub fn all() -> Vec<Value> {
@@ -45,6 +46,15 @@ fn own_columns(kind: Kind) -> &'static [Column] {
             ("Environment", "string", ".spec.environment.name"),
             ("Executor", "string", ".spec.InvokeStrategy.ExecutionStrategy.ExecutorType"),
             ("Pods", "integer", ".status.pods"),
+        ],
+        Kind::FunctionVersion => {
+            &[OWNER, ("Digest", "string", ".spec.packageDigest"), ("Pods", "integer", ".status.pods")]
+        }
+        Kind::FunctionAlias => &[
+            OWNER,
+            ("Version", "string", ".status.resolvedVersion"),
+            ("Weight", "integer", ".status.weight"),
+            ("Secondary", "string", ".status.secondaryVersion"),
         ],
         Kind::HttpTrigger => &[("Route", "string", ".status.route"), FUNCTION],
         Kind::TimeTrigger => &[
@@ -92,7 +102,7 @@ pub fn placeholders() -> Vec<Value> {
             "spec": {"group": "fission.io", "scope": "Namespaced", "names": names, "versions": [version]},
         })
     };
-    [("FunctionAlias", "functionaliases"), ("Workflow", "workflows")].map(define).into()
+    [("Workflow", "workflows")].map(define).into()
 }
 
 fn finish(definition: CustomResourceDefinition, own_columns: &[Column]) -> Value {

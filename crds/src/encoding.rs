@@ -4,6 +4,8 @@ use k8s_openapi::api::core::v1::{Container, PodSpec};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::Value;
 
+use crate::{EnvironmentSpec, FunctionSpec};
+
 /// Declares structs that behave as Fission's Go types do: every key may be left out, and an empty string, a zero,
 /// `false` and an empty list all mean "unset" and are not written. A field where zero differs from unset is an `Option`.
 macro_rules! api_types {
@@ -52,10 +54,32 @@ macro_rules! embedded {
         }
     )*};
 }
-embedded!(Option<Box<PodSpec>>, Option<Box<Container>>);
+embedded!(Option<Box<PodSpec>>, Option<Box<Container>>, Box<FunctionSpec>, Box<EnvironmentSpec>);
 
 pub(crate) fn read<'de, D: Deserializer<'de>, T: Embedded>(from: D) -> Result<T, D::Error> {
     T::from_json(Value::deserialize(from)?).map_err(de::Error::custom)
+}
+
+/// For a field with the schema [`any_object`], from which the API server removes no `null`.
+pub(crate) fn read_unpruned<'de, D: Deserializer<'de>, T: Embedded>(from: D) -> Result<T, D::Error> {
+    let mut json = Value::deserialize(from)?;
+    remove_nulls(&mut json);
+    T::from_json(json).map_err(de::Error::custom)
+}
+
+fn remove_nulls(json: &mut Value) {
+    match json {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(remove_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(remove_nulls),
+        _ => {}
+    }
+}
+
+pub(crate) fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
 pub(crate) fn write<S: Serializer, T: Embedded>(value: &T, to: S) -> Result<S::Ok, S::Error> {

@@ -1,6 +1,6 @@
 //! The triggers that turn events into calls: timers, Kubernetes watches and message queues.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::PodSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
@@ -159,5 +159,28 @@ impl MessageQueueTrigger {
 
     pub fn content_type(&self) -> &str {
         given(&self.spec.content_type).unwrap_or("application/json")
+    }
+
+    /// Whether both name one topic of one broker. An address that is in a Secret is not known here, and may be any.
+    pub fn may_share_queue_with(&self, other: &Self) -> bool {
+        let is_same_topic =
+            (&self.spec.message_queue_type, &self.spec.topic) == (&other.spec.message_queue_type, &other.spec.topic);
+        is_same_topic
+            && match (self.broker_addresses(), other.broker_addresses()) {
+                (Some(own), Some(others)) => own == others || !own.is_disjoint(&others),
+                _ => true,
+            }
+    }
+
+    /// Empty for the install's own brokers. `None` if a Secret may give them.
+    fn broker_addresses(&self) -> Option<BTreeSet<String>> {
+        let is_address = |key: &str| {
+            ["bootstrapservers", "brokerlist", "natsserver"].contains(&&*key.replace(['_', '-'], "").to_lowercase())
+        };
+        let lists = self.spec.metadata.iter().filter(|(key, _)| is_address(key));
+        let addresses = lists.flat_map(|(_, list)| list.split(','));
+        let addresses: BTreeSet<_> =
+            addresses.map(|it| it.trim().trim_start_matches("nats://").to_lowercase()).collect();
+        (!addresses.is_empty() || self.secret_name().is_none()).then_some(addresses)
     }
 }

@@ -1,6 +1,7 @@
 //! Function: code, the Environment that runs it, and how it scales.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use k8s_openapi::ByteString;
@@ -14,8 +15,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::encoding::{self, api_types, given, is_unset, nullable, positive_or};
-use crate::unserved::{Invocation, State, Tool, Versioning};
-use crate::{Archive, Checksum, ObjectReference, PackageSpec};
+use crate::history::Release;
+use crate::unserved::{Invocation, State, Tool};
+use crate::{Archive, Checksum, ObjectReference, PackageSpec, Versioning};
 
 api_types! {
     /// What to run, and how many pods may run it.
@@ -67,7 +69,7 @@ api_types! {
         pub streaming: Option<Streaming>,
         /// Pods that are loaded ahead of any call.
         pub provisioned_concurrency: Option<ProvisionedConcurrency>,
-        /// Stored, but not served.
+        /// Publishes and collects versions without being asked.
         pub versioning: Option<Versioning>,
         /// Stored, but not served.
         pub invocation: Option<Box<Invocation>>,
@@ -179,6 +181,12 @@ api_types! {
 pub struct FunctionStatus {
     pub conditions: Vec<Condition>,
     pub observed_generation: i64,
+    /// The generation of the Environment that this status reflects.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub observed_environment_generation: i64,
+    /// The resourceVersion of each ConfigMap that this status reflects.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub observed_config_maps: BTreeMap<String, String>,
     /// The revision that calls reach: a hash of the code, entry point, pod template and mounted data.
     #[serde(skip_serializing_if = "is_unset")]
     pub revision: String,
@@ -202,6 +210,9 @@ pub struct FunctionStatus {
     /// Provisioned pods wanted outside any window.
     #[serde(skip_serializing_if = "is_unset")]
     pub provisioned_spec_target: u32,
+    /// The last ten releases that loaded, newest last. The newest serves if a later one cannot.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub history: Vec<Release>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

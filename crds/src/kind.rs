@@ -70,6 +70,8 @@ kinds! {
     Environment: "Environment", "environments";
     Package: "Package", "packages";
     Function: "Function", "functions";
+    FunctionVersion: "FunctionVersion", "functionversions";
+    FunctionAlias: "FunctionAlias", "functionaliases";
     HttpTrigger: "HTTPTrigger", "httptriggers";
     KubernetesWatchTrigger: "KubernetesWatchTrigger", "kuberneteswatchtriggers";
     TimeTrigger: "TimeTrigger", "timetriggers";

@@ -14,8 +14,20 @@ pub const FUNCTION_UID: &str = "functionUid";
 /// On the pods of a Deployment: the id of their pod set.
 pub const POD_SET: &str = "fission.io/pod-set";
 pub const FUNCTION_GENERATION: &str = "fission.io/function-generation";
+pub const FUNCTION_VERSION: &str = "fission.io/function-version";
 pub const SERVED: &str = "fission.io/served";
 pub const REVISION: &str = "fission.io/revision";
+
+/// On the versions and aliases of a function.
+pub const OF_FUNCTION_NAME: &str = "fission.io/function-name";
+pub const OF_FUNCTION_UID: &str = "fission.io/function-uid";
+/// Annotations on a version.
+pub const DESCRIPTION: &str = "fission.io/description";
+pub const SOURCE_PACKAGE: &str = "fission.io/source-package";
+/// An annotation on a Function or an alias: what rollbacks have left behind, so that the next one goes further.
+pub const ROLLED_BACK: &str = "fission.io/rolled-back";
+/// An annotation on an alias. A new value ends what a canary has done to it.
+pub const MOVED_AT: &str = "fission.io/moved-at";
 
 pub const BUILDER_ENVIRONMENT_NAME: &str = "envName";
 pub const BUILDER_ENVIRONMENT_NAMESPACE: &str = "envNamespace";
@@ -40,6 +52,23 @@ pub const STRICT: &str = "strict";
 pub const DEFAULT_HOST: &str = "fission.io/default-host";
 /// An annotation on an HTTPTrigger: the namespaces whose newer routes may take its calls, separated by commas, or `*`.
 pub const SHARED_WITH: &str = "fission.io/shared-with";
+
+/// Deployment tools keep their records in these. On a pod they would mislead, and roll it for nothing.
+const TOOL_ANNOTATIONS: [&str; 7] = [
+    "argocd.argoproj.io/",
+    "kapp.k14s.io/",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "meta.helm.sh/",
+    "fission-name",
+    "fission-uid",
+    ROLLED_BACK,
+];
+
+pub fn without_tool_annotations(annotations: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let mut others = annotations.clone();
+    others.retain(|key, _| !TOOL_ANNOTATIONS.iter().any(|start| key.starts_with(start)));
+    others
+}
 
 /// Labels or annotations from pairs.
 pub fn map<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {

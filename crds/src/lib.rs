@@ -3,6 +3,7 @@
 //! Fields keep Fission's spelling and its habit of writing "unset" as an empty string or a zero.
 //! Read them through the accessors on each kind, which apply the defaults.
 
+mod alias;
 mod canary;
 pub mod conditions;
 pub mod definitions;
@@ -11,18 +12,22 @@ mod encoding;
 mod environment;
 mod event_triggers;
 mod function;
+pub mod history;
 mod http_trigger;
 mod kind;
 pub mod labels;
 mod package;
 pub mod quantity;
 mod reference;
+pub mod retention;
 pub mod routes;
 pub mod schedule;
 pub mod ticket;
 pub mod unserved;
 mod validate;
+mod version;
 
+pub use alias::*;
 pub use canary::*;
 pub use conditions::Verdict;
 pub use environment::*;
@@ -33,3 +38,4 @@ pub use kind::{Kind, Object};
 pub use package::*;
 pub use reference::*;
 pub use validate::*;
+pub use version::*;

@@ -205,6 +205,12 @@ impl Package {
         given(&self.spec.buildcmd).or(given(&environment.spec.builder.command)).unwrap_or("/build")
     }
 
+    /// Whether [`Self::code`] is what the present spec gives.
+    pub fn is_ready(&self) -> bool {
+        let ready = self.status.as_ref().and_then(|status| conditions::find(&status.conditions, conditions::READY));
+        ready.is_some_and(|ready| ready.status == "True" && ready.observed_generation == self.metadata.generation)
+    }
+
     /// The code to load, or the `Ready` verdict of a Function that waits for it.
     ///
     /// The last good artifact serves while a new one is being downloaded or built, and if that fails.

@@ -24,7 +24,7 @@ pub const VERSION_PATH: &str = "/v1/version";
 #[kube(doc = "Lets the command line call a function or move an archive, once. It writes these itself.")]
 pub struct AccessTicketSpec {
     pub action: Action,
-    /// The function's name or the archive's sha256, in the ticket's own namespace.
+    /// The function's name, with :ALIAS or :VERSION if one is meant, or the archive's sha256, in the ticket's own namespace.
     #[serde(default)]
     pub target: String,
 }

@@ -3,15 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::FunctionReference;
-use crate::encoding::api_types;
+use crate::encoding::{any_object, api_types};
 
 api_types! {
-    pub struct Versioning {
-        #[schemars(extend("default" = "auto"))]
-        pub mode: String,
-        pub retain: Option<i32>,
-    }
-
     pub struct Invocation {
         pub retry: Option<Retry>,
         pub max_age: String,
@@ -58,8 +52,4 @@ api_types! {
         pub tool_name: String,
         pub alias: String,
     }
-}
-
-fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }

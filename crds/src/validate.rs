@@ -7,6 +7,7 @@ mod http_trigger;
 mod names;
 mod pod;
 mod triggers;
+mod version;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 pub use names::{NAME_LIMIT, is_host};
 
-use crate::{FunctionReference, duration};
+use crate::duration;
 
 /// Something to say about one field.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,12 +116,4 @@ impl<'a> Report<'a> {
 fn unserved<const N: usize>(fields: [(&str, bool, &str); N]) -> Vec<Problem> {
     let set = fields.into_iter().filter(|(_, is_set, _)| *is_set);
     set.map(|(field, _, effect)| Problem::new(field, format!("it is stored but not served: {effect}"))).collect()
-}
-
-fn unserved_pin(reference: &FunctionReference) -> Vec<Problem> {
-    let effect = "there are no aliases or versions, so nothing is called; remove the field";
-    unserved([
-        ("spec.functionref.alias", !reference.alias.is_empty(), effect),
-        ("spec.functionref.version", !reference.version.is_empty(), effect),
-    ])
 }

@@ -17,12 +17,14 @@ enum Part {
     Gateway,
     Packages,
     Routes,
+    Versions,
     Webhook,
 }
 
 fn controller_of(kind: Kind) -> Part {
     match kind {
-        Kind::Environment | Kind::Function => Part::Functions,
+        Kind::Environment | Kind::Function | Kind::FunctionVersion => Part::Functions,
+        Kind::FunctionAlias => Part::Versions,
         Kind::Package => Part::Packages,
         Kind::HttpTrigger | Kind::CanaryConfig => Part::Routes,
         Kind::KubernetesWatchTrigger | Kind::TimeTrigger | Kind::MessageQueueTrigger => Part::Events,
@@ -48,6 +50,7 @@ pub fn all(
             Part::Gateway => fissile_gateway::run(context, settings.gateway.clone()).boxed(),
             Part::Packages => fissile_packages::run(context, settings.packages.clone()).boxed(),
             Part::Routes => fissile_routes::run(context, routes.clone(), settings.routes.clone()).boxed(),
+            Part::Versions => fissile_versions::run(context).boxed(),
             Part::Webhook => webhook::run(context, routes.clone(), settings.webhook.clone()).boxed(),
         }
     };

@@ -71,8 +71,8 @@ const OF_REQUESTS: &[Series<Requests>] = &[
 ];
 
 pub fn page(router: &Router) -> impl Iterator<Item = String> + Send + use<> {
-    let functions = router.catalog.functions();
-    let own = of_router(router, functions.len());
+    let functions = router.catalog.functions_and_versions();
+    let own = of_router(router, router.catalog.function_count());
     let called: Vec<Called> = functions
         .into_iter()
         .filter_map(|function| Some((function.clone(), function.used_call_queue()?.clone())))
@@ -123,26 +123,39 @@ fn of_router(router: &Router, functions: usize) -> String {
     once(failures).chain(gauges).map(Family::into_text).collect()
 }
 
-fn names(function: &Function) -> [(&'static str, &str); 2] {
-    [("function_name", &function.name), ("function_namespace", &function.namespace)]
+/// The series of a Function's own spec have no `function_version`.
+fn names(function: &Function) -> Vec<(&'static str, &str)> {
+    let version = Some(("function_version", &*function.version)).filter(|(_, version)| !version.is_empty());
+    [("function_name", &*function.name), ("function_namespace", &function.namespace)]
+        .into_iter()
+        .chain(version)
+        .collect()
 }
 
 fn queue_waits((function, call_queue): &Called, family: &mut Family) {
-    let ([name, namespace], waits) = (names(function), call_queue.counts.lock().waits.clone());
+    let waits = call_queue.counts.lock().waits.clone();
     for (for_pod, wait) in waits {
-        family.histogram(&[name, namespace, ("waited_for", if for_pod { "pod" } else { "slot" })], &wait);
+        let mut labels = names(function);
+        labels.push(("waited_for", if for_pod { "pod" } else { "slot" }));
+        family.histogram(&labels, &wait);
     }
 }
 
 /// Visits the times to the headers, by route and status.
 fn each_answer((function, call_queue): &Called, mut visit: impl FnMut(Labels, u16, &Histogram)) {
     // Copied, so that no call waits while lines are written.
-    let ([name, namespace], rows) = (names(function), call_queue.counts.lock().paths.clone());
+    let rows = call_queue.counts.lock().paths.clone();
     for PathCounts { path, method, to_headers, .. } in rows {
         for (code, time) in to_headers {
             let text = code.to_string();
-            let labels =
-                [("code", &*text), name, namespace, ("function_version", ""), ("method", method), ("path", &path)];
+            let labels = [
+                ("code", &*text),
+                ("function_name", &function.name),
+                ("function_namespace", &function.namespace),
+                ("function_version", &function.version),
+                ("method", method),
+                ("path", &path),
+            ];
             visit(&labels, code, &time);
         }
     }

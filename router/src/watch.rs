@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use fissile_crds::{Function, HttpTrigger, labels::DEFAULT_HOST};
+use fissile_crds::{Function, FunctionAlias, FunctionVersion, HttpTrigger, labels::DEFAULT_HOST};
 use fissile_process::Backoff;
 use futures::{FutureExt, StreamExt, future::join_all};
 use k8s_openapi::{
@@ -61,6 +61,8 @@ pub async fn run(router: &Router, client: Client) -> Infallible {
     ];
     for scope in scopes {
         watches.push(follow(api(&client, scope), config(), scope, Functions(catalog), listed).boxed_local());
+        watches.push(follow(api(&client, scope), config(), scope, Versions(catalog), listed).boxed_local());
+        watches.push(follow(api(&client, scope), config(), scope, Aliases(catalog), listed).boxed_local());
         watches.push(follow(api(&client, scope), config(), scope, Triggers(catalog), listed).boxed_local());
     }
     let all_listed = listed.acquire_many(watches.len() as u32);
@@ -141,6 +143,38 @@ impl Sink<Function> for Functions<'_> {
 
     fn keys(&self) -> Vec<Key> {
         self.0.function_keys()
+    }
+}
+
+struct Versions<'a>(&'a Catalog);
+
+impl Sink<FunctionVersion> for Versions<'_> {
+    fn put(&mut self, _: Key, version: FunctionVersion) {
+        self.0.put_version(&version);
+    }
+
+    fn remove(&mut self, key: &str) {
+        self.0.remove_version(key);
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        self.0.version_keys()
+    }
+}
+
+struct Aliases<'a>(&'a Catalog);
+
+impl Sink<FunctionAlias> for Aliases<'_> {
+    fn put(&mut self, _: Key, alias: FunctionAlias) {
+        self.0.put_alias(&alias);
+    }
+
+    fn remove(&mut self, key: &str) {
+        self.0.remove_alias(key);
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        self.0.alias_keys()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Warnings about valid requests that will not do what their author expects.
 
-use fissile_crds::{Environment, Function, HttpTrigger, Package, labels, routes::Route};
+use fissile_crds::{Environment, Function, HttpTrigger, MessageQueueTrigger, Package, labels, routes::Route};
 use futures::future::join_all;
 use kube::ResourceExt;
 
@@ -73,6 +73,25 @@ pub(crate) fn on_route(trigger: &HttpTrigger, lookup: &impl Lookup, decision: &m
         );
         decision.warn(field, message);
     }
+}
+
+/// One folder that is applied to two namespaces easily makes production consume the messages of staging.
+pub(crate) fn on_queue(trigger: &MessageQueueTrigger, lookup: &impl Lookup, decision: &mut Decision) {
+    let mut others = lookup.queue_triggers();
+    others.retain(|other| other.namespace() != trigger.namespace() && trigger.may_share_queue_with(other));
+    if others.is_empty() {
+        return;
+    }
+    let name = |it: &MessageQueueTrigger| format!("{}/{}", it.namespace().unwrap_or_default(), it.name_any());
+    let others = match lookup.is_caller_known() {
+        true => abridged(others.iter().map(|other| name(other))).join(", "),
+        false => "one in another namespace".to_owned(),
+    };
+    let message = format!(
+        "MessageQueueTriggers {} and {others} would read the same queue; if they are different stages, give each its own topic",
+        name(trigger)
+    );
+    decision.warn("spec.topic", message);
 }
 
 /// Whether a template has a query or a percent-encoded byte outside its variables.

@@ -8,6 +8,7 @@ mod decision;
 mod lookup;
 mod references;
 mod review;
+mod versions;
 mod watch;
 
 pub use decision::Decision;

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use fissile_crds::{Environment, Function, routes::RouteTable};
+use fissile_crds::{Environment, Function, MessageQueueTrigger, retention::VersionUser, routes::RouteTable};
 use k8s_openapi::api::authentication::v1::UserInfo;
 
 /// Why the API server gave no answer.
@@ -14,6 +14,8 @@ pub enum Referent {
     Environment,
     Package,
     Function,
+    FunctionVersion,
+    FunctionAlias,
     HttpTrigger,
     Secret,
     ConfigMap,
@@ -50,10 +52,19 @@ pub trait Lookup: Sync {
 
     fn functions(&self, namespace: &str) -> Vec<Arc<Function>>;
 
+    /// Those of all namespaces.
+    fn queue_triggers(&self) -> Vec<Arc<MessageQueueTrigger>>;
+
+    fn is_terminating(&self, namespace: &str) -> bool;
+
+    /// The objects that call a version. One that the same command has just deleted or changed must not be among them.
+    fn version_users(&self, namespace: &str, version: &str) -> impl Future<Output = Vec<VersionUser>> + Send;
+
     /// The routes that are served.
     fn routes(&self) -> Arc<RouteTable<()>>;
 
     /// A "no" must come from the API server: a cache may not have seen an object of the same `kubectl apply`.
+    /// An alias is named as `FUNCTION:ALIAS`.
     fn exists(
         &self,
         kind: Referent,

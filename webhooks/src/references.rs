@@ -1,8 +1,8 @@
 //! References to objects that do not exist yet.
 
 use fissile_crds::{
-    CanaryConfig, Environment, Function, FunctionReference, HttpTrigger, KubernetesWatchTrigger, MessageQueueTrigger,
-    Package, TimeTrigger, labels,
+    CanaryConfig, Environment, Function, FunctionAlias, FunctionReference, FunctionVersion, HttpTrigger,
+    KubernetesWatchTrigger, MessageQueueTrigger, Package, TimeTrigger, function_of_version, labels,
 };
 use futures::{StreamExt, stream};
 
@@ -34,7 +34,12 @@ impl References {
 
     fn to_functions(reference: &FunctionReference) -> Self {
         let field = if reference.is_weighted() { "spec.functionref.functionweights" } else { "spec.functionref.name" };
-        reference.targets().fold(Self::default(), |all, (name, _)| all.with(field, Referent::Function, name))
+        let alias = if reference.alias.is_empty() { String::new() } else { reference.qualified_name() };
+        reference
+            .targets()
+            .fold(Self::default(), |all, (name, _)| all.with(field, Referent::Function, name))
+            .with("spec.functionref.alias", Referent::FunctionAlias, &alias)
+            .with("spec.functionref.version", Referent::FunctionVersion, &reference.version)
     }
 }
 
@@ -129,6 +134,22 @@ impl Refers for Function {
     }
 }
 
+impl Refers for FunctionVersion {
+    fn references(&self) -> Vec<Reference> {
+        References::default().with("spec.functionName", Referent::Function, &self.spec.function_name).0
+    }
+}
+
+impl Refers for FunctionAlias {
+    fn references(&self) -> Vec<Reference> {
+        References::default()
+            .with("spec.functionName", Referent::Function, &self.spec.function_name)
+            .with("spec.version", Referent::FunctionVersion, &self.spec.version)
+            .with("spec.secondaryVersion", Referent::FunctionVersion, &self.spec.secondary_version)
+            .0
+    }
+}
+
 impl Refers for HttpTrigger {
     fn references(&self) -> Vec<Reference> {
         References::to_functions(&self.spec.functionref).0
@@ -155,10 +176,12 @@ impl Refers for MessageQueueTrigger {
 
 impl Refers for CanaryConfig {
     fn references(&self) -> Vec<Reference> {
-        References::default()
-            .with("spec.trigger", Referent::HttpTrigger, &self.spec.trigger)
-            .with("spec.newfunction", Referent::Function, &self.spec.newfunction)
-            .with("spec.oldfunction", Referent::Function, &self.spec.oldfunction)
-            .0
+        let all = References::default().with("spec.trigger", Referent::HttpTrigger, &self.spec.trigger);
+        let (new, old) = (&self.spec.newfunction, &self.spec.oldfunction);
+        // Only the trigger tells whether `cart-v2` is a version or a Function, and it may come later.
+        if function_of_version(new).is_some() && function_of_version(new) == function_of_version(old) {
+            return all.0;
+        }
+        all.with("spec.newfunction", Referent::Function, new).with("spec.oldfunction", Referent::Function, old).0
     }
 }

@@ -1,8 +1,8 @@
 //! One request, from its JSON to a decision.
 
 use fissile_crds::{
-    CanaryConfig, Environment, Function, HttpTrigger, Kind, KubernetesWatchTrigger, MessageQueueTrigger, Package,
-    Problem, TimeTrigger, Validate,
+    CanaryConfig, Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger, Kind, KubernetesWatchTrigger,
+    MessageQueueTrigger, Package, Problem, TimeTrigger, Validate,
 };
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::core::{GroupVersionKind, admission::Operation, object::HasSpec};
@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::{
     Decision, Lookup, advice,
     references::{self, Refers},
-    watch,
+    versions, watch,
 };
 
 /// The `request` of an AdmissionReview. Objects stay JSON here, so that one that cannot be parsed
@@ -36,6 +36,9 @@ pub struct Request {
 pub async fn review(request: &Request, lookup: &impl Lookup) -> Decision {
     let mut review = Review { request, lookup, decision: Decision::default() };
     match request.operation {
+        Operation::Delete if request.kind.kind == Kind::FunctionVersion.name() => {
+            versions::guard_deletion(request, lookup, &mut review.decision).await;
+        }
         Operation::Delete => advice::on_deletion(request, lookup, &mut review.decision).await,
         Operation::Update if request.object["spec"] == request.old_object["spec"] => {}
         Operation::Create | Operation::Update => review.write().await,
@@ -80,7 +83,13 @@ impl<L: Lookup> Review<'_, L> {
                 }
             }
             Kind::TimeTrigger => drop(self.check::<TimeTrigger>().await),
-            Kind::MessageQueueTrigger => drop(self.check::<MessageQueueTrigger>().await),
+            Kind::MessageQueueTrigger => {
+                if let Some(trigger) = self.check::<MessageQueueTrigger>().await {
+                    advice::on_queue(&trigger, self.lookup, &mut self.decision);
+                }
+            }
+            Kind::FunctionVersion => drop(self.check::<FunctionVersion>().await),
+            Kind::FunctionAlias => drop(self.check::<FunctionAlias>().await),
             Kind::CanaryConfig => drop(self.check::<CanaryConfig>().await),
         }
     }

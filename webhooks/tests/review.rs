@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use fissile_crds::{
-    Environment, Function, labels,
+    Environment, Function, Kind, MessageQueueTrigger, labels,
+    retention::VersionUser,
     routes::{Route, RouteTable},
 };
 use fissile_webhooks::{Lookup, LookupError, Referent, WatchedResource, review};
@@ -23,6 +24,9 @@ struct Cluster {
     /// Functions that only the cache still holds.
     deleted: Vec<&'static str>,
     routes: Arc<RouteTable<()>>,
+    queue_triggers: Vec<Arc<MessageQueueTrigger>>,
+    version_users: Vec<VersionUser>,
+    is_terminating: bool,
     /// What the author may do, as `verb plural.group`.
     rights: Vec<&'static str>,
 }
@@ -50,6 +54,18 @@ impl Lookup for Cluster {
 
     fn functions(&self, _: &str) -> Vec<Arc<Function>> {
         self.functions.clone()
+    }
+
+    fn queue_triggers(&self) -> Vec<Arc<MessageQueueTrigger>> {
+        self.queue_triggers.clone()
+    }
+
+    fn is_terminating(&self, _: &str) -> bool {
+        self.is_terminating
+    }
+
+    async fn version_users(&self, _: &str, _: &str) -> Vec<VersionUser> {
+        self.version_users.clone()
     }
 
     fn routes(&self) -> Arc<RouteTable<()>> {
@@ -232,4 +248,41 @@ fn a_watch_needs_its_authors_right_to_read_and_fails_closed() {
 
     let redirected = json!({ "type": "Job", "functionref": { "name": "mine" } });
     assert_denied(&with(&[]).change("KubernetesWatchTrigger", watch("Job"), redirected), "may not list");
+}
+
+#[test]
+fn a_version_in_use_is_deleted_only_with_its_function_or_namespace() {
+    let user = VersionUser { version: "it".into(), kind: Kind::FunctionAlias, name: "prod".into(), is_former: false };
+    let cluster = || Cluster {
+        functions: vec![serde_json::from_value(object("cart", json!({}))).unwrap()],
+        version_users: vec![user.clone()],
+        ..Cluster::default()
+    };
+    let delete = |cluster: Cluster| cluster.change("FunctionVersion", json!({ "functionName": "cart" }), Value::Null);
+    let refusal = delete(cluster());
+    assert_eq!(refusal["allowed"], false);
+    assert!(refusal.to_string().contains("is used by FunctionAlias prod"), "{refusal}");
+    assert_eq!(delete(Cluster { is_away: true, ..cluster() })["allowed"], false);
+
+    assert_eq!(delete(Cluster { version_users: Vec::new(), ..cluster() })["allowed"], true);
+    assert_eq!(delete(Cluster { deleted: vec!["cart"], ..cluster() })["allowed"], true);
+    assert_eq!(delete(Cluster { is_terminating: true, ..cluster() })["allowed"], true);
+}
+
+#[test]
+fn two_namespaces_that_would_read_one_queue_are_both_named() {
+    let spec = |topic: &str, brokers: &str| {
+        let (function, metadata) = (json!({ "name": "f" }), json!({ "bootstrapServers": brokers }));
+        json!({ "functionref": function, "messageQueueType": "kafka", "topic": topic, "metadata": metadata })
+    };
+    let staging =
+        json!({ "metadata": { "namespace": "staging", "name": "orders" }, "spec": spec("orders", "a:1,b:1") });
+    let cluster = Cluster {
+        names: vec!["f"],
+        queue_triggers: vec![serde_json::from_value(staging).unwrap()],
+        ..Cluster::default()
+    };
+    let warns = |spec| cluster.create("MessageQueueTrigger", spec).to_string().contains("shop/it and staging/orders");
+    assert!(warns(spec("orders", "B:1")));
+    assert!(!warns(spec("orders", "c:1")) && !warns(spec("other", "a:1")));
 }

@@ -21,6 +21,11 @@ impl PodSetId {
         Self(uid.into())
     }
 
+    /// The set that runs the FunctionVersion with this UID.
+    pub fn of_version(uid: &str) -> Self {
+        Self(uid.into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::builder::StyledStr;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{archive, canary, environment, function, httptrigger, install, mqtrigger, package};
+use crate::commands::{alias, archive, canary, environment, function, httptrigger, install, mqtrigger, package};
 use crate::commands::{timetrigger, watch};
 use crate::session::Session;
 use crate::{output, serve, spec};
@@ -48,6 +48,9 @@ pub enum Command {
     /// Manage, call and inspect functions
     #[command(subcommand, visible_alias = "fn")]
     Function(Box<function::Command>),
+    /// Name the versions of a function, and move calls between them
+    #[command(subcommand)]
+    Alias(alias::Command),
     /// Manage code and its builds
     #[command(subcommand, visible_alias = "pkg")]
     Package(package::Command),
@@ -96,10 +99,16 @@ pub enum Command {
 }
 
 impl Command {
+    /// The exit code of a failure. `spec diff` needs 1 to say that there are differences.
+    pub fn failure_code(&self) -> u8 {
+        if matches!(self, Self::Spec(spec::Command::Diff(_))) { 2 } else { 1 }
+    }
+
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Environment(command) => command.run(session).await?,
             Self::Function(command) => command.run(session).await?,
+            Self::Alias(command) => command.run(session).await?,
             Self::Package(command) => command.run(session).await?,
             Self::Httptrigger(command) => command.run(session).await?,
             Self::Timetrigger(command) => command.run(session).await?,

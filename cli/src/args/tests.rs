@@ -48,6 +48,9 @@ fn every_kind_has_commands_to_create_list_and_delete_it() {
             Kind::Environment => "environment",
             Kind::Package => "package",
             Kind::Function => "function",
+            // `fn publish`, `fn versions` and `fn gc-versions` stand for these verbs.
+            Kind::FunctionVersion => continue,
+            Kind::FunctionAlias => "alias",
             Kind::HttpTrigger => "httptrigger",
             Kind::KubernetesWatchTrigger => "watch",
             Kind::TimeTrigger => "timetrigger",

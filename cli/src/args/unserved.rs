@@ -9,18 +9,6 @@ pub struct Feature {
 
 pub const FEATURES: &[Feature] = &[
     Feature {
-        name: "function versions and aliases",
-        commands: &[
-            "alias",
-            "environment impact",
-            "function publish",
-            "function versions",
-            "function rollback",
-            "function gc-versions",
-        ],
-        flags: &["--alias", "--version", "--function-alias", "--function-version", "--versioning", "--retain-versions"],
-    },
-    Feature {
         name: "asynchronous calls",
         commands: &["function dlq", "topic", "topics"],
         flags: &["--async*", "--invocation-mode"],
@@ -52,9 +40,7 @@ pub fn check_flag(path: &[&str], flag: &str) -> Result<(), String> {
         return Err("--package is gone; give a file with --code, or an existing Package with --pkg".to_owned());
     }
     let matches = |known: &&str| known.strip_suffix('*').map_or(*known == flag, |start| flag.starts_with(start));
-    // Outside `function`, this is somebody asking for the program's version.
-    let is_a_feature = flag != "--version" || path.first() == Some(&"function");
-    refuse(flag, FEATURES.iter().find(|feature| is_a_feature && feature.flags.iter().any(matches)))
+    refuse(flag, FEATURES.iter().find(|feature| feature.flags.iter().any(matches)))
 }
 
 fn refuse(what: &str, feature: Option<&Feature>) -> Result<(), String> {

@@ -35,8 +35,10 @@ pub struct Source {
 }
 
 /// The pods that hold a function. A pod of an `infinite` Environment holds all of its functions, and bears no name.
-pub async fn pods_of(cluster: &Cluster, function: &Function) -> Result<Vec<Value>> {
-    let pods = pods_labelled(cluster, labels::FUNCTION_UID, function).await?;
+/// Without a `version`, those of all its versions are among them.
+pub async fn pods_of(cluster: &Cluster, function: &Function, version: Option<&str>) -> Result<Vec<Value>> {
+    let mut pods = pods_labelled(cluster, labels::FUNCTION_UID, function).await?;
+    pods.retain(|pod| version.is_none_or(|version| has_label(pod, labels::FUNCTION_VERSION, version)));
     let Some(name) = function.environment_name().filter(|_| pods.is_empty()) else { return Ok(pods) };
     let found = cluster.find(Kind::Environment, &function.namespace().unwrap_or_default(), name).await?;
     match found.as_ref().map(object::read::<Environment>).transpose()? {

@@ -23,7 +23,8 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::json::Fields;
-use crate::kind::{Kind, KindExt};
+use crate::kind::Kind;
+use crate::resource::Resource;
 use crate::{object, output};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -150,11 +151,11 @@ impl Cluster {
     }
 
     /// `None` lists all namespaces.
-    pub async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Value>> {
-        self.read_all(&kind.collection(namespace), None).await
+    pub async fn list(&self, kind: impl Into<Resource> + Copy, namespace: Option<&str>) -> Result<Vec<Value>> {
+        self.read_all(&kind.into().collection(namespace), None).await
     }
 
-    pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Value> {
+    pub async fn get(&self, kind: impl Into<Resource> + Copy, namespace: &str, name: &str) -> Result<Value> {
         self.find(kind, namespace, name).await?.ok_or_else(|| missing(kind, namespace, name))
     }
 
@@ -162,25 +163,33 @@ impl Cluster {
         object::read(&self.get(K::KIND, namespace, name).await?)
     }
 
-    pub async fn find(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>> {
-        match self.read(&kind.path(namespace, name)?).await {
+    pub async fn list_as<K: Object>(&self, namespace: &str) -> Result<Vec<K>> {
+        object::read_all(&self.list(K::KIND, Some(namespace)).await?)
+    }
+
+    pub async fn find_as<K: Object>(&self, namespace: &str, name: &str) -> Result<Option<K>> {
+        self.find(K::KIND, namespace, name).await?.as_ref().map(object::read).transpose()
+    }
+
+    pub async fn find(&self, kind: impl Into<Resource> + Copy, namespace: &str, name: &str) -> Result<Option<Value>> {
+        match self.read(&kind.into().path(namespace, name)?).await {
             Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(None),
             other => other.map(Some),
         }
     }
 
-    pub async fn create(&self, kind: Kind, object: &Value) -> Result<Value> {
-        self.call(Method::POST, &kind.collection(Some(object.namespace())), Some(object)).await
+    pub async fn create(&self, kind: impl Into<Resource> + Copy, object: &Value) -> Result<Value> {
+        self.call(Method::POST, &kind.into().collection(Some(object.namespace())), Some(object)).await
     }
 
-    pub async fn replace(&self, kind: Kind, object: &Value) -> Result<Value> {
-        self.call(Method::PUT, &kind.path(object.namespace(), object.name())?, Some(object)).await
+    pub async fn replace(&self, kind: impl Into<Resource> + Copy, object: &Value) -> Result<Value> {
+        self.call(Method::PUT, &kind.into().path(object.namespace(), object.name())?, Some(object)).await
     }
 
     /// Edits `live` and writes it back. If somebody else wrote first, it edits their version.
     pub async fn modify(
         &self,
-        kind: Kind,
+        kind: impl Into<Resource> + Copy,
         mut live: Value,
         edit: &(dyn Fn(&mut Value) -> Result<()> + Sync),
     ) -> Result<Value> {
@@ -197,23 +206,23 @@ impl Cluster {
 
     /// Writes the fields that are set in `status`, and leaves the others.
     pub async fn set_status(&self, kind: Kind, namespace: &str, name: &str, status: impl Serialize) -> Result<()> {
-        let path = format!("{}/status", kind.path(namespace, name)?);
+        let path = format!("{}/status", Resource::from(kind).path(namespace, name)?);
         self.call(Method::PATCH, &path, Some(&json!({"status": status}))).await.map(drop)
     }
 
     /// Deletes this very object, and not a later one of the same name. One that is gone already is no failure.
-    pub async fn delete(&self, kind: Kind, object: &Value) -> Result<()> {
+    pub async fn delete(&self, kind: impl Into<Resource> + Copy, object: &Value) -> Result<()> {
         let preconditions = Preconditions { uid: object::Common::of(object).metadata.uid, resource_version: None };
         let options = json!(DeleteParams { preconditions: Some(preconditions), ..DeleteParams::default() });
-        match self.call(Method::DELETE, &kind.path(object.namespace(), object.name())?, Some(&options)).await {
+        match self.call(Method::DELETE, &kind.into().path(object.namespace(), object.name())?, Some(&options)).await {
             Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(()),
             other => other.map(drop),
         }
     }
 }
 
-pub fn missing(kind: Kind, namespace: &str, name: &str) -> anyhow::Error {
-    let message = format!("{kind} '{name}' not found in namespace {namespace}");
+pub fn missing(kind: impl Into<Resource>, namespace: &str, name: &str) -> anyhow::Error {
+    let message = format!("{} '{name}' not found in namespace {namespace}", kind.into());
     ApiError { status: StatusCode::NOT_FOUND, message }.into()
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use fissile_crds::Package;
+use fissile_crds::{FunctionVersion, Package};
 use fissile_wire::store::{self, BadKey, Sha256};
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
@@ -41,7 +41,7 @@ pub enum Command {
     /// Print the URL by which a Package, --deploy or --src names an archive
     #[command(after_help = example("fissile archive get-url --id $ID"))]
     GetUrl(Id),
-    /// Delete an archive that no Package uses
+    /// Delete an archive that no Package or version uses
     #[command(after_help = example("fissile archive delete --id $ID"))]
     Delete(Id),
 }
@@ -89,6 +89,9 @@ impl Command {
             Self::Delete(Id { id }) => {
                 let mut users = cluster.list(Kind::Package, Some(namespace)).await?;
                 users.retain(|package| object::read(package).is_ok_and(|package| uses(package, &id)));
+                let mut versions = cluster.list(Kind::FunctionVersion, Some(namespace)).await?;
+                versions.retain(|version| object::read(version).is_ok_and(|version| is_pinned_by(&version, &id)));
+                users.extend(versions);
                 ensure!(users.is_empty(), "the archive is used by {}", names(&users));
                 gateway::delete(cluster, namespace, &id).await?;
                 say!("Deleted archive with id: {id}");
@@ -102,6 +105,10 @@ fn uses(Package { spec, status, .. }: Package, archive: &Sha256) -> bool {
     let status = status.unwrap_or_default();
     let stored = status.artifact.into_iter().chain(status.source).map(|artifact| artifact.sha256);
     stored.chain([spec.source.url, spec.deployment.url]).any(|text| id(&text).is_ok_and(|id| id == *archive))
+}
+
+fn is_pinned_by(version: &FunctionVersion, archive: &Sha256) -> bool {
+    version.spec.code().is_some_and(|code| code.sha256() == archive.as_str())
 }
 
 #[derive(Serialize)]

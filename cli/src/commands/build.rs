@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use fissile_crds::conditions::{BUILD_SUCCEEDED, READY};
-use fissile_crds::{Package, PackageStatus, build_status};
+use fissile_crds::{Function, Package, PackageStatus, build_status};
 use kube::ResourceExt;
 
 use crate::cluster::{Cluster, poll};
 use crate::kind::{Kind, KindExt};
 use crate::object::{Conditions, verdict};
 use crate::output;
+
+const INLINE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// How the build of a Package's present spec ended. `None` while it has not.
 pub fn build_result(package: &Package) -> Option<Result<()>> {
@@ -51,6 +53,23 @@ pub async fn wait_for_build(cluster: &Cluster, namespace: &str, name: &str, pati
     match ended.await? {
         Some(result) => result.map(|()| package),
         None => bail!("Package '{name}' is not ready after {patience:?}: {}", verdict(package.condition(READY))),
+    }
+}
+
+/// A function's Package once it has the code of its present spec. `None` for a container function.
+pub async fn built_package(cluster: &Cluster, function: &Function, patience: Duration) -> Result<Option<Package>> {
+    let Some(name) = function.package_name() else { return Ok(None) };
+    let namespace = function.namespace().unwrap_or_default();
+    if let Some(inline) = function.inline_package() {
+        // The operator writes this Package a moment after the Function.
+        let is_written =
+            async || Ok(cluster.find_as::<Package>(&namespace, &name).await?.filter(|it| it.spec == inline));
+        poll(INLINE_PATIENCE, is_written).await?;
+    }
+    let package = cluster.get_as(&namespace, &name).await?;
+    match build_result(&package) {
+        Some(built) => built.map(|()| Some(package)),
+        None => wait_for_build(cluster, &namespace, &name, patience).await.map(Some),
     }
 }
 

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use fissile_crds::canary_status::PENDING;
-use fissile_crds::{CanaryConfig, CanaryConfigSpec, CanaryConfigStatus, HttpTrigger};
+use fissile_crds::{CanaryConfig, CanaryConfigSpec, CanaryConfigStatus, HttpTrigger, function_of_version};
 
 use super::saving::{self, SpecFlags};
 use super::values::set;
@@ -15,7 +15,7 @@ const KIND: Kind = Kind::CanaryConfig;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Start a rollout on a route that has weights for both functions
+    /// Start a rollout on a route that calls an alias, or has weights for both functions
     #[command(after_help = example("fissile canary create --name v2 --httptrigger hello --oldfn old --newfn new"))]
     Create {
         #[command(flatten)]
@@ -23,10 +23,10 @@ pub enum Command {
         /// The route whose weights move
         #[arg(long, value_name = "ROUTE")]
         httptrigger: String,
-        /// The function that gains traffic
+        /// The function, or with an alias the version, that gains traffic
         #[arg(long, visible_alias = "newfn", value_name = "FUNCTION")]
         newfunction: String,
-        /// The function that loses traffic
+        /// The function or version that loses traffic
         #[arg(long, visible_alias = "oldfn", value_name = "FUNCTION")]
         oldfunction: String,
         #[command(flatten)]
@@ -43,7 +43,7 @@ pub enum Command {
         #[command(flatten)]
         flags: Flags,
     },
-    /// Delete a rollout; the weights stay as they are
+    /// Delete a rollout; a route's weights stay as they are, and a split alias goes back
     #[command(after_help = example("fissile canary delete --name v2"))]
     Delete(Delete),
     /// List rollouts
@@ -81,7 +81,17 @@ impl Command {
         match self {
             Self::Create { named, httptrigger, newfunction, oldfunction, flags } => {
                 let route: HttpTrigger = session.cluster().await?.get_as(&session.namespace, &httptrigger).await?;
+                let called = &route.spec.functionref;
                 for function in [&newfunction, &oldfunction] {
+                    if !called.alias.is_empty() {
+                        let is_version = function_of_version(function) == Some(&called.name);
+                        ensure!(
+                            is_version,
+                            "route '{httptrigger}' calls an alias, so '{function}' must be a version of '{}'",
+                            called.name
+                        );
+                        continue;
+                    }
                     let has_weight = route.spec.functionref.functionweights.contains_key(function);
                     ensure!(has_weight, "route '{httptrigger}' has no --weight for function '{function}'");
                 }

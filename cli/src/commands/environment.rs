@@ -64,6 +64,9 @@ pub enum Command {
         #[arg(long, value_parser = ["poolmgr", "newdeploy"])]
         executortype: Option<String>,
     },
+    /// List the functions and aliases that run on an environment, and which versions are behind it
+    #[command(after_help = example("fissile env impact --name python"))]
+    Impact(Get),
     /// Wait for a condition
     #[command(after_help = example("fissile env wait --name python --for condition=Ready"))]
     Wait(Wait),
@@ -180,6 +183,7 @@ impl Command {
                 }
                 table::print_pods(pods, get.output.format)
             }
+            Self::Impact(get) => super::alias::print_impact(session, &get).await,
             Self::Wait(wait) => wait.run(session, KIND).await,
         }
     }

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 use fissile_crds::{FunctionReference, HttpTrigger, HttpTriggerSpec, ParentReference, RouteConfig};
 
+use super::pin::TriggerPin;
 use super::saving::{self, NewTrigger};
 use super::values::{Pair, method, pair, set, set_list, with_leading_slash};
 use super::verbs::{Delete, Get, List, Named, Wait, referring};
@@ -112,6 +113,8 @@ pub struct Flags {
     #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(0..=100))]
     weight: Vec<u8>,
     #[command(flatten)]
+    pin: TriggerPin,
+    #[command(flatten)]
     path: Path,
     /// Show the function the whole path, prefix included
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
@@ -206,9 +209,12 @@ fn method_or_any(text: &str) -> Result<String, &'static str> {
 impl Flags {
     fn apply(&self, HttpTrigger { spec, .. }: &mut HttpTrigger) -> Result<()> {
         match (self.function.as_slice(), self.weight.as_slice()) {
-            ([], []) => {}
-            ([only], [] | [100]) => spec.functionref = FunctionReference::named(only),
-            (functions, weights) => spec.functionref = weighted(functions, weights)?,
+            ([], []) => self.pin.apply(&mut spec.functionref, None),
+            ([only], [] | [100]) => self.pin.apply(&mut spec.functionref, Some(only)),
+            (functions, weights) => {
+                spec.functionref = weighted(functions, weights)?;
+                self.pin.apply(&mut spec.functionref, None);
+            }
         }
         self.path.apply(spec);
         set(&mut spec.keep_prefix, &self.keepprefix);

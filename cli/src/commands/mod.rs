@@ -1,5 +1,6 @@
 //! One module for each group of commands, and what they share.
 
+pub mod alias;
 pub mod archive;
 pub mod build;
 pub mod canary;
@@ -10,6 +11,7 @@ pub mod install;
 pub mod mqtrigger;
 mod object_flags;
 pub mod package;
+mod pin;
 pub mod saving;
 pub mod timetrigger;
 pub mod values;

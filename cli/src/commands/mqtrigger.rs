@@ -1,7 +1,8 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use fissile_crds::{FunctionReference, MessageQueueTrigger, MessageQueueTriggerSpec};
+use fissile_crds::{MessageQueueTrigger, MessageQueueTriggerSpec};
 
+use super::pin::TriggerPin;
 use super::saving::{self, NewTrigger};
 use super::values::{Pair, count, pair, set};
 use super::verbs::{Delete, Get, List, Named, Wait};
@@ -51,6 +52,8 @@ pub struct Flags {
     /// The function to call
     #[arg(long)]
     function: Option<String>,
+    #[command(flatten)]
+    pin: TriggerPin,
     /// The topic to read
     #[arg(long)]
     topic: Option<String>,
@@ -107,7 +110,7 @@ fn defaults() -> MessageQueueTriggerSpec {
 
 impl Flags {
     fn apply(&self, MessageQueueTrigger { spec, .. }: &mut MessageQueueTrigger) -> Result<()> {
-        set(&mut spec.functionref, &self.function.as_ref().map(FunctionReference::named));
+        self.pin.apply(&mut spec.functionref, self.function.as_deref());
         set(&mut spec.topic, &self.topic);
         set(&mut spec.message_queue_type, &self.mqtype);
         set(&mut spec.mqtkind, &self.mqtkind);

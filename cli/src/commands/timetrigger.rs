@@ -4,18 +4,20 @@ use anyhow::Result;
 use bytes::Bytes;
 use clap::{Args, Subcommand};
 use fissile_crds::schedule::Schedule;
-use fissile_crds::{FunctionReference, TimeTrigger, duration};
+use fissile_crds::{TimeTrigger, duration};
 use http::Request;
 use jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::function;
+use super::pin::TriggerPin;
 use super::saving::{self, NewTrigger};
 use super::values::{method, set, with_leading_slash};
 use super::verbs::{Delete, Get, List, Named, Wait};
 use crate::args::{example, required};
-use crate::kind::{Kind, KindExt};
+use crate::kind::Kind;
 use crate::output;
+use crate::resource::Resource;
 use crate::session::Session;
 
 const KIND: Kind = Kind::TimeTrigger;
@@ -77,6 +79,8 @@ pub struct Flags {
     /// The function to call
     #[arg(long)]
     function: Option<String>,
+    #[command(flatten)]
+    pin: TriggerPin,
     /// Five fields, or six with seconds first, or @daily, or @every 90s
     #[arg(long, value_name = "SCHEDULE", value_parser = schedule)]
     cron: Option<String>,
@@ -97,7 +101,7 @@ fn schedule(text: &str) -> Result<String, String> {
 
 impl Flags {
     fn apply(&self, TimeTrigger { spec, .. }: &mut TimeTrigger) -> Result<()> {
-        set(&mut spec.functionref, &self.function.as_ref().map(FunctionReference::named));
+        self.pin.apply(&mut spec.functionref, self.function.as_deref());
         set(&mut spec.cron, &self.cron);
         set(&mut spec.max_retries, &self.maxretries.map(i32::from));
         set(&mut spec.method, &self.method);
@@ -116,8 +120,7 @@ impl Command {
             Self::List(list) => list.run(session, KIND).await,
             Self::Run { named, timeout } => {
                 let trigger: TimeTrigger = named.get_as(session).await?;
-                let function = trigger.spec.functionref.resolve(|name| Some(name.to_owned()))?;
-                function::call(session, function.first(), tick(&trigger)?, timeout).await
+                function::call(session, &trigger.spec.functionref, tick(&trigger)?, timeout).await
             }
             Self::Showschedule { cron, round } => {
                 let now = Timestamp::now();
@@ -144,7 +147,7 @@ fn tick(trigger: &TimeTrigger) -> Result<Request<Bytes>> {
         .header("x-fission-timer-name", &name)
         .header("ce-specversion", "1.0")
         .header("ce-type", "io.fission.timer.tick")
-        .header("ce-source", KIND.path(&trigger.namespace().unwrap_or_default(), &name)?)
+        .header("ce-source", Resource::from(KIND).path(&trigger.namespace().unwrap_or_default(), &name)?)
         .header("ce-id", uuid::Uuid::new_v4().to_string())
         .header("ce-time", Timestamp::now().to_string());
     Ok(request.body(Bytes::new())?)

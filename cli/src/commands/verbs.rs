@@ -40,6 +40,7 @@ pub struct Output {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Get {
     #[command(flatten)]
     pub named: Named,
@@ -131,9 +132,10 @@ pub fn names(objects: &[Value]) -> String {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Wait {
     #[command(flatten)]
-    named: Named,
+    pub named: Named,
     /// condition=TYPE, or condition=TYPE=STATUS
     #[arg(long = "for", value_name = "CONDITION", value_parser = condition)]
     condition: Pair,

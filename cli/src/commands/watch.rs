@@ -1,8 +1,9 @@
 use anyhow::Result;
 use clap::Subcommand;
-use fissile_crds::{FunctionReference, KubernetesWatchTrigger};
+use fissile_crds::KubernetesWatchTrigger;
 
 use super::object_flags::label_pairs;
+use super::pin::TriggerPin;
 use super::saving::NewTrigger;
 use super::verbs::{Delete, Get, List, Wait};
 use crate::args::example;
@@ -19,6 +20,8 @@ pub enum Command {
         /// The function to call
         #[arg(long)]
         function: String,
+        #[command(flatten)]
+        pin: TriggerPin,
         /// The kind to watch
         #[arg(long = "type", default_value = "pod", value_name = "KIND")]
         kind: String,
@@ -48,10 +51,10 @@ pub enum Command {
 impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Create { function, kind, labels, maxretries, new } => {
+            Self::Create { function, pin, kind, labels, maxretries, new } => {
                 let fill = |KubernetesWatchTrigger { spec, .. }: &mut _| {
                     spec.r#type.clone_from(&kind);
-                    spec.functionref = FunctionReference::named(&function);
+                    pin.apply(&mut spec.functionref, Some(&function));
                     spec.max_retries = maxretries.map(i32::from);
                     spec.labelselector.extend(label_pairs(&labels)?);
                     Ok(())

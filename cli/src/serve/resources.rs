@@ -10,7 +10,9 @@ use crate::cluster::{ApiError, Cluster};
 use crate::commands::saving;
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
+use crate::resource::Resource;
 use crate::spec::shape::Reading;
+use crate::spec::values::Filling;
 use crate::spec::yaml;
 
 pub const COLLECTIONS: [(&str, Kind); 7] = [
@@ -69,7 +71,7 @@ impl Resources {
         let namespace = asked.as_deref().unwrap_or(&self.namespace);
         fissile_wire::store::check_namespace(namespace).map_err(invalid)?;
         if let Some(name) = &name {
-            kind.path(namespace, name).map_err(invalid)?;
+            Resource::from(kind).path(namespace, name).map_err(invalid)?;
         }
 
         let read = || {
@@ -131,7 +133,7 @@ fn read_object(kind: Kind, body: &[u8], namespace: &str) -> Result<Value> {
         return Err(invalid(format!("kind: this path takes a {kind}")));
     }
     let documents = yaml::parse(&json.to_string()).map_err(|fault| invalid(fault.message))?;
-    let mut reading = Reading::default();
+    let mut reading = Reading::new(&Filling::Off);
     let mut object = reading.object(kind, &documents.first().ok_or_else(|| invalid("the body is null"))?.root);
     if !reading.errors.is_empty() {
         return Err(invalid(reading.errors.into_iter().map(|fault| fault.message).collect::<Vec<_>>().join("\n")));

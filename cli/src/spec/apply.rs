@@ -1,9 +1,8 @@
 //! Carries a plan out. Each write stands alone, so an apply that was cut short is finished by the next.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use fissile_crds::Package;
 use fissile_wire::store;
 use futures::{StreamExt, stream};
@@ -12,19 +11,20 @@ use serde_json::Value;
 
 use super::plan::{self, Change, Live, Scope, Verb};
 use super::resolve::key;
-use crate::cluster::{Cluster, gateway, poll, refused_with};
+use crate::cluster::{Cluster, gateway, refused_with};
 use crate::code::Bundle;
-use crate::commands::build::{build_result, missing_builder};
 use crate::json::Fields;
-use crate::kind::{Kind, KindExt};
-use crate::{object, output};
+use crate::kind::Kind;
+use crate::object;
+use crate::resource::Resource;
 
 const WRITERS: usize = 8;
 
 /// A user may lack the right to list a kind in a namespace where the files have none of it.
-pub async fn observe(cluster: &Cluster, scope: &Scope, wanted: &[(Kind, Value)]) -> Result<Live> {
+pub async fn observe(cluster: &Cluster, scope: &Scope, wanted: &[(Resource, Value)]) -> Result<Live> {
     let needed: HashSet<_> = wanted.iter().map(|(kind, object)| (*kind, object.namespace())).collect();
-    let places = scope.namespaces.iter().flat_map(|namespace| Kind::in_specs().map(|kind| (kind, namespace.as_str())));
+    let places =
+        scope.namespaces.iter().flat_map(|namespace| Resource::in_specs().map(|kind| (kind, namespace.as_str())));
     let list = async |(kind, namespace)| ((kind, namespace), cluster.list(kind, Some(namespace)).await);
     let mut lists = stream::iter(places).map(list).buffered(WRITERS);
     let (mut live, mut refusals, mut has_seen_any) = (Live::new(), Vec::new(), false);
@@ -105,7 +105,7 @@ async fn write(cluster: &Cluster, &Change { verb, kind, object, live }: &Change<
 pub fn print_summary(changes: &[&Change<'_>], tense: &str) {
     let Some(first) = changes.first() else { return };
     let noun = match first.kind {
-        Kind::Environment | Kind::Package | Kind::Function => first.kind.name().to_lowercase(),
+        Resource::Own(Kind::Environment | Kind::Package | Kind::Function) => first.kind.name().to_lowercase(),
         trigger => trigger.name().to_owned(),
     };
     let verb = match first.verb {
@@ -114,35 +114,10 @@ pub fn print_summary(changes: &[&Change<'_>], tense: &str) {
         Verb::Delete => "deleted",
     };
     let names: Vec<_> = changes.iter().map(|change| change.object.name()).collect();
-    say!("{} {noun}{} {tense}{verb}: {}", names.len(), if names.len() == 1 { "" } else { "s" }, names.join(", "));
-}
-
-pub async fn wait_for_builds(cluster: &Cluster, wanted: &[(Kind, Value)], patience: Duration) -> Result<()> {
-    let packages = wanted.iter().filter(|(kind, _)| *kind == Kind::Package);
-    let mut waiting: BTreeSet<_> = packages.map(|(kind, package)| key(*kind, package)).collect();
-    let progress = output::spinner(format!("Waiting for {} packages", waiting.len()));
-    let mut failures = Vec::new();
-    poll(patience, async || {
-        for namespace in waiting.iter().map(|key| key.1.clone()).collect::<BTreeSet<_>>() {
-            for package in cluster.list(Kind::Package, Some(&namespace)).await? {
-                let key = key(Kind::Package, &package);
-                if !waiting.contains(&key) {
-                    continue;
-                }
-                let package = object::read(&package)?;
-                if let Some(result) =
-                    missing_builder(cluster, &package).await?.map(Err).or_else(|| build_result(&package))
-                {
-                    waiting.remove(&key);
-                    failures.extend(result.err().map(|error| error.to_string()));
-                }
-            }
-        }
-        progress.set_message(format!("Waiting for {} packages", waiting.len()));
-        Ok(waiting.is_empty().then_some(()))
-    })
-    .await?;
-    failures.extend(waiting.iter().map(|(_, _, name)| format!("Package '{name}' is not ready after {patience:?}")));
-    ensure!(failures.is_empty(), failures.join("\n"));
-    Ok(())
+    let plural = match (names.len(), noun.ends_with('s')) {
+        (1, _) => "",
+        (_, true) => "es",
+        (_, false) => "s",
+    };
+    say!("{} {noun}{} {tense}{verb}: {}", names.len(), plural, names.join(", "));
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
+use super::Source;
 use super::directory::{self, Directory};
 use super::resolve::patterns;
 use crate::code::patterns::expand;
@@ -15,31 +16,31 @@ use crate::json::Fields;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
-/// The spec files, and the files that their archives include. Polling works on every file system, mounted ones too.
-pub struct Watched {
-    specdir: PathBuf,
-    ignore_file: PathBuf,
+/// The spec files, their values, and the files that their archives include.
+/// Polling works on every file system, mounted ones too.
+pub struct Watched<'a> {
+    source: &'a Source,
     includes: Vec<(PathBuf, String)>,
     seen: Vec<(PathBuf, u64, Option<SystemTime>)>,
 }
 
-impl Watched {
-    pub fn now(specdir: &Path, ignore_file: &Path) -> Self {
-        let directory = Directory::read(specdir, ignore_file).unwrap_or_default();
+impl<'a> Watched<'a> {
+    pub fn now(source: &'a Source, namespace: &str) -> Self {
+        let directory = source.directory(namespace).unwrap_or_default();
         let mut includes = Vec::new();
         for recipe in &directory.recipes {
             let root = directory.root.join(recipe.value.text("rootdir"));
             includes.extend(patterns(&recipe.value, "include").into_iter().map(|pattern| (root.clone(), pattern)));
         }
-        let mut watched =
-            Self { specdir: specdir.to_owned(), ignore_file: ignore_file.to_owned(), includes, seen: vec![] };
+        let mut watched = Self { source, includes, seen: vec![] };
         watched.look();
         watched
     }
 
     /// Whether anything differs from the last look.
     fn look(&mut self) -> bool {
-        let mut tops = directory::files(&self.specdir, &self.ignore_file).unwrap_or_default();
+        let mut tops = directory::files(&self.source.specdir, &self.source.specignore).unwrap_or_default();
+        tops.extend_from_slice(&self.source.values.files);
         tops.extend(self.includes.iter().flat_map(|(root, pattern)| expand(root, pattern).unwrap_or_default()));
         let entries = tops.iter().flat_map(WalkDir::new).flatten();
         let files = entries.filter_map(|entry| Some((entry.path().metadata().ok()?, entry.into_path())));

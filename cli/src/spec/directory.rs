@@ -5,22 +5,23 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::shape::Reading;
 use super::text;
+use super::values::{self, Filling, Values};
 use super::yaml::{self, Fault, Node, Shape};
 use crate::code::patterns::Patterns;
 use crate::json::Fields;
-use crate::kind::{API_VERSION, Kind, KindExt};
+use crate::kind::API_VERSION;
+use crate::resource::Resource;
 
 pub const IGNORE_FILE: &str = ".specignore";
 const ERRORS_SHOWN: usize = 50;
 /// Kinds of Fission's that a spec directory may hold, and that an apply leaves alone.
-const SKIPPED_KINDS: [&str; 6] =
-    ["CanaryConfig", "FissionTenant", "FunctionAlias", "FunctionVersion", "Workflow", "WorkflowRun"];
+const SKIPPED_KINDS: [&str; 4] = ["FissionTenant", "FunctionVersion", "Workflow", "WorkflowRun"];
 
 /// One document, and where it stands.
 pub struct Entry {
@@ -28,6 +29,8 @@ pub struct Entry {
     pub file: PathBuf,
     /// `None` for an item of a `List`.
     pub bytes: Option<Range<usize>>,
+    /// Whether a number or a switch still waits for its value.
+    pub has_gaps: bool,
     lines: HashMap<String, usize>,
 }
 
@@ -71,19 +74,34 @@ pub struct Directory {
     /// What archives' paths start from: the spec directory's parent.
     pub root: PathBuf,
     pub deployment: Option<Entry>,
-    pub objects: Vec<(Kind, Entry)>,
+    pub objects: Vec<(Resource, Entry)>,
     pub recipes: Vec<Entry>,
     /// Documents with only the API group or only the kind of Fission's: perhaps misspelt.
     pub suspects: Vec<String>,
     pub findings: Findings,
+    pub filling: Filling,
 }
 
 impl Directory {
-    pub fn read(path: &Path, ignore_file: &Path) -> Result<Self> {
-        let mut directory = Self { root: root_of(path)?, ..Self::default() };
-        for file in files(path, ignore_file)? {
-            match text::read(&file) {
-                Ok(text) => directory.add_file(&file, &text),
+    /// `filling` is given the DeploymentConfig's values. `others` are files in the directory that hold no specs.
+    pub fn read(
+        path: &Path,
+        (ignore_file, others): (&Path, &[PathBuf]),
+        filling: impl FnOnce(Option<Values>) -> Result<Filling>,
+    ) -> Result<Self> {
+        let others: Vec<_> = others.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let mut files = files(path, ignore_file)?;
+        files.retain(|file| others.is_empty() || !file.canonicalize().is_ok_and(|file| others.contains(&file)));
+        let texts: Vec<_> = files.iter().map(|file| (file, text::read(file))).collect();
+        let readable = texts.iter().filter_map(|(file, text)| Some((file, text.as_ref().ok()?)));
+        let defaults = readable
+            .filter_map(|(file, text)| Some(default_values(text)?.map_err(|fault| anyhow!(located(file, &fault)))))
+            .next();
+
+        let mut directory = Self { root: root_of(path)?, filling: filling(defaults.transpose()?)?, ..Self::default() };
+        for (file, text) in texts {
+            match text {
+                Ok(text) => directory.add_file(file, &text),
                 Err(error) => directory.findings.errors.push(format!("{}: {error:#}", file.display())),
             }
         }
@@ -113,18 +131,24 @@ impl Directory {
         }
 
         let is_ours = version.is_empty() || version.starts_with("fission.io");
-        let known = Kind::in_specs().find(|known| is(known.name()) && is_ours);
+        // Whoever has encrypted a ConfigMap applies it with another tool.
+        let is_plain_core = version == "v1" && node.get("sops").is_none();
+        let is_of_group = |known: &Resource| if known.own().is_some() { is_ours } else { is_plain_core };
+        let known = Resource::in_specs().find(|known| is(known.name()) && is_of_group(known));
         let (text, list) = (json!({"type": "string"}), json!({"type": "array", "items": {"type": "string"}}));
-        let mut reading = Reading::default();
+        let mut reading = Reading::new(if is("DeploymentConfig") { &Filling::Off } else { &self.filling });
         let value = if kind.starts_with("ENC[") || (node.get("sops").is_some() && is_ours) {
             return self.findings.errors.push(at(format!("it is encrypted; decrypt it, or list it in {IGNORE_FILE}")));
-        } else if let Some(known) = known {
+        } else if known == Some(Resource::ConfigMap) {
+            reading.config_map(node)
+        } else if let Some(Resource::Own(known)) = known {
             if !["", API_VERSION].contains(&version) {
                 self.findings.errors.push(at(format!("apiVersion: {version} is not {API_VERSION}")));
             }
             reading.object(known, node)
         } else if is("DeploymentConfig") && is_ours {
-            reading.record(node, &["apiVersion", "kind", "name", "uid"].map(|key| (key, &text)), &[])
+            let keys = ["apiVersion", "kind", "name", "uid"].map(|key| (key, &text));
+            reading.record(node, &[&keys[..], &[("values", &json!({}))]].concat(), &[])
         } else if is("ArchiveUploadSpec") {
             let keys = [("kind", &text), ("name", &text), ("rootdir", &text), ("include", &list), ("exclude", &list)];
             reading.record(node, &[&keys[..], &[("apiVersion", &text)]].concat(), &["name", "include"])
@@ -141,7 +165,7 @@ impl Directory {
         } else {
             if version.starts_with("fission.io") && !SKIPPED_KINDS.into_iter().any(is) {
                 self.suspects.push(at(format!("kind: {kind} is unknown")));
-            } else if !is_ours && Kind::in_specs().any(|known| is(known.name())) {
+            } else if !is_ours && Resource::in_specs().any(|known| known.own().is_some() && is(known.name())) {
                 let stranger = at(format!("apiVersion: {version} is not {API_VERSION}"));
                 self.findings.warnings.push(format!("{stranger}; skipping this {kind}"));
                 return self.suspects.push(stranger);
@@ -151,7 +175,7 @@ impl Directory {
 
         self.findings.warnings.extend(reading.warnings.iter().map(|fault| located(file, fault)));
         self.findings.errors.extend(reading.errors.iter().map(|fault| located(file, fault)));
-        let entry = Entry { value, file: file.to_owned(), bytes, lines: reading.lines };
+        let entry = Entry { value, file: file.to_owned(), bytes, has_gaps: reading.has_gaps, lines: reading.lines };
         match (known, &self.deployment) {
             (Some(kind), _) => self.objects.push((kind, entry)),
             _ if is("ArchiveUploadSpec") => self.recipes.push(entry),
@@ -162,6 +186,17 @@ impl Directory {
             }
         }
     }
+}
+
+/// The `values` of a DeploymentConfig in this file, which are needed before any other document is read.
+fn default_values(text: &str) -> Option<Result<Values, Fault>> {
+    const KIND: &str = "deploymentconfig";
+    let documents = text.to_ascii_lowercase().contains(KIND).then(|| yaml::parse(text).ok())??;
+    let is_config = |root: &&Node| {
+        root.get("kind").and_then(|kind| kind.text()).is_some_and(|kind| kind.trim().eq_ignore_ascii_case(KIND))
+    };
+    let mut configs = documents.iter().map(|document| &*document.root).filter(is_config);
+    configs.find_map(|config| config.get("values")).map(|node| values::from_map(node))
 }
 
 /// As Ansible Vault, age and GnuPG begin their text.

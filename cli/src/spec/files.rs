@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::directory::{self, Directory, Entry, IGNORE_FILE};
 use super::text;
+use super::values::Filling;
 use crate::commands::saving::{self, Edit, SpecFlags};
 use crate::json::Fields;
 use crate::kind::{API_VERSION, Kind, KindExt};
@@ -59,7 +60,7 @@ pub fn recipe(specdir: &Path, inputs: &[String]) -> Result<Value> {
 }
 
 fn read(specdir: &Path) -> Result<Directory> {
-    let directory = Directory::read(specdir, Path::new(IGNORE_FILE))?;
+    let directory = Directory::read(specdir, (Path::new(IGNORE_FILE), &[]), |_| Ok(Filling::Deferred))?;
     directory.findings.fail_on_errors().map(|()| directory)
 }
 
@@ -109,6 +110,7 @@ pub fn edit<K: Object>(
     let kind = K::KIND;
     let directory = read(&target.specdir)?;
     let entry = entry(&directory, kind, namespace, name).with_context(|| format!("no {kind} '{name}' in the specs"))?;
+    ensure!(!entry.has_gaps, "{}: this document takes values; edit it by hand", entry.place(""));
     let mut object = entry.value.clone();
     object::edit(&mut object, edit)?;
     saving::finish(kind, &mut object)?;

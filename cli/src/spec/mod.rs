@@ -1,32 +1,39 @@
-//! Spec directories: read (`text`, `yaml`, `shape`, `directory`), check (`resolve`), decide (`plan`), write (`apply`).
+//! Spec directories: read (`text`, `yaml`, `values`, `shape`, `directory`), check (`resolve`), decide (`plan`),
+//! show (`diff`) or write (`apply`), and wait (`gate`).
 
 mod apply;
 mod changes;
+mod deploy;
+mod diff;
 mod directory;
 pub mod files;
+mod gate;
 mod plan;
 mod resolve;
 pub mod shape;
 mod text;
+pub mod values;
 pub mod yaml;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
+use deploy::{Apply, Selection};
+pub use diff::Differs;
 use directory::Directory;
 use plan::{Change, Scope};
+pub use plan::{NAME_ANNOTATION, UID_ANNOTATION};
 use resolve::{Placement, key};
 use serde_json::Value;
+use values::ValueFlags;
 
 use crate::args::example;
 use crate::cluster::gateway;
-use crate::code::INLINE_LIMIT;
 use crate::commands::verbs::List;
 use crate::json::Fields;
-use crate::kind::{Kind, KindExt};
+use crate::resource::Resource;
 use crate::session::Session;
 use crate::{output, table};
 
@@ -61,6 +68,9 @@ pub enum Command {
     /// Make the cluster match the files
     #[command(after_help = example("fissile spec apply -n staging --delete --wait"))]
     Apply(Apply),
+    /// Print the fields that an apply would change; exits with 1 if there are any, and with 2 on an error
+    #[command(after_help = example("fissile spec diff -n production --values production.yaml"))]
+    Diff(Selection),
     /// Print plain manifests for kubectl, Helm, kustomize or Argo CD; archives over 180 KiB are uploaded
     #[command(after_help = example("fissile spec render -n production"))]
     Render(Source),
@@ -97,42 +107,18 @@ pub struct Source {
     /// Put every object in the run's namespace, whatever its file says
     #[arg(long)]
     force_namespace: bool,
-}
-
-#[derive(Args)]
-#[command(mut_arg("force_namespace", |flag| flag.alias("force")))]
-pub struct Apply {
     #[command(flatten)]
-    source: Source,
-    /// Delete the deployment's objects that have left the files, in the namespaces that this run writes to
-    #[arg(long)]
-    delete: bool,
-    /// Wait for the packages' builds, and fail if one does
-    #[arg(long)]
-    wait: bool,
-    /// How long --wait waits
-    #[arg(long, default_value = "30m", value_parser = fissile_crds::duration::parse)]
-    timeout: Duration,
-    /// Apply again whenever a spec or a source file changes
-    #[arg(long)]
-    watch: bool,
-    /// Print what would change and what each archive holds, and write nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Take over objects that are not this deployment's
-    #[arg(long)]
-    allowconflicts: bool,
-    /// Label each object with the git commit of its file
-    #[arg(long)]
-    commitlabel: bool,
-    /// false lets objects refer to what is not in the specs
-    #[arg(long, default_value_t = true, action = clap::ArgAction::Set, value_name = "BOOL")]
-    validation: bool,
+    values: ValueFlags,
 }
 
 impl Source {
+    fn directory(&self, namespace: &str) -> Result<Directory> {
+        let filling = |defaults| self.values.filling(defaults, namespace);
+        Directory::read(&self.specdir, (&self.specignore, &self.values.files), filling)
+    }
+
     fn read(&self, session: &Session) -> Result<(Directory, Scope)> {
-        let mut directory = Directory::read(&self.specdir, &self.specignore)?;
+        let mut directory = self.directory(&session.namespace)?;
         directory.findings.report()?;
         let placement = Placement { namespace: &session.namespace, force: self.force_namespace };
         let movable = resolve::place(&mut directory, &placement);
@@ -143,7 +129,7 @@ impl Source {
     /// An object that names no namespace is printed without one, unless this run names one.
     async fn render(&self, session: &Session) -> Result<()> {
         let bundles = resolve::validate(&mut self.read(session)?.0, true)?;
-        let mut directory = Directory::read(&self.specdir, &self.specignore)?;
+        let mut directory = self.directory(&session.namespace)?;
         let named = session.named_namespace.as_ref().or(self.force_namespace.then_some(&session.namespace));
         resolve::place(
             &mut directory,
@@ -169,7 +155,7 @@ impl Source {
     }
 }
 
-fn scope_of(directory: &Directory, own_namespace: &str, movable: HashSet<(Kind, String)>) -> Scope {
+fn scope_of(directory: &Directory, own_namespace: &str, movable: HashSet<(Resource, String)>) -> Scope {
     let named = directory.objects.iter().map(|(_, entry)| entry.value.namespace());
     let namespaces: BTreeSet<_> = named.chain([own_namespace]).map(str::to_owned).collect();
     Scope {
@@ -181,78 +167,12 @@ fn scope_of(directory: &Directory, own_namespace: &str, movable: HashSet<(Kind, 
     }
 }
 
-fn objects(directory: Directory) -> Vec<(Kind, Value)> {
+fn objects(directory: Directory) -> Vec<(Resource, Value)> {
     directory.objects.into_iter().map(|(kind, entry)| (kind, entry.value)).collect()
 }
 
-fn keys(wanted: &[(Kind, Value)]) -> HashSet<resolve::Key> {
+fn keys(wanted: &[(Resource, Value)]) -> HashSet<resolve::Key> {
     wanted.iter().map(|(kind, object)| key(*kind, object)).collect()
-}
-
-impl Apply {
-    async fn run(&self, session: &Session) -> Result<()> {
-        if !self.watch {
-            return self.once(session).await;
-        }
-        session.cluster().await?;
-        directory::files(&self.source.specdir, &self.source.specignore)?;
-        loop {
-            let watched = changes::Watched::now(&self.source.specdir, &self.source.specignore);
-            if let Err(error) = self.once(session).await {
-                output::error(&error);
-            }
-            note!("Watching files for changes...");
-            watched.changed().await;
-            note!("Noticed a file change, reapplying specs...");
-        }
-    }
-
-    async fn once(&self, session: &Session) -> Result<()> {
-        let (mut directory, scope) = self.source.read(session)?;
-        if self.delete {
-            ensure!(!scope.uid.is_empty(), "--delete needs a DeploymentConfig with a uid; make one with 'spec init'");
-            let misspelt = directory.suspects.join("\n");
-            ensure!(misspelt.is_empty(), "{misspelt}\nIf that is a typing error, --delete would delete the object.");
-        } else if scope.uid.is_empty() {
-            warning!("no DeploymentConfig marks these objects as this directory's; make one with 'spec init'");
-        }
-        if self.commitlabel {
-            changes::label_with_commit(&self.source.specdir, &mut directory)?;
-        }
-        let bundles = resolve::validate(&mut directory, self.validation)?;
-        let (mut wanted, mut stored) = (objects(directory), BTreeSet::new());
-        for (kind, object) in &mut wanted {
-            scope.mark(*kind, object);
-            let names = resolve::insert_archives(object, &bundles, INLINE_LIMIT);
-            stored.extend(names.into_iter().map(|name| (object.namespace().to_owned(), name)));
-        }
-
-        let cluster = session.cluster().await?;
-        let live = apply::observe(cluster, &scope, &wanted).await?;
-        let mut changes = plan::writes(&scope, &wanted, &live, self.allowconflicts)?;
-        if self.delete {
-            let kept = keys(&wanted);
-            changes.extend(plan::deletes(&scope, &live, |key| !kept.contains(key)));
-        }
-        if self.dry_run {
-            for (name, bundle) in &bundles {
-                say!("archive {name} ({} bytes):\n  {}", bundle.size, bundle.entries.join("\n  "));
-            }
-            apply::batches(&changes).for_each(|batch| apply::print_summary(&Vec::from_iter(batch), "would be "));
-        } else {
-            apply::upload(cluster, &stored, &bundles, &live).await?;
-            apply::execute(cluster, &changes, |done| apply::print_summary(done, "")).await?;
-        }
-        if changes.is_empty() {
-            say!("Everything up to date.");
-        }
-        if self.dry_run {
-            say!("(dry run - no changes made)");
-        } else if self.wait {
-            apply::wait_for_builds(cluster, &wanted, self.timeout).await?;
-        }
-        Ok(())
-    }
 }
 
 impl Command {
@@ -265,13 +185,14 @@ impl Command {
                 Ok(())
             }
             Self::Apply(apply) => apply.run(session).await,
+            Self::Diff(selection) => selection.diff(session).await,
             Self::Render(source) => source.render(session).await,
             Self::List { source, deployid, list } => {
                 let (cluster, mut scope) = (session.cluster().await?, source.read(session)?.1);
                 scope.uid = deployid.unwrap_or(scope.uid);
                 let mut owned = Vec::new();
                 if list.all_namespaces {
-                    for kind in Kind::in_specs() {
+                    for kind in Resource::in_specs() {
                         let objects = cluster.list(kind, None).await?.into_iter();
                         owned.extend(objects.filter(|object| scope.has_marked(object)).map(|object| (kind, object)));
                     }
@@ -304,13 +225,20 @@ fn print_deleted(changes: &[&Change<'_>]) {
     }
 }
 
-fn print_by_kind(objects: Vec<(Kind, Value)>, format: table::Format) -> Result<()> {
+fn print_by_kind(objects: Vec<(Resource, Value)>, format: table::Format) -> Result<()> {
     if !matches!(format, table::Format::Table | table::Format::Wide) {
         return table::print(objects.into_iter().map(|(_, object)| object).collect(), format, |_| ());
     }
     for group in objects.chunk_by(|one, other| one.0 == other.0) {
-        say!("{}s:", group[0].0);
-        table::print_objects(group[0].0, group.iter().map(|(_, object)| object.clone()).collect(), format)?;
+        let (kind, objects) = (group[0].0, group.iter().map(|(_, object)| object));
+        say!("{kind}{}:", if kind.name().ends_with('s') { "es" } else { "s" });
+        match kind.own() {
+            Some(kind) => table::print_objects(kind, objects.cloned().collect(), format)?,
+            None => table::print_rows(
+                &["NAME", "NAMESPACE"],
+                objects.map(|it| vec![it.name().into(), it.namespace().into()]).collect(),
+            ),
+        }
         say!("");
     }
     Ok(())

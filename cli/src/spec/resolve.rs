@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
-use fissile_crds::TimeTrigger;
 use fissile_crds::schedule::Schedule;
+use fissile_crds::{MessageQueueTrigger, TimeTrigger};
 use serde_json::{Value, json};
 
 use super::ARCHIVE_SCHEME;
@@ -12,14 +12,16 @@ use super::directory::{Directory, Entry, Findings};
 use crate::code::{Bundle, SingleFile};
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
+use crate::resource::Resource;
+use crate::{metadata, object};
 
 const ARCHIVE_FIELDS: [&str; 2] = ["spec.deployment", "spec.source"];
 
 /// Kind, namespace and name.
-pub type Key = (Kind, String, String);
+pub type Key = (Resource, String, String);
 
-pub fn key(kind: Kind, object: &Value) -> Key {
-    (kind, object.namespace().to_owned(), object.name().to_owned())
+pub fn key(kind: impl Into<Resource>, object: &Value) -> Key {
+    (kind.into(), object.namespace().to_owned(), object.name().to_owned())
 }
 
 pub struct Placement<'a> {
@@ -30,13 +32,17 @@ pub struct Placement<'a> {
 }
 
 /// Gives every object and reference its namespace. Returns the kinds and names of those that had named none.
-pub fn place(directory: &mut Directory, placement: &Placement) -> HashSet<(Kind, String)> {
+pub fn place(directory: &mut Directory, placement: &Placement) -> HashSet<(Resource, String)> {
     let mut movable = HashSet::new();
     for (kind, entry) in &mut directory.objects {
         if placement.force || entry.value.namespace().is_empty() {
             movable.insert((*kind, entry.value.name().to_owned()));
         }
-        kind.fill_namespaces(&mut entry.value, placement.namespace, placement.force);
+        if let Some(kind) = kind.own() {
+            kind.fill_namespaces(&mut entry.value, placement.namespace, placement.force);
+        } else if !placement.namespace.is_empty() && (placement.force || entry.value.namespace().is_empty()) {
+            entry.value.set("metadata.namespace", placement.namespace);
+        }
     }
     movable
 }
@@ -57,17 +63,21 @@ pub fn validate(directory: &mut Directory, references: bool) -> Result<BTreeMap<
     if references {
         check_references(directory, &known, &mut findings);
     }
+    check_queues(directory, &mut findings);
     let bundles = build_archives(directory, &mut findings);
     findings.report().map(|()| bundles)
 }
 
-fn check_object(kind: Kind, entry: &Entry, findings: &mut Findings) {
+fn check_object(kind: Resource, entry: &Entry, findings: &mut Findings) {
     let object = &entry.value;
+    let Some(kind) = kind.own() else {
+        return findings.errors.extend(metadata::problems(object).iter().map(|it| entry.about(&it.field, &it.message)));
+    };
     findings.errors.extend(kind.problems(object).iter().map(|it| entry.about(&it.field, &it.message)));
     let unsupported = kind.parse(object).map(|typed| typed.unsupported()).unwrap_or_default();
     findings.warnings.extend(unsupported.iter().map(|it| entry.about(&it.field, &it.message)));
     if kind == Kind::TimeTrigger
-        && let Ok(timer) = crate::object::read::<TimeTrigger>(object)
+        && let Ok(timer) = object::read::<TimeTrigger>(object)
         && let Err(error) = Schedule::parse(&timer.spec.cron)
     {
         findings.errors.push(entry.about("spec.cron", error));
@@ -77,9 +87,10 @@ fn check_object(kind: Kind, entry: &Entry, findings: &mut Findings) {
 fn check_references(directory: &Directory, known: &HashMap<Key, &Entry>, findings: &mut Findings) {
     let mut referred = HashSet::new();
     for (kind, entry) in &directory.objects {
+        let Some(kind) = kind.own() else { continue };
         for reference in kind.references(&entry.value).into_iter().filter(|it| !it.field.is_empty()) {
             let namespace = entry.value.namespace();
-            let target = (reference.kind, namespace.to_owned(), reference.name.clone());
+            let target = (reference.kind.into(), namespace.to_owned(), reference.name.clone());
             let is_known = known.contains_key(&target);
             let is_first = referred.insert(target);
             let message = entry.about(
@@ -94,6 +105,7 @@ fn check_references(directory: &Directory, known: &HashMap<Key, &Entry>, finding
             match reference.kind {
                 _ if is_known => {}
                 Kind::Environment => findings.warnings.extend(is_first.then_some(message)),
+                _ if matches!(kind, Kind::FunctionAlias | Kind::CanaryConfig) => findings.warnings.push(message),
                 _ => findings.errors.push(message),
             }
         }
@@ -101,6 +113,24 @@ fn check_references(directory: &Directory, known: &HashMap<Key, &Entry>, finding
     for (kind, entry) in &directory.objects {
         if *kind == Kind::Package && !referred.contains(&key(*kind, &entry.value)) {
             findings.warnings.push(format!("{}: no function uses Package '{}'", entry.place(""), entry.value.name()));
+        }
+    }
+}
+
+/// Admission says the same of the triggers that are in the cluster already.
+fn check_queues(directory: &Directory, findings: &mut Findings) {
+    let entries =
+        directory.objects.iter().filter(|(kind, _)| *kind == Kind::MessageQueueTrigger).map(|(_, entry)| entry);
+    let triggers: Vec<(_, MessageQueueTrigger)> =
+        entries.filter_map(|it| Some((it, object::read(&it.value).ok()?))).collect();
+    let name = |entry: &Entry| format!("{}/{}", entry.value.namespace(), entry.value.name());
+    for (index, (entry, trigger)) in triggers.iter().enumerate() {
+        let shares = |other: &MessageQueueTrigger| {
+            other.metadata.namespace != trigger.metadata.namespace && trigger.may_share_queue_with(other)
+        };
+        if let Some((other, _)) = triggers[..index].iter().find(|(_, other)| shares(other)) {
+            let message = format!("MessageQueueTriggers {} and {} would read the same queue", name(entry), name(other));
+            findings.warnings.push(entry.about("spec.topic", message));
         }
     }
 }

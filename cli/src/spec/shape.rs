@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use base64::prelude::*;
 use serde_json::{Map, Value, json};
 
+use super::values::{self, Filling};
 use super::yaml::{Fault, Member, Node, Shape};
 use crate::json::Fields;
 use crate::kind::{API_VERSION, Kind, KindExt};
@@ -31,15 +32,35 @@ pub static METADATA: LazyLock<Value> = LazyLock::new(|| {
 });
 
 /// What was noticed while one document was read.
-#[derive(Default)]
-pub struct Reading {
+pub struct Reading<'a> {
+    filling: &'a Filling,
+    /// Whether a number or a switch still waits for its value.
+    pub has_gaps: bool,
     pub errors: Vec<Fault>,
     pub warnings: Vec<Fault>,
     /// By paths such as `spec.secrets[0].name`.
     pub lines: HashMap<String, usize>,
 }
 
-impl Reading {
+impl<'a> Reading<'a> {
+    pub fn new(filling: &'a Filling) -> Self {
+        Self { filling, has_gaps: false, errors: Vec::new(), warnings: Vec::new(), lines: HashMap::new() }
+    }
+
+    pub fn config_map(&mut self, root: &Node) -> Value {
+        let map_of = |values: Value| json!({"type": "object", "additionalProperties": values});
+        let (text, switch) = (json!({"type": "string"}), json!({"type": "boolean"}));
+        let (data, bytes) = (map_of(text.clone()), map_of(json!({"type": "string", "format": "byte"})));
+        let head = [("apiVersion", &text), ("kind", &text), ("metadata", &*METADATA)];
+        let content = [("data", &data), ("binaryData", &bytes), ("immutable", &switch)];
+        let mut object = self.record(root, &[head, content].concat(), &["metadata"]);
+        // The API server keeps no empty map.
+        crate::json::members(&mut object).retain(|_, field| *field != json!({}));
+        object.set("apiVersion", "v1");
+        object.set("kind", "ConfigMap");
+        object
+    }
+
     pub fn object(&mut self, kind: Kind, root: &Node) -> Value {
         let text = json!({"type": "string"});
         let parts = [("apiVersion", &text), ("kind", &text), ("metadata", &*METADATA), ("spec", kind.schema())];
@@ -56,7 +77,28 @@ impl Reading {
         self.fields(members, keys, required, "")
     }
 
+    /// Values are filled into the tree and not into the file's text, so that none can change its structure.
     fn value(&mut self, node: &Node, schema: &Value, path: &str) -> Value {
+        match (node.text().filter(|text| text.contains("${")), self.filling) {
+            (Some(text), Filling::With(values)) => match values::fill(text, values) {
+                Ok(filled) if schema.text("type").is_empty() && schema["x-kubernetes-int-or-string"] != true => {
+                    filled.into()
+                }
+                Ok(filled) => self.typed(&node.with_text(filled.into_owned()), schema, path),
+                Err(why) => {
+                    self.errors.push(Fault::new(node.line, format!("{path}: {why}")));
+                    Value::Null
+                }
+            },
+            (Some(text), Filling::Deferred) if ["integer", "boolean"].contains(&schema.text("type")) => {
+                self.has_gaps = true;
+                text.into()
+            }
+            _ => self.typed(node, schema, path),
+        }
+    }
+
+    fn typed(&mut self, node: &Node, schema: &Value, path: &str) -> Value {
         let is_either = schema["x-kubernetes-int-or-string"] == true;
         match (&node.shape, schema.text("type")) {
             (Shape::Null, _) => Value::Null,

@@ -5,7 +5,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::plan::{Live, Verb};
+use super::values::{Filling, Values};
 use super::*;
+use crate::kind::{Kind, KindExt};
 
 const SHOP: &str = "\
 kind: Package
@@ -167,7 +169,7 @@ fn nesting_and_aliases_have_limits() {
     assert!(refusal(&format!("a0: &a0 x\n{}", chain("_, _, _, _"))).contains("with its aliases"));
 }
 
-fn run(text: &str, namespace: &str) -> (Scope, Vec<(Kind, Value)>) {
+fn run(text: &str, namespace: &str) -> (Scope, Vec<(Resource, Value)>) {
     let mut directory = read(text);
     let movable = resolve::place(&mut directory, &Placement { namespace, force: false });
     let scope = Scope { name: "shop".into(), uid: "1".into(), ..scope_of(&directory, namespace, movable) };
@@ -176,10 +178,10 @@ fn run(text: &str, namespace: &str) -> (Scope, Vec<(Kind, Value)>) {
     (scope, wanted)
 }
 
-fn applied(wanted: &[(Kind, Value)]) -> Live {
-    let stored = |(kind, object): &(Kind, Value)| {
+fn applied(wanted: &[(Resource, Value)]) -> Live {
+    let stored = |(kind, object): &(Resource, Value)| {
         let mut object = object.clone();
-        shape::add_defaults(object.entry("spec"), kind.schema());
+        shape::add_defaults(object.entry("spec"), kind.own().unwrap().schema());
         (key(*kind, &object), object)
     };
     wanted.iter().map(stored).collect()
@@ -201,7 +203,7 @@ fn a_second_apply_writes_only_what_differs() {
 
     live.get_mut(&function).unwrap().set("spec.onceOnly", true);
     live.remove(&key(Kind::Package, &wanted[0].1));
-    assert_eq!(verbs(&live), [(Verb::Create, Kind::Package), (Verb::Update, Kind::Function)]);
+    assert_eq!(verbs(&live), [(Verb::Create, Kind::Package.into()), (Verb::Update, Kind::Function.into())]);
 
     let (mut function, (_, without_note)) =
         (live[&function].clone(), run(&SHOP.replace("note: café 🛒", ""), "default"));
@@ -256,6 +258,62 @@ fn a_run_for_staging_spares_production_even_if_one_file_names_it() {
     }
 }
 
+fn filled(text: &str, values: &[(&str, &str)]) -> Directory {
+    let values: Values = values.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+    let mut directory = Directory { filling: Filling::With(values), ..Directory::default() };
+    directory.add_file(Path::new("a.yaml"), text);
+    directory
+}
+
+#[test]
+fn a_value_stays_one_value_whatever_it_holds() {
+    let text = SHOP.replace("{note: café 🛒}", "\n    note: ${note}").replace("Pod: 2", "Pod: ${slots}");
+    for note in ["a\nspec: {}", "{b: c}", "[1]", "null", "", "${slots}", "'\" #"] {
+        let directory = filled(&text, &[("note", note), ("slots", "4")]);
+        assert_eq!(directory.findings.errors, [""; 0]);
+        let function = &directory.objects[1].1.value;
+        assert_eq!(
+            (function.at("metadata.annotations.note"), function.at("spec.requestsPerPod")),
+            (&json!(note), &json!(4))
+        );
+    }
+    let missing = filled(&text, &[("slots", "4")]).findings.errors;
+    assert!(missing[0].starts_with("a.yaml:12: metadata.annotations.note: ${note} has no value"), "{missing:?}");
+    assert_eq!(values(SHOP.replace("café 🛒", "'${x} $${x}'"))[1].at("metadata.annotations.note"), "${x} $${x}");
+}
+
+#[test]
+fn a_config_map_is_taken_over_only_while_it_is_as_the_files_say() {
+    let (scope, wanted) =
+        run("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {port: 80}\nbinaryData: {}", "n");
+    let writes = |port: &str| {
+        let present = json!({"metadata": {"namespace": "n", "name": "c"}, "data": {"port": port}});
+        plan::writes(&scope, &wanted, &[(key(Resource::ConfigMap, &present), present)].into(), false).map(|it| it.len())
+    };
+    assert_eq!(writes("80").unwrap(), 1);
+    assert!(writes("81").is_err());
+    assert!(read("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\nsops: {}").objects.is_empty());
+}
+
+#[test]
+fn an_apply_does_not_put_back_the_weights_that_its_canary_has_moved() {
+    let route = |weights| {
+        format!(
+            "kind: HTTPTrigger\nmetadata: {{name: r}}\nspec: {{relativeurl: /, functionref: {{functionweights: {weights}}}}}"
+        )
+    };
+    let canary = "\n---\nkind: CanaryConfig\nmetadata: {name: c}\nspec: {trigger: r, newfunction: b, oldfunction: a}";
+    let live = applied(&run(&(route("{a: 60, b: 40}") + canary), "n").1);
+    let weights = |text: String| {
+        let mut wanted = run(&text, "n").1;
+        plan::keep_canary_weights(&mut wanted, &live).unwrap();
+        wanted[0].1.at("spec.functionref.functionweights").clone()
+    };
+    assert_eq!(weights(route("{a: 100, b: 0}") + canary), json!({"a": 60, "b": 40}));
+    assert_eq!(weights(route("{b: 100, c: 0}") + canary), json!({"b": 100, "c": 0}));
+    assert_eq!(weights(route("{a: 100, b: 0}")), json!({"a": 100, "b": 0}));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 
@@ -265,7 +323,7 @@ proptest! {
         bytes.splice(at..(at + cut).min(SHOP.len()), insert.bytes());
         let directory = read(bytes);
         for (kind, entry) in &directory.objects {
-            prop_assert!(kind.parse(&entry.value).is_ok() || !directory.findings.errors.is_empty());
+            prop_assert!(kind.own().unwrap().parse(&entry.value).is_ok() || !directory.findings.errors.is_empty());
         }
     }
 

@@ -71,6 +71,12 @@ impl Node {
         }
     }
 
+    /// The same scalar, had it been written so.
+    pub fn with_text(&self, text: String) -> Self {
+        let is_plain = matches!(self.shape, Shape::Scalar { is_plain: true, .. });
+        Self { shape: Shape::Scalar { text, is_plain }, ..*self }
+    }
+
     pub fn text(&self) -> Option<&str> {
         if let Shape::Scalar { text, .. } = &self.shape { Some(text) } else { None }
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use fissile_crds::conditions::READY;
 use fissile_crds::{
-    CanaryConfig, DataReference, Environment, Function, HttpTrigger, Kind, KubernetesWatchTrigger, MessageQueueTrigger,
-    Object, Package, TimeTrigger,
+    CanaryConfig, DataReference, Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger, Kind,
+    KubernetesWatchTrigger, MessageQueueTrigger, Object, Package, TimeTrigger,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde_json::Value;
@@ -29,6 +29,8 @@ pub fn print(kind: Kind, documents: &[Value], wide: bool) {
         Kind::Environment => print_table(environment(), documents, wide),
         Kind::Package => print_table(package(), documents, wide),
         Kind::Function => print_table(function(), documents, wide),
+        Kind::FunctionVersion => print_table(version(), documents, wide),
+        Kind::FunctionAlias => print_table(alias(), documents, wide),
         Kind::HttpTrigger => print_table(route(), documents, wide),
         Kind::KubernetesWatchTrigger => print_table(watch(), documents, wide),
         Kind::TimeTrigger => print_table(timer(), documents, wide),
@@ -122,6 +124,30 @@ fn function() -> Vec<Column<Function>> {
     ]
 }
 
+fn version() -> Vec<Column<FunctionVersion>> {
+    vec![
+        Name,
+        Own("FUNCTION", |it| it.spec.function_name.clone()),
+        Own("DIGEST", |it| it.spec.package_digest.clone()),
+        Ready,
+        Namespace,
+    ]
+}
+
+fn alias() -> Vec<Column<FunctionAlias>> {
+    vec![
+        Own("NAME", |it| it.alias_name().to_owned()),
+        Own("FUNCTION", |it| it.spec.function_name.clone()),
+        Own("VERSION", |it| it.spec.version.clone()),
+        Own("PACKAGE-DIGEST", |it| it.spec.package_digest.clone()),
+        Own("WEIGHT", |it| optional(it.spec.weight)),
+        Own("SECONDARY-VERSION", |it| it.spec.secondary_version.clone()),
+        Own("RESOLVED-VERSION", |it| optional(it.status.as_ref().map(|status| &status.resolved_version))),
+        Ready,
+        Namespace,
+    ]
+}
+
 fn route() -> Vec<Column<HttpTrigger>> {
     vec![
         Name,
@@ -146,7 +172,7 @@ fn watch() -> Vec<Column<KubernetesWatchTrigger>> {
         Namespace,
         Own("OBJTYPE", |it| it.spec.r#type.clone()),
         Own("LABELS", KubernetesWatchTrigger::label_selector),
-        Own("FUNCTION_NAME", |it| it.spec.functionref.name.clone()),
+        Own("FUNCTION_NAME", |it| it.spec.functionref.qualified_name()),
         Ready,
     ]
 }
@@ -155,7 +181,7 @@ fn timer() -> Vec<Column<TimeTrigger>> {
     vec![
         Name,
         Own("CRON", |it| it.spec.cron.clone()),
-        Own("FUNCTION_NAME", |it| it.spec.functionref.name.clone()),
+        Own("FUNCTION_NAME", |it| it.spec.functionref.qualified_name()),
         Own("METHOD", |it| it.spec.method.clone()),
         Own("SUBPATH", |it| it.spec.subpath.clone()),
         Ready,
@@ -166,7 +192,7 @@ fn timer() -> Vec<Column<TimeTrigger>> {
 fn queue() -> Vec<Column<MessageQueueTrigger>> {
     vec![
         Name,
-        Own("FUNCTION_NAME", |it| it.spec.functionref.name.clone()),
+        Own("FUNCTION_NAME", |it| it.spec.functionref.qualified_name()),
         Own("MESSAGE_QUEUE_TYPE", |it| it.spec.message_queue_type.clone()),
         Own("TOPIC", |it| it.spec.topic.clone()),
         Own("RESPONSE_TOPIC", |it| it.spec.resp_topic.clone()),
@@ -206,7 +232,7 @@ fn targets(route: &HttpTrigger) -> String {
     let reference = &route.spec.functionref;
     match reference.name.as_str() {
         "" => joined(reference.functionweights.iter().map(|(name, weight)| format!("{name}:{weight}"))),
-        name => name.to_owned(),
+        _ => reference.qualified_name(),
     }
 }
 

@@ -13,6 +13,8 @@ operator:
         - environments
         - packages
         - functions
+        - functionversions
+        - functionaliases
         - httptriggers
         - timetriggers
         - kuberneteswatchtriggers
@@ -25,6 +27,8 @@ operator:
         - environments/status
         - packages/status
         - functions/status
+        - functionversions/status
+        - functionaliases/status
         - httptriggers/status
         - timetriggers/status
         - kuberneteswatchtriggers/status
@@ -36,6 +40,18 @@ operator:
       resources: [packages]
       verbs: [create, patch, delete]
       reason: Keeps a Package for each Function that carries its code inline.
+    - apiGroups: [fission.io]
+      resources: [functionversions]
+      verbs: [create, delete]
+      reason: Publishes and collects the versions of a Function that has `versioning`.
+    - apiGroups: [fission.io]
+      resources: [functionaliases]
+      verbs: [patch]
+      reason: Labels an alias, and makes its Function its owner.
+    - apiGroups: [apps]
+      resources: [controllerrevisions]
+      verbs: [get, create, delete]
+      reason: Records the releases that a Function can fall back on or be rolled back to.
     - apiGroups: [fission.io]
       resources: [httptriggers]
       verbs: [patch]
@@ -142,7 +158,7 @@ operator:
 router:
   served:
     - apiGroups: [fission.io]
-      resources: [functions, httptriggers]
+      resources: [functions, functionversions, functionaliases, httptriggers]
       verbs: [list, watch]
       reason: Builds its route table.
   cluster:

@@ -14,6 +14,8 @@ rules:
   - environments
   - packages
   - functions
+  - functionversions
+  - functionaliases
   - httptriggers
   - timetriggers
   - kuberneteswatchtriggers

@@ -8,7 +8,7 @@ metadata:
     description: Serverless functions on Kubernetes, with Fission's API
     operatorframework.io/suggested-namespace: fission
     containerImage: localhost/fissile:dev
-    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io", "functionaliases.fission.io", "workflows.fission.io"]'
+    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io", "workflows.fission.io"]'
     alm-examples: |-
       [
         {
@@ -195,13 +195,13 @@ spec:
       specDescriptors:
       - path: trigger
         displayName: Route
-        description: An HTTPTrigger with function-weights.
+        description: An HTTPTrigger with function-weights, or one that calls an alias.
       - path: oldfunction
         displayName: Old function
-        description: The Function that loses weight, and gets it all back on failure.
+        description: The Function or version that loses weight, and gets it all back on failure.
       - path: newfunction
         displayName: New function
-        description: The Function that gains weight.
+        description: The Function, or with an alias the version, that gains weight.
       statusDescriptors:
       - path: conditions
         displayName: Conditions
@@ -243,7 +243,26 @@ spec:
       version: v1
       kind: FunctionAlias
       displayName: FunctionAlias
-      description: Not served. It exists so that Fission's command line can list it.
+      description: Where the alias should lead. Calls follow its status, which changes once the new version has loaded.
+      specDescriptors:
+      - path: functionName
+        displayName: Function
+        description: Function
+      - path: version
+        displayName: Version
+        description: The whole name of a FunctionVersion.
+      - path: secondaryVersion
+        displayName: Secondary version
+        description: The version that gets the other calls.
+      - path: weight
+        displayName: Weight
+        description: The percentage of the calls that the primary version gets. Default 100.
+      statusDescriptors:
+      - path: conditions
+        displayName: Conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+        description: Conditions
     - name: functions.fission.io
       version: v1
       kind: Function
@@ -273,6 +292,24 @@ spec:
       - path: revision
         displayName: Revision
         description: 'The revision that calls reach: a hash of the code, entry point, pod template and mounted data.'
+    - name: functionversions.fission.io
+      version: v1
+      kind: FunctionVersion
+      displayName: FunctionVersion
+      description: What was published. It cannot be changed.
+      specDescriptors:
+      - path: functionName
+        displayName: Function
+        description: Function
+      - path: packageDigest
+        displayName: Digest
+        description: '"sha256:" and the checksum of the code.'
+      statusDescriptors:
+      - path: conditions
+        displayName: Conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+        description: Conditions
     - name: httptriggers.fission.io
       version: v1
       kind: HTTPTrigger
@@ -419,6 +456,8 @@ spec:
       - environments
       - packages
       - functions
+      - functionversions
+      - functionaliases
       - httptriggers
       - timetriggers
       - messagequeuetriggers
@@ -432,6 +471,7 @@ spec:
       resources:
       - environments
       - packages
+      - functionversions
   - type: ValidatingAdmissionWebhook
     generateName: watches.fission.io
     deploymentName: operator
@@ -465,6 +505,8 @@ spec:
           - environments
           - packages
           - functions
+          - functionversions
+          - functionaliases
           - httptriggers
           - timetriggers
           - kuberneteswatchtriggers
@@ -480,6 +522,8 @@ spec:
           - environments/status
           - packages/status
           - functions/status
+          - functionversions/status
+          - functionaliases/status
           - httptriggers/status
           - timetriggers/status
           - kuberneteswatchtriggers/status
@@ -494,6 +538,27 @@ spec:
           verbs:
           - create
           - patch
+          - delete
+        - apiGroups:
+          - fission.io
+          resources:
+          - functionversions
+          verbs:
+          - create
+          - delete
+        - apiGroups:
+          - fission.io
+          resources:
+          - functionaliases
+          verbs:
+          - patch
+        - apiGroups:
+          - apps
+          resources:
+          - controllerrevisions
+          verbs:
+          - get
+          - create
           - delete
         - apiGroups:
           - fission.io
@@ -630,6 +695,8 @@ spec:
           - fission.io
           resources:
           - functions
+          - functionversions
+          - functionaliases
           - httptriggers
           verbs:
           - list

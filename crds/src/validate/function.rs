@@ -43,7 +43,6 @@ impl Validate for Function {
         };
         let code_is_elsewhere = "the Package or image that the Function names runs instead; remove one of the two";
         unserved([
-            ("spec.versioning", spec.versioning.is_some(), "no versions are kept"),
             ("spec.invocation", spec.invocation.is_some(), "every call is synchronous"),
             ("spec.state", spec.state.is_some(), "there is no state API"),
             ("spec.tool", spec.tool.is_some(), "functions are not offered as MCP tools"),
@@ -205,6 +204,10 @@ impl Report<'_> {
         self.not_negative("spec.concurrency", spec.concurrency);
         self.not_negative("spec.requestsPerPod", spec.requests_per_pod);
         self.not_negative("spec.retainPods", spec.retain_pods);
+        if let Some(versioning) = &spec.versioning {
+            self.one_of("spec.versioning.mode", &versioning.mode, &["auto", "manual"]);
+            self.within("spec.versioning.retain", versioning.retain.unwrap_or(1), 1..=i32::MAX);
+        }
         if let Some(streaming) = &spec.streaming {
             self.one_of("spec.streaming.protocol", &streaming.protocol, &["auto", "sse", "chunked", "websocket"]);
             self.not_negative("spec.streaming.idleTimeoutSeconds", streaming.idle_timeout_seconds);

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::names::{is_dns_name, is_host, is_key, is_token};
-use super::{Problem, Report, Validate, unserved, unserved_pin};
+use super::{Problem, Report, Validate, unserved};
 use crate::routes::{Methods, Route};
 use crate::{CorsConfig, HttpTrigger, IngressConfig, RouteConfig};
 
@@ -37,10 +37,8 @@ impl Validate for HttpTrigger {
     }
 
     fn unsupported(&self) -> Vec<Problem> {
-        let mut fields = unserved_pin(&self.spec.functionref);
         let effect = "every call is synchronous; remove the field";
-        fields.extend(unserved([("spec.invocationMode", self.spec.invocation_mode == "async", effect)]));
-        fields
+        unserved([("spec.invocationMode", self.spec.invocation_mode == "async", effect)])
     }
 }
 

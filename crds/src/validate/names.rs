@@ -1,7 +1,7 @@
 //! Names, hosts and references.
 
 use super::Report;
-use crate::FunctionReference;
+use crate::{FunctionReference, function_of_version};
 
 /// Names go into label values, which hold no more than this.
 pub const NAME_LIMIT: usize = 63;
@@ -110,6 +110,14 @@ impl Report<'_> {
         }
         if !reference.alias.is_empty() && !reference.version.is_empty() {
             self.add("spec.functionref.alias", "a reference cannot have both an alias and a version; remove one");
+        } else if reference.is_weighted() && reference.qualifier().is_some() {
+            self.add("spec.functionref.type", "an alias or a version belongs to one function; write \"name\"");
+        } else if !reference.version.is_empty() {
+            self.version_of("spec.functionref.version", &reference.version, &reference.name);
+        } else if function_of_version(&reference.alias) == Some(&reference.name) {
+            self.add("spec.functionref.alias", "it is the name of a version; put it in spec.functionref.version");
+        } else {
+            self.optional_object_name("spec.functionref.alias", &reference.alias);
         }
     }
 

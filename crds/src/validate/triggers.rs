@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::names::{is_key, is_label_value, is_object_name};
-use super::{Problem, Report, Validate, unserved, unserved_pin};
+use super::{Problem, Report, Validate, unserved};
 use crate::{CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, QueueType, TimeTrigger};
 
 const SERVED_QUEUES: &str = "kafka or nats-jetstream";
@@ -22,7 +22,7 @@ impl Validate for TimeTrigger {
     }
 
     fn unsupported(&self) -> Vec<Problem> {
-        unserved_pin(&self.spec.functionref)
+        Vec::new()
     }
 }
 
@@ -54,7 +54,7 @@ impl Validate for KubernetesWatchTrigger {
     }
 
     fn unsupported(&self) -> Vec<Problem> {
-        unserved_pin(&self.spec.functionref)
+        Vec::new()
     }
 }
 
@@ -98,16 +98,14 @@ impl Validate for MessageQueueTrigger {
         let no_connector = "the operator consumes the queue itself, with no connector pod";
         // `mqt create` writes KEDA's defaults unasked.
         let is_chosen = |value: Option<i32>, default| value.is_some_and(|value| value != default);
-        let mut fields = unserved_pin(&spec.functionref);
-        fields.extend(unserved([
+        unserved([
             ("spec.messageQueueType", UNSERVED_QUEUES.contains(&spec.message_queue_type.as_str()), &no_broker),
             ("spec.pollingInterval", is_chosen(spec.polling_interval, 30), no_connector),
             ("spec.cooldownPeriod", is_chosen(spec.cooldown_period, 300), no_connector),
             ("spec.minReplicaCount", is_chosen(spec.min_replica_count, 0), no_connector),
             ("spec.maxReplicaCount", is_chosen(spec.max_replica_count, 100), no_connector),
             ("spec.podspec", spec.podspec.is_some(), no_connector),
-        ]));
-        fields
+        ])
     }
 }
 

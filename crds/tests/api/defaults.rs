@@ -1,8 +1,6 @@
 use std::time::Duration;
 
-use fissile_crds::{
-    Code, Content, Environment, Function, FunctionReference, Origin, Package, Unresolved, Validate, Verdict, conditions,
-};
+use fissile_crds::{Code, Content, Environment, Function, Origin, Package, Validate, Verdict, conditions};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -54,18 +52,6 @@ fn code_with_a_wrong_checksum_never_loads() {
     let package: Package =
         object(json!({ "deployment": { "literal": "aGk=", "checksum": { "sum": "0".repeat(64) } } }));
     assert!(package.code().unwrap_err().message.contains("checksum"));
-}
-
-#[test]
-fn weights_are_picked_in_exact_proportion_and_a_weight_of_zero_needs_no_function() {
-    let weights = json!({ "type": "function-weights", "functionweights": { "a": 1, "b": 3, "gone": 0 } });
-    let reference: FunctionReference = serde_json::from_value(weights).unwrap();
-    let resolved = reference.resolve(|name| (name != "gone").then(|| name.to_owned())).unwrap();
-    assert_eq!((0..400).filter(|random| resolved.pick(*random) == "a").count(), 100);
-    assert_eq!(reference.resolve(|name| (name == "a").then_some(())), Err(Unresolved::NotFound("b".into())));
-
-    let pinned = FunctionReference { alias: "stable".into(), ..FunctionReference::named("a") };
-    assert_eq!(pinned.resolve(|_| Some(())), Err(Unresolved::Unsupported("alias")));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod routes;
 mod schema;
 mod tenants;
 mod validation;
+mod versions;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde::de::DeserializeOwned;

@@ -272,9 +272,7 @@ fn without_the_webhook_nothing_invalid_runs_and_only_new_watches_are_refused() {
 #[test]
 fn kinds_that_are_not_served_can_be_listed_and_not_created() {
     let namespace = Namespace::new("unserved");
-    for kind in ["Workflow", "FunctionAlias"] {
-        let refusal = namespace.try_apply(manifest::object(kind, "x", json!({}))).stderr;
-        assert!(refusal.contains(&format!("does not serve the kind {kind}")), "{refusal}");
-        assert!(namespace.list(kind, "").is_empty());
-    }
+    let refusal = namespace.try_apply(manifest::object("Workflow", "x", json!({}))).stderr;
+    assert!(refusal.contains("does not serve the kind Workflow"), "{refusal}");
+    assert!(namespace.list("Workflow", "").is_empty());
 }

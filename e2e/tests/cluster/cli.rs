@@ -3,8 +3,11 @@
 mod access;
 mod commands;
 mod distribution;
+mod releases;
 mod rest;
 mod specs;
+mod stages;
+mod versions;
 
 use std::fs;
 use std::path::PathBuf;
@@ -46,6 +49,11 @@ impl Desk {
 
     fn run(&self, line: &str) -> Outcome {
         run(&mut self.command(line))
+    }
+
+    /// Writes `main.py`, which answers with `text`.
+    fn answer_with(&self, text: &str) {
+        self.write("main.py", format!("def main(): return {text:?}"));
     }
 
     /// All that a terminal is sent.

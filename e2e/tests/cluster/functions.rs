@@ -1,6 +1,7 @@
 //! A function's pods: loading, change under traffic, scaling, and the platform's own faults.
 
 mod deployments;
+mod fallback;
 mod faults;
 mod life;
 mod loading;

@@ -2,13 +2,12 @@
 
 use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use fissile_crds::{FunctionReference, TriggerStatus, Unresolved, Validate, Verdict};
+use fissile_crds::{FunctionReference, TriggerStatus, Validate, Verdict};
 use fissile_kit::{Cache, Context, Key, Next, Queue};
 use futures::FutureExt;
 use k8s_openapi::jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 use tokio_util::{
@@ -32,7 +31,7 @@ const QUICK_STOP: Duration = Duration::from_millis(200);
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
 
 /// A kind of trigger.
-pub trait Trigger: Resource<DynamicType = ()> + Validate + DeserializeOwned + Send + Sync + 'static {
+pub trait Trigger: Resource<DynamicType = ()> + Validate + Send + Sync + 'static {
     const CONTROLLER: &str;
     /// Fission's condition for this kind's source.
     const CONDITION: &str;
@@ -119,6 +118,7 @@ pub struct Controller<K> {
 impl<K: Trigger> Controller<K> {
     pub async fn run(
         context: &Arc<Context>,
+        triggers: &Cache<K>,
         settings: &Arc<Settings>,
         transport: Arc<dyn Transport>,
         metrics: &Metrics,
@@ -130,7 +130,7 @@ impl<K: Trigger> Controller<K> {
             transport,
             metrics: metrics.clone(),
             threads: threads.clone(),
-            triggers: context.watch(),
+            triggers: triggers.clone(),
             queue: Queue::default(),
             tracked: Mutex::default(),
         });
@@ -162,6 +162,22 @@ impl<K: Trigger> Controller<K> {
             let [old, new] = [change.old, change.new].map(|it| Some(&it?.status.as_ref()?.revision));
             if old != new {
                 this.announce_revision(change.key);
+            }
+        });
+        let this = self.clone();
+        self.context.caches.versions.on_change(move |change| {
+            if let (None, Some(version)) | (Some(version), None) = (change.old, change.new) {
+                let function = change.key.sibling(&version.spec.function_name);
+                this.queue_users_of(&function, |trigger| Some(&trigger.function().name));
+            }
+        });
+        let this = self.clone();
+        self.context.caches.aliases.on_change(move |change| {
+            let [old, new] = [change.old, change.new].map(|alias| alias.map(|alias| alias.served()));
+            for alias in change.old.into_iter().chain(change.new).filter(|_| old != new) {
+                let function = change.key.sibling(&alias.spec.function_name);
+                this.queue_users_of(&function, |trigger| Some(&trigger.function().name));
+                this.announce_revision(&function);
             }
         });
         let this = self.clone();
@@ -254,10 +270,10 @@ impl<K: Trigger> Controller<K> {
             if leads { all.entry(key.clone()).or_insert_with(|| self.adopt(&trigger)) } else { all.get_mut(key)? };
 
         let caches = &self.context.caches;
-        let unresolved = trigger.function().resolve(|name| caches.functions.get(&key.sibling(name))).err();
-        // A missing function does not stop the task: its events wait for it.
+        let unresolved = trigger.function().resolve(&caches.callables(&key.namespace)).err();
+        // A missing function, alias or version does not stop the task: its events wait for it.
         let (missing, unusable) = match unresolved {
-            Some(missing @ Unresolved::NotFound(_)) => (Some(missing.into()), None),
+            Some(missing) if missing.is_missing_object() => (Some(missing.into()), None),
             other => (None, other.map(Verdict::from)),
         };
         let refusal = Verdict::from_problems(&trigger.validate()).or(unusable);

@@ -18,7 +18,6 @@ mod watch;
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_crds::{KubernetesWatchTrigger, MessageQueueTrigger, TimeTrigger};
 use fissile_delivery::Invoker;
 use fissile_kit::Context;
 use fissile_process::Backoff;
@@ -46,9 +45,9 @@ pub async fn run(context: Arc<Context>, settings: Settings, threads: Handle) -> 
     let router = Arc::new(Invoker::new(&context.settings.namespace, context.signer.clone())?);
     let settings = Arc::new(settings);
     tokio::join!(
-        Controller::<TimeTrigger>::run(&context, &settings, router.clone(), &metrics, &threads),
-        Controller::<KubernetesWatchTrigger>::run(&context, &settings, router.clone(), &metrics, &threads),
-        Controller::<MessageQueueTrigger>::run(&context, &settings, router.clone(), &metrics, &threads),
+        Controller::run(&context, &context.caches.time_triggers, &settings, router.clone(), &metrics, &threads),
+        Controller::run(&context, &context.caches.watch_triggers, &settings, router.clone(), &metrics, &threads),
+        Controller::run(&context, &context.caches.queue_triggers, &settings, router.clone(), &metrics, &threads),
     );
     Ok(())
 }

@@ -36,6 +36,7 @@ pub struct Allocator {
     pub metrics: Metrics,
     pub environments: Queue,
     pub functions: Queue,
+    pub versions: Queue,
     pub pods: Queue,
 }
 
@@ -57,6 +58,7 @@ impl Allocator {
             metrics,
             environments: Queue::default(),
             functions: Queue::default(),
+            versions: Queue::default(),
             pods: Queue::default(),
         }))
     }
@@ -153,6 +155,7 @@ impl Allocator {
                 }
             }
             Effect::Function(key) => self.functions.add_after(key, AFTER_THE_CALL),
+            Effect::Version(key) => self.versions.add_after(key, AFTER_THE_CALL),
             Effect::Environment { key, urgent: true } => self.environments.add(key),
             Effect::Environment { key, urgent: false } => self.environments.add_after(key, AFTER_THE_CALL),
             Effect::Pod { key, urgent: true } => self.pods.add(key),

@@ -2,9 +2,11 @@
 
 mod environment;
 mod function;
+mod history;
 mod network_policy;
 mod owned;
 mod pod;
+mod version;
 mod workload;
 
 use std::sync::Arc;
@@ -35,9 +37,12 @@ impl Controllers {
         resolver: &Arc<Resolver>,
         pods: Cache<PodView>,
     ) -> Arc<Self> {
+        let workload_owners = [allocator.functions.clone(), allocator.versions.clone()];
+        let egress = Queue::default();
+        let policy_owners = [&workload_owners[..], &[allocator.environments.clone(), egress.clone()]].concat();
         let (policies, workloads) = tokio::join!(
-            Owned::watch(context, &allocator.environments, |_: &NetworkPolicy| ()),
-            Workloads::watch(context, &allocator.functions),
+            Owned::watch(context, &policy_owners, |_: &NetworkPolicy| ()),
+            Workloads::watch(context, &workload_owners),
         );
         let controllers = Arc::new(Self {
             context: context.clone(),
@@ -47,7 +52,7 @@ impl Controllers {
             pods,
             policies,
             workloads,
-            egress: Queue::default(),
+            egress,
         });
         controllers.listen();
         controllers
@@ -58,6 +63,7 @@ impl Controllers {
         tokio::join!(
             self.control("environment", &allocator.environments, Self::reconcile_environment),
             self.control("function", &allocator.functions, Self::reconcile_function),
+            self.control("functionversion", &allocator.versions, Self::reconcile_version),
             self.control("pod", &allocator.pods, Self::reconcile_pod),
             self.control("egress", &self.egress, Self::reconcile_egress),
         );
@@ -75,17 +81,10 @@ impl Controllers {
         let (caches, allocator) = (&self.context.caches, &self.allocator);
         requeue_on_change(&caches.environments, &allocator.environments);
         requeue_on_change(&caches.functions, &allocator.functions);
+        requeue_on_change(&caches.versions, &allocator.versions);
         requeue_on_change(&self.pods, &allocator.pods);
         requeue_on_change(&caches.network_policies, &self.egress);
 
-        // A policy of ours may also belong to a Function, or to another policy.
-        let this = self.clone();
-        self.policies.on_change(move |change| {
-            if let Some(owner) = change.new.or(change.old).and_then(|policy| policy.owner.clone()) {
-                this.allocator.functions.add(owner.clone());
-                this.egress.add(owner);
-            }
-        });
         let this = self.clone();
         caches.environments.on_change(move |change| {
             if change.old.is_none() || change.new.is_none() {

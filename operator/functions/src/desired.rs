@@ -1,11 +1,13 @@
 //! What users' objects ask for, resolved into the terms that the fleet works in.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use fissile_crds::Verdict;
+use fissile_crds::{Function, Verdict};
 use fissile_kit::Key;
 use fissile_pods::Template;
 use fissile_wire::{Revision, agent::Load, link::HEARTBEAT};
+
+use crate::candidate::Candidate;
 
 /// A keyed hash of a pool's pod template, so pods of one pool are interchangeable.
 pub type PoolId = Arc<str>;
@@ -25,9 +27,39 @@ pub struct PoolSpec {
 pub struct Desired {
     /// The Function whose pods these are.
     pub key: Key,
-    pub generation: i64,
+    /// The FunctionVersion that they run. Without one, they run the Function's own spec.
+    pub version: Option<Key>,
+    pub observed: Observed,
     /// What to run, or why nothing new can be started.
     pub target: Result<Arc<Target>, Verdict>,
+    pub scale: Scale,
+    pub history: History,
+}
+
+/// Which state of the users' objects has been resolved.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observed {
+    pub generation: i64,
+    pub environment_generation: i64,
+    /// The resourceVersion of each.
+    pub config_maps: BTreeMap<String, String>,
+}
+
+/// How the target stands to the last release that loaded. A version has no history.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct History {
+    /// The name of that release's record, and its revision.
+    pub last_good: Option<(String, Revision)>,
+    /// What to record once the target has loaded, unless it is that release.
+    pub candidate: Option<Arc<Candidate>>,
+    pub fallback: Option<Arc<Fallback>>,
+}
+
+/// The last release that loaded, with today's Secrets and ConfigMaps.
+#[derive(Debug, PartialEq)]
+pub struct Fallback {
+    pub function: Function,
+    pub target: Arc<Target>,
     pub scale: Scale,
 }
 
@@ -44,10 +76,18 @@ pub struct Target {
 pub enum Supply {
     /// The Environment's pool.
     Pool(PoolId),
-    /// A pool for this function alone, because it sets variables or resources.
+    /// A pool that lasts as long as a target names it: that of a function with variables or resources, or that of an
+    /// Environment as it once was.
     OwnPool(Arc<PoolSpec>),
     /// A Deployment with this pod template.
     Deployment(Box<Template>),
+}
+
+impl Desired {
+    /// The newest revision's, and then the fallback's.
+    pub fn targets(&self) -> impl DoubleEndedIterator<Item = &Arc<Target>> {
+        self.target.iter().chain(self.history.fallback.as_ref().map(|fallback| &fallback.target))
+    }
 }
 
 impl Target {

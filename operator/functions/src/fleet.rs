@@ -53,6 +53,8 @@ pub enum Effect {
     TellRouter(RouterId, ToRouter),
     /// The function's [`Summary`] has changed.
     Function(Key),
+    /// That of a version has.
+    Version(Key),
     /// An Environment's pools have changed. It is `urgent` when calls wait for pods that nobody is making.
     Environment {
         key: Key,
@@ -170,28 +172,16 @@ impl Fleet {
         std::mem::take(&mut self.effects)
     }
 
-    /// `None` means that the Function has been deleted.
+    /// `None` means that the Function or the version has been deleted.
     fn desire(&mut self, id: &PodSetId, desired: Option<Desired>) {
-        let old = self.pod_set(id).desire(desired).and_then(|old| old.target.ok());
-        let new = self.pod_sets.get(id).and_then(PodSet::target).cloned();
-        if old == new {
-            return;
-        }
-        if let Some(old) = old
-            && let Some(pool) = old.pool().and_then(|pool| self.pools.get_mut(pool))
-        {
-            pool.pod_sets.remove(id);
-            if let Supply::OwnPool(spec) = &old.supply {
-                self.withdraw_pool(&spec.id);
-            }
-        }
-        if let Some(new) = new {
-            if let Supply::OwnPool(spec) = &new.supply {
-                self.offer_pool(spec.clone());
-            }
-            if let Some(pool) = new.pool() {
-                self.pool(pool).pod_sets.insert(id.clone());
-            }
+        // The newest comes last, so that its warm pod is kept where the fallback names the same pool.
+        let targets =
+            |desired: &Option<Desired>| Vec::from_iter(desired.iter().flat_map(|it| it.targets().rev()).cloned());
+        let new = targets(&desired);
+        let old = targets(&self.pod_set(id).desire(desired));
+        if old != new {
+            old.iter().for_each(|target| self.leave_pool(id, target));
+            new.iter().for_each(|target| self.join_pool(id, target));
         }
     }
 
@@ -246,15 +236,15 @@ impl Fleet {
         Some((pod_set.summary.clone()?, pod_set.desired.clone()?))
     }
 
-    /// The Secrets that the pods of the newest revision have as variables or volumes.
+    /// The Secrets that the pods of the newest revision and of the fallback have as variables or volumes.
     pub fn secret_sources(&self, pod_set: &PodSetId) -> SecretSources {
-        let target = self.pod_sets.get(pod_set).and_then(PodSet::target);
-        let template = target.and_then(|target| match &target.supply {
-            Supply::Pool(id) => Some(&self.pools.get(id)?.spec.as_ref()?.template),
+        let desired = self.pod_sets.get(pod_set).and_then(|pod_set| pod_set.desired.as_ref());
+        let templates = desired.into_iter().flat_map(Desired::targets).filter_map(|target| match &target.supply {
+            Supply::Pool(id) => Some(&self.pools.get(id)?.spec()?.template),
             Supply::OwnPool(pool) => Some(&pool.template),
             Supply::Deployment(template) => Some(template),
         });
-        template.map(|template| SecretSources::of_pod(&template.spec)).unwrap_or_default()
+        templates.fold(SecretSources::default(), |sources, template| sources.and_of_pod(&template.spec))
     }
 
     /// A pod or a router may name a pod set before its Function has been read, so any id has a record.

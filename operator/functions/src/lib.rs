@@ -11,6 +11,7 @@
 
 mod agents;
 mod allocator;
+mod candidate;
 mod controllers;
 mod desired;
 mod fleet;

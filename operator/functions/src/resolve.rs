@@ -1,31 +1,34 @@
-//! Keeps the fleet told of what Environments and Functions ask for. It runs on every replica, so
+//! Keeps the fleet told of what Environments, Functions and their versions ask for. It runs on every replica, so
 //! that any of them can load a pod without asking the API server.
 
+mod function;
 mod provisioned;
+mod subjects;
 mod target;
 mod values;
+mod version;
 
 use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
+    collections::HashMap,
+    sync::{Arc, Weak},
 };
 
-use fissile_crds::{Environment, Function, Validate, Verdict, conditions};
-use fissile_kit::{Cache, Context, Key, Next, Queue};
-use fissile_wire::{PodSetId, Uid};
-use futures::StreamExt;
+use fissile_crds::{Environment, Function, FunctionVersionSpec, Validate, Verdict};
+use fissile_kit::{Cache, Context, Key, Queue};
+use fissile_wire::PodSetId;
+use futures::{StreamExt, stream};
 use kube::ResourceExt;
 use parking_lot::Mutex;
 
 use self::{
-    target::{Dependencies, TargetBuilder},
+    subjects::{Subject, Subjects},
+    target::{CodeSource, Dependencies, Role, TargetBuilder},
     values::{Data, Values},
 };
 use crate::{
     allocator::Allocator,
-    desired::{Desired, PoolSpec},
+    desired::{PoolId, PoolSpec, Target},
     fleet::Fact,
-    obstacle::Obstacle,
 };
 
 const CONCURRENT_READS: usize = 8;
@@ -43,26 +46,19 @@ type Reference = (Kind, Key);
 /// An Environment and its pool, or why it has none.
 pub type ResolvedEnvironment = (Arc<Environment>, Result<Arc<PoolSpec>, Verdict>);
 
+/// The values of the Secrets and ConfigMaps that exist, among those that a function names.
+type DataByReference = HashMap<Reference, Arc<Data>>;
+
 pub struct Resolver {
     context: Arc<Context>,
     allocator: Arc<Allocator>,
-    queue: Queue,
+    functions: Queue,
+    versions: Queue,
     values: Values,
     environments: Mutex<HashMap<Key, ResolvedEnvironment>>,
-    functions: Mutex<Functions>,
-}
-
-#[derive(Default)]
-struct Functions {
-    known: HashMap<Key, Known>,
-    dependents: HashMap<Reference, HashSet<Key>>,
-}
-
-struct Known {
-    uid: Uid,
-    references: Vec<Reference>,
-    /// Keeps the values that it refers to in memory.
-    data: HashMap<Reference, Arc<Data>>,
+    /// The pools of Environments as they once were, held once however many versions and fallbacks name them.
+    former_pools: Mutex<HashMap<PoolId, Weak<PoolSpec>>>,
+    subjects: Mutex<Subjects>,
 }
 
 impl Resolver {
@@ -71,27 +67,30 @@ impl Resolver {
         let resolver = Arc::new(Self {
             context: context.clone(),
             allocator: allocator.clone(),
-            queue: Queue::default(),
+            functions: Queue::default(),
+            versions: Queue::default(),
             values: Values::default(),
             environments: Mutex::default(),
-            functions: Mutex::default(),
+            former_pools: Mutex::default(),
+            subjects: Mutex::default(),
         });
         resolver.listen();
-        let keys: Vec<_> = context.caches.functions.list().iter().map(|function| Key::of(&**function)).collect();
-        // A function that fails here is still in the queue, and is tried again from there.
-        futures::stream::iter(keys)
-            .map(|key| resolver.clone().resolve_function(key))
-            .buffer_unordered(CONCURRENT_READS)
-            .count()
-            .await;
+        // What fails here is still in its queue, and is tried again from there.
+        let functions = stream::iter(keys(&context.caches.functions));
+        functions.map(|key| resolver.clone().resolve_function(key)).buffer_unordered(CONCURRENT_READS).count().await;
+        let versions = stream::iter(keys(&context.caches.versions));
+        versions.map(|key| resolver.clone().resolve_version(key)).buffer_unordered(CONCURRENT_READS).count().await;
         resolver
     }
 
     pub async fn run(self: Arc<Self>) {
-        let resolver = self.clone();
-        self.context
-            .run_everywhere("resolver", self.queue.clone(), move |key| resolver.clone().resolve_function(key))
-            .await;
+        let (of_functions, of_versions) = (self.clone(), self.clone());
+        let resolve_function = move |key| of_functions.clone().resolve_function(key);
+        let resolve_version = move |key| of_versions.clone().resolve_version(key);
+        tokio::join!(
+            self.context.run_everywhere("resolver", self.functions.clone(), resolve_function),
+            self.context.run_everywhere("version-resolver", self.versions.clone(), resolve_version),
+        );
     }
 
     pub fn environment(&self, key: &Key) -> Option<ResolvedEnvironment> {
@@ -108,10 +107,12 @@ impl Resolver {
         });
         let resolver = self.clone();
         caches.functions.on_change(move |change| {
-            if !is_status_only(change.old, change.new) {
-                resolver.queue.add(change.key.clone());
+            let [old, new] = [change.old, change.new].map(|function| function?.history().last());
+            if !is_status_only(change.old, change.new) || old != new {
+                resolver.functions.add(change.key.clone());
             }
         });
+        self.listen_for_versions();
         self.follow_rules(&caches.namespaces, |key| &key.name);
         self.follow_rules(&caches.limit_ranges, |key| &key.namespace);
         self.follow_rules(&caches.quotas, |key| &key.namespace);
@@ -136,7 +137,10 @@ impl Resolver {
                 resolver.resolve_environment(&Key::of(&*environment));
             }
             for function in caches.functions.in_namespace(namespace) {
-                resolver.queue.add(Key::of(&*function));
+                resolver.functions.add(Key::of(&*function));
+            }
+            for version in caches.versions.in_namespace(namespace) {
+                resolver.versions.add(Key::of(&*version));
             }
         });
     }
@@ -147,13 +151,12 @@ impl Resolver {
     }
 
     fn wake_dependents(&self, kind: Kind, key: &Key) {
-        let functions = self.functions.lock();
-        functions
-            .dependents
-            .get(&(kind, key.clone()))
-            .into_iter()
-            .flatten()
-            .for_each(|function| self.queue.add(function.clone()));
+        for subject in self.subjects.lock().dependents(&(kind, key.clone())) {
+            match subject {
+                Subject::Function(key) => self.functions.add(key.clone()),
+                Subject::Version(key) => self.versions.add(key.clone()),
+            }
+        }
     }
 
     fn resolve_environment(&self, key: &Key) {
@@ -174,73 +177,59 @@ impl Resolver {
         self.wake_dependents(Kind::Environment, key);
     }
 
-    async fn resolve_function(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
-        let function = self.context.caches.functions.get(&key);
-        let is_new = self.track(&key, function.as_deref());
-        let Some(function) = function else { return Ok(Next::OnChange) };
-        let uid = Uid::from(function.uid().unwrap_or_default());
-        let pod_set = PodSetId::of_function(&uid);
-
-        let mut data = HashMap::new();
-        for (reference, _) in target::data_references(&function) {
-            data.extend(self.values.get(&self.context, &reference).await?.map(|values| (reference, values)));
-        }
-        let environment = function.environment_name().and_then(|name| self.environment(&key.sibling(name)));
-        let package = function.package_name().and_then(|name| self.context.caches.packages.get(&key.sibling(&name)));
-        // Another Package may happen to bear the name of the one that stands for inline code.
-        let package = package
-            .filter(|it| !function.has_inline_code() || it.owner_references().iter().any(|owner| *owner.uid == *uid));
-        let (provisioned, next_window) = provisioned::pods(&function, jiff::Timestamp::now());
-        let desired = Desired {
-            key: key.clone(),
-            generation: function.metadata.generation.unwrap_or_default(),
-            scale: target::scale(&function, environment.as_ref().map(|(environment, _)| &**environment), provisioned),
-            target: self
-                .builder(&key)
-                .target(&pod_set, &function, Dependencies { environment, package, data: &data })
-                .map(Arc::new),
-        };
-        if let Some(known) = self.functions.lock().known.get_mut(&key) {
-            known.data = data;
-        }
-        let failure = if is_new { earlier_failure(&pod_set, &function) } else { None };
-        self.allocator.tell_all([Fact::Desired(pod_set, desired)].into_iter().chain(failure));
-        self.allocator.functions.add(key);
-        Ok(next_window.into())
-    }
-
-    /// Notes what a function refers to, before any of it is read, so that no change is missed.
-    /// Returns whether the function is new to this replica.
-    fn track(&self, key: &Key, function: Option<&Function>) -> bool {
-        let mut functions = self.functions.lock();
-        let Functions { known, dependents } = &mut *functions;
-        let old = known.remove(key);
-        for reference in old.iter().flat_map(|old| &old.references) {
-            if dependents.get_mut(reference).is_some_and(|others| others.remove(key) && others.is_empty()) {
-                dependents.remove(reference);
+    /// Notes what a subject refers to, before any of it is read, so that no change is missed. `None` means that it
+    /// has been deleted. Returns whether it is new to this replica.
+    fn track(&self, subject: &Subject, now: Option<(&PodSetId, Vec<Reference>)>) -> bool {
+        let (is_new, replaced) = self.subjects.lock().track(subject, now);
+        if let Some(pod_set) = replaced {
+            self.allocator.tell(Fact::Deleted(pod_set));
+            if let Subject::Function(key) = subject {
+                self.allocator.metrics.forget_function(key);
             }
-        }
-        let uid = function.and_then(|function| function.metadata.uid.as_deref());
-        let (same, replaced) = match old {
-            Some(old) if Some(&*old.uid) == uid => (Some(old), None),
-            other => (None, other),
-        };
-        if let Some(replaced) = replaced {
-            self.allocator.tell(Fact::Deleted(PodSetId::of_function(&replaced.uid)));
-            self.allocator.metrics.forget_function(key);
-        }
-        let is_new = same.is_none();
-        if let Some((function, uid)) = function.zip(uid) {
-            let references = target::references(function);
-            for reference in &references {
-                dependents.entry(reference.clone()).or_default().insert(key.clone());
-            }
-            known.insert(
-                key.clone(),
-                Known { uid: uid.into(), references, data: same.map(|same| same.data).unwrap_or_default() },
-            );
         }
         is_new
+    }
+
+    async fn read_data(&self, function: &Function) -> anyhow::Result<DataByReference> {
+        let mut data = HashMap::new();
+        for (reference, _) in target::data_references(function) {
+            data.extend(self.values.get(&self.context, &reference).await?.map(|values| (reference, values)));
+        }
+        Ok(data)
+    }
+
+    /// The target of a function as it once was, and the Environment as it was then.
+    fn pinned_target(
+        &self,
+        pod_set: &PodSetId,
+        (pinned, function): (&FunctionVersionSpec, &Function),
+        role: Role<'_>,
+        data: &DataByReference,
+    ) -> (Result<Arc<Target>, Verdict>, Option<Arc<Environment>>) {
+        let (key, caches) = (Key::of(function), &self.context.caches);
+        let current = function.environment_name().and_then(|name| caches.environments.get(&key.sibling(name)));
+        let environment = current.map(|current| Arc::new(pinned.environment(&current)));
+        let package = || function.package_name().and_then(|name| caches.packages.get(&key.sibling(&name)));
+        let dependencies = Dependencies {
+            environment: environment.clone().map(|environment| (environment.clone(), self.former_pool(&environment))),
+            code: pinned.code().map_or_else(|| CodeSource::Package(package()), CodeSource::Pinned),
+            data,
+        };
+        (self.builder(&key).target(pod_set, function, role, dependencies).map(Arc::new), environment)
+    }
+
+    /// It keeps no warm pod. If the Environment has not changed since, it has the id of today's pool, and is that pool.
+    fn former_pool(&self, environment: &Environment) -> Result<Arc<PoolSpec>, Verdict> {
+        Verdict::from_problems(&environment.validate()).map_or(Ok(()), Err)?;
+        let pool = PoolSpec { size: 0, ..self.builder(&Key::of(environment)).pool(environment) };
+        let mut pools = self.former_pools.lock();
+        if let Some(held) = pools.get(&pool.id).and_then(Weak::upgrade) {
+            return Ok(held);
+        }
+        let pool = Arc::new(pool);
+        pools.retain(|_, other| other.strong_count() > 0);
+        pools.insert(pool.id.clone(), Arc::downgrade(&pool));
+        Ok(pool)
     }
 
     fn builder(&self, key: &Key) -> TargetBuilder<'_> {
@@ -253,15 +242,8 @@ impl Resolver {
     }
 }
 
-/// The failed load that an earlier leader wrote in a function's status.
-fn earlier_failure(pod_set: &PodSetId, function: &Function) -> Option<Fact> {
-    let status = function.status.as_ref()?;
-    let loaded = conditions::find(&status.conditions, conditions::LOADED)?;
-    Some(Fact::FailedEarlier {
-        pod_set: pod_set.clone(),
-        revision: status.failed_revision.parse().ok()?,
-        cause: Obstacle::new(loaded.reason.parse().ok()?, &loaded.message),
-    })
+fn keys<K: ResourceExt + Send + Sync + 'static>(cache: &Cache<K>) -> Vec<Key> {
+    cache.list().iter().map(|object| Key::of(&**object)).collect()
 }
 
 fn is_status_only<K: ResourceExt>(old: Option<&Arc<K>>, new: Option<&Arc<K>>) -> bool {

@@ -7,7 +7,7 @@ mod metadata;
 mod runtime;
 mod user;
 
-use fissile_crds::{Environment, Executor, Function, labels};
+use fissile_crds::{Environment, Executor, Function, FunctionVersion, labels};
 use fissile_kit::{PLACEMENT_GATE, controlled_by};
 use fissile_pods::{
     PodRules, Template,
@@ -26,7 +26,7 @@ use kube::ResourceExt;
 use self::runtime::{agent_request, runtime_pod};
 pub use self::{
     container::container_pod,
-    metadata::{function_labels, late_annotations},
+    metadata::{function_labels, late_annotations, version_labels},
     user::needs_own_pods,
 };
 
@@ -91,6 +91,12 @@ pub fn deployed_pod(environment: &Environment, pod_set: &PodSetId, function: &Fu
     });
     fit_for_deployment(&mut pod, pod_set, function);
     pod
+}
+
+/// Labels the pod of a version's Deployment, and keeps it out of the selector of the Function's own.
+pub fn mark_as_version(pod: &mut Template, version: &FunctionVersion) {
+    pod.labels_mut().extend(version_labels(version));
+    pod.set_label(DEPLOYED_LABEL, "version");
 }
 
 /// Finishes a hashed template.

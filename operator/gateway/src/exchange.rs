@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use fissile_crds::FunctionReference;
 use fissile_crds::ticket::{AccessTicketSpec, Action};
 use fissile_delivery::Call;
 use fissile_wire::store::{self, Key};
@@ -65,7 +66,8 @@ impl Gateway {
         size: u64,
     ) -> Result<Reply, ErrorResponse> {
         let (mut head, body) = request.into_parts();
-        if self.context.caches.functions.find(namespace, function).is_none() {
+        let reference = FunctionReference::from_qualified_name(function);
+        if reference.resolve(&self.context.caches.callables(namespace)).is_err() {
             let mut miss =
                 Reply::from(ErrorResponse::new(StatusCode::NOT_FOUND, format!("there is no function {function}")));
             miss.headers_mut().insert(headers::ROUTE_MISS, HeaderValue::from_static("1"));
@@ -85,11 +87,9 @@ impl Gateway {
             head.headers.remove(hop_by_hop);
         }
         let subpath = head.uri.path_and_query().map_or("", |subpath| subpath.as_str());
-        let call = Call {
-            headers: head.headers,
-            body,
-            ..Call::new(head.method, Callee::function(namespace, function), subpath)
-        };
+        let qualifier = reference.qualifier().map(String::from);
+        let callee = Callee { qualifier, ..Callee::function(namespace, &reference.name) };
+        let call = Call { headers: head.headers, body, ..Call::new(head.method, callee, subpath) };
         let answer =
             self.router.send(call).await.map_err(|error| ErrorResponse::new(StatusCode::BAD_GATEWAY, error))?;
         Ok(answer.map(|body| body.map_err(io::Error::other).boxed_unsync()))

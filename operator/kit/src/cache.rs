@@ -268,9 +268,14 @@ impl<T: Send + Sync + 'static> Cache<T> {
     }
 
     pub fn in_namespace(&self, namespace: &str) -> Vec<Arc<T>> {
+        self.starting_with(&Key::new(namespace, ""))
+    }
+
+    /// The objects of a namespace whose names begin as the key's does.
+    pub fn starting_with(&self, start: &Key) -> Vec<Arc<T>> {
         let objects = self.0.objects.read();
-        let members = objects.range(Key::new(namespace, "")..).take_while(|(key, _)| &*key.namespace == namespace);
-        members.map(|(_, value)| value.clone()).collect()
+        let is_member = |key: &Key| key.namespace == start.namespace && key.name.starts_with(&*start.name);
+        objects.range(start..).take_while(|(key, _)| is_member(key)).map(|(_, value)| value.clone()).collect()
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use fissile_crds::{Environment, Function, HttpTrigger, Package};
+use fissile_crds::{
+    Callables, CanaryConfig, Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger,
+    KubernetesWatchTrigger, MessageQueueTrigger, Package, Split, TimeTrigger, retention::VersionUser,
+};
 use fissile_pods::ResourceRules;
 use k8s_openapi::api::core::v1::{ConfigMap, LimitRange, Namespace, ResourceQuota, Secret};
 use k8s_openapi::jiff::Timestamp;
@@ -13,8 +16,9 @@ use kube::{
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Cache, Cluster, EgressPolicy, Settings,
+    Cache, Cluster, EgressPolicy, Key, Settings,
     cache::{Source, parse},
+    version_users,
 };
 
 /// `<authority's fingerprint> <Unix time of issue> <Unix time of renewal>`, so that a Secret with a certificate can
@@ -26,7 +30,15 @@ pub struct Caches {
     pub environments: Cache<Environment>,
     pub packages: Cache<Package>,
     pub functions: Cache<Function>,
+    pub versions: Cache<FunctionVersion>,
+    pub aliases: Cache<FunctionAlias>,
     pub http_triggers: Cache<HttpTrigger>,
+    pub time_triggers: Cache<TimeTrigger>,
+    pub watch_triggers: Cache<KubernetesWatchTrigger>,
+    pub queue_triggers: Cache<MessageQueueTrigger>,
+    pub canaries: Cache<CanaryConfig>,
+    /// By the key of a version, whether it exists or not: the objects that name it.
+    pub version_users: Cache<Vec<VersionUser>>,
     /// Keyed by an empty namespace and the name; see [`Caches::namespace`].
     pub namespaces: Cache<NamespaceView>,
     pub secrets: Cache<ObjectVersion>,
@@ -75,7 +87,14 @@ impl Caches {
             environments: served(cluster, settings),
             packages: served(cluster, settings),
             functions: served(cluster, settings),
+            versions: served(cluster, settings),
+            aliases: served(cluster, settings),
             http_triggers: served(cluster, settings),
+            time_triggers: served(cluster, settings),
+            watch_triggers: served(cluster, settings),
+            queue_triggers: served(cluster, settings),
+            canaries: served(cluster, settings),
+            version_users: Cache::default(),
             namespaces,
             secrets: Cache::follow(Source::metadata::<Secret>(&cluster.client, served_and_own), stamp),
             config_maps: Cache::follow(Source::metadata::<ConfigMap>(&cluster.client, settings.served()), stamp),
@@ -91,7 +110,13 @@ impl Caches {
             caches.environments.synced(),
             caches.packages.synced(),
             caches.functions.synced(),
+            caches.versions.synced(),
+            caches.aliases.synced(),
             caches.http_triggers.synced(),
+            caches.time_triggers.synced(),
+            caches.watch_triggers.synced(),
+            caches.queue_triggers.synced(),
+            caches.canaries.synced(),
             caches.namespaces.synced(),
             caches.secrets.synced(),
             caches.config_maps.synced(),
@@ -99,7 +124,35 @@ impl Caches {
             caches.quotas.synced(),
             caches.network_policies.synced(),
         );
+        version_users::follow(&caches);
         caches
+    }
+
+    /// For resolving the references of a namespace's triggers.
+    pub fn callables<'a>(&'a self, namespace: &'a str) -> impl Callables + 'a {
+        InNamespace(self, namespace)
+    }
+
+    /// Another Package may happen to bear the name of the one that stands for inline code, and is not the Function's.
+    pub fn package_of(&self, function: &Function) -> Option<Arc<Package>> {
+        let package = self.packages.get(&Key::of(function).sibling(&function.package_name()?))?;
+        let mut owners = package.metadata.owner_references.iter().flatten();
+        let is_its_own = owners.any(|owner| Some(&owner.uid) == function.metadata.uid.as_ref());
+        (is_its_own || !function.has_inline_code()).then_some(package)
+    }
+
+    /// The alias that a trigger would call by these names.
+    pub fn alias(&self, namespace: &str, function: &str, alias: &str) -> Option<Arc<FunctionAlias>> {
+        let candidates = FunctionAlias::object_names(function, alias).map(|name| self.aliases.find(namespace, &name));
+        candidates.into_iter().flatten().find(|alias| alias.spec.function_name == function)
+    }
+
+    /// Oldest first.
+    pub fn versions_of(&self, function: &Key) -> Vec<Arc<FunctionVersion>> {
+        let mut versions = self.versions.starting_with(&function.sibling(&format!("{}-v", function.name)));
+        versions.retain(|version| *version.spec.function_name == *function.name);
+        versions.sort_by_key(|version| version.spec.sequence);
+        versions
     }
 
     pub fn namespace(&self, name: &str) -> Arc<NamespaceView> {
@@ -116,6 +169,22 @@ impl Caches {
                 names.join(" and ")
             )
         })
+    }
+}
+
+struct InNamespace<'a>(&'a Caches, &'a str);
+
+impl Callables for InNamespace<'_> {
+    fn has_function(&self, name: &str) -> bool {
+        self.0.functions.find(self.1, name).is_some()
+    }
+
+    fn has_version(&self, name: &str) -> bool {
+        self.0.versions.find(self.1, name).is_some()
+    }
+
+    fn alias(&self, object_name: &str) -> Option<(String, Option<Split>)> {
+        self.0.aliases.find(self.1, object_name).map(|alias| (alias.spec.function_name.clone(), alias.served()))
     }
 }
 

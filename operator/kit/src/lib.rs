@@ -22,6 +22,7 @@ mod settings;
 mod status;
 mod text;
 mod traffic;
+mod version_users;
 mod warnings;
 
 pub use cache::Cache;

@@ -1,4 +1,4 @@
-//! Makes room on a volume that is nearly full, by removing archives that no Package refers to.
+//! Makes room on a volume that is nearly full, by removing archives that nothing refers to.
 //!
 //! An upload may be the only copy of its code, so this is the one way in which the platform removes one.
 
@@ -41,7 +41,7 @@ async fn make_room(context: &Context, store: &Client, metrics: &Metrics, space: 
     }
     let chosen = choose(archives, &used, shortfall(space), Timestamp::now().as_second());
     if chosen.is_empty() {
-        let note = "the store's volume is nearly full, and Packages refer to what it holds; enlarge its PVC, or delete Packages";
+        let note = "the store's volume is nearly full, and all that it holds is in use; enlarge its PVC, or delete Packages, Functions or versions";
         warn(context, "VolumeNearlyFull", note, None);
     }
     for Listed { key, size, .. } in chosen {

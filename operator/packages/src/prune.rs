@@ -1,14 +1,14 @@
-//! Removes downloads and builds that no Package has referred to for a while. Uploads are left to `eviction`.
+//! Removes downloads and builds that no Package, version or history has referred to for a while. Uploads are left to `eviction`.
 //!
 //! One sweep marks an archive in the store, and a later one removes it, so a restart forgets nothing.
 
 use std::{collections::HashSet, time::Duration};
 
-use fissile_crds::Package;
+use fissile_crds::{Function, FunctionVersion, Package};
 use fissile_kit::{Context, explain};
 use fissile_wire::store::{self, Client, Key, Listed};
 use k8s_openapi::jiff::Timestamp;
-use kube::api::ListParams;
+use kube::api::{ApiResource, ListParams};
 use serde_json::Value;
 
 use crate::{Settings, metrics::Metrics};
@@ -38,7 +38,11 @@ async fn sweep(context: &Context, settings: &Settings, store: &Client, metrics: 
         let namespace = archives[0].key.namespace();
         match references(context, namespace).await {
             Ok(used) => prune(archives, &used, settings, store, metrics).await?,
-            Err(error) => tracing::warn!(namespace, error = explain(&error), "pruning nothing: cannot list Packages"),
+            Err(error) => tracing::warn!(
+                namespace,
+                error = explain(&error),
+                "pruning nothing: cannot list what refers to archives"
+            ),
         }
     }
     Ok(())
@@ -91,19 +95,26 @@ fn plan(archive: &Listed, is_used: bool, expired: i64) -> Step {
 
 /// From the API server and not from the cache, which may lag and leaves out what it cannot parse.
 pub async fn references(context: &Context, namespace: &str) -> kube::Result<HashSet<Key>> {
-    let api = context.cluster.dynamic_api(&kube::api::ApiResource::erase::<Package>(&()), namespace);
-    let mut params = ListParams::default().limit(PAGE_SIZE);
     let mut used = HashSet::new();
-    loop {
-        let page = api.list(&params).await?;
-        for package in &page.items {
-            collect(namespace, &package.data, &mut used);
-        }
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(used);
+    // In the order in which a digest is handed on, so that one which moves meanwhile is seen at either end.
+    let kinds = [
+        ApiResource::erase::<Package>(&()),
+        ApiResource::erase::<Function>(&()),
+        ApiResource::erase::<FunctionVersion>(&()),
+    ];
+    for kind in &kinds {
+        let api = context.cluster.dynamic_api(kind, namespace);
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        loop {
+            let page = api.list(&params).await?;
+            page.items.iter().for_each(|object| collect(namespace, &object.data, &mut used));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                break;
+            }
         }
     }
+    Ok(used)
 }
 
 /// Every digest anywhere in the object counts, so a field that a later release adds protects its archive too.

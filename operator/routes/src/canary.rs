@@ -1,10 +1,11 @@
 //! The CanaryConfig controller. It judges by the calls that our own routers report.
 
+mod alias;
 mod plan;
 
 use std::{collections::HashMap, sync::Arc};
 
-use fissile_crds::{CanaryConfig, HttpTrigger};
+use fissile_crds::{CanaryConfig, FunctionAlias, HttpTrigger, function_of_version};
 use fissile_kit::{Cache, Context, Key, Next, Queue};
 use fissile_wire::PodSetId;
 use k8s_openapi::jiff::Timestamp;
@@ -21,8 +22,7 @@ struct Controller {
 }
 
 pub(crate) async fn run(context: &Arc<Context>) -> anyhow::Result<()> {
-    let (canaries, queue) = (context.watch::<CanaryConfig>(), Queue::default());
-    canaries.synced().await;
+    let (canaries, queue) = (context.caches.canaries.clone(), Queue::default());
     let queue_if = |concerns: fn(&CanaryConfig, &str) -> bool| {
         let (canaries, queue) = (canaries.clone(), queue.clone());
         move |changed: &Key| {
@@ -34,7 +34,13 @@ pub(crate) async fn run(context: &Arc<Context>) -> anyhow::Result<()> {
     let on_function = queue_if(|canary, name| canary.spec.newfunction == name || canary.spec.oldfunction == name);
     let (on_rival, own) = (on_trigger.clone(), queue.clone());
     context.caches.http_triggers.on_change(move |change| on_trigger(change.key));
+    let (on_version, on_alias) =
+        (on_function.clone(), queue_if(|canary, name| function_of_version(&canary.spec.newfunction) == Some(name)));
     context.caches.functions.on_change(move |change| on_function(change.key));
+    context.caches.versions.on_change(move |change| on_version(change.key));
+    context.caches.aliases.on_change(move |change| {
+        change.old.into_iter().chain(change.new).for_each(|it| on_alias(&change.key.sibling(&it.spec.function_name)));
+    });
     canaries.on_change(move |change| {
         own.add(change.key.clone());
         change.old.into_iter().chain(change.new).for_each(|it| on_rival(&change.key.sibling(&it.spec.trigger)));
@@ -51,16 +57,21 @@ impl Controller {
         let Some(canary) = self.canaries.get(&key) else { return Ok(Next::OnChange) };
         let Context { caches, cluster, traffic, .. } = &*self.context;
         let trigger = caches.http_triggers.get(&key.sibling(&canary.spec.trigger));
-        let uid_of = |name| caches.functions.get(&key.sibling(name)).and_then(|function| function.uid());
+        let aliased = trigger.as_ref().map(|it| &it.spec.functionref).filter(|reference| !reference.alias.is_empty());
+        let alias = aliased.and_then(|reference| caches.alias(&key.namespace, &reference.name, &reference.alias));
+        let pods_of = |name| match aliased {
+            Some(_) => Some(PodSetId::of_version(&caches.versions.get(&key.sibling(name))?.uid()?)),
+            None => Some(PodSetId::of_function(&caches.functions.get(&key.sibling(name))?.uid()?)),
+        };
         let trigger_uid = trigger.as_ref().and_then(|it| it.uid()).unwrap_or_default();
-        let new_function = uid_of(&canary.spec.newfunction);
-        let new_pods = PodSetId::of_function(new_function.as_deref().unwrap_or_default());
+        let new_pods = pods_of(&canary.spec.newfunction);
         let seen = Observed {
-            counts: traffic.counts(&trigger_uid, &new_pods),
-            open_since: traffic.open_since(&trigger_uid, &new_pods),
+            counts: new_pods.as_ref().map(|pods| traffic.counts(&trigger_uid, pods)).unwrap_or_default(),
+            open_since: new_pods.as_ref().and_then(|pods| traffic.open_since(&trigger_uid, pods)),
             trigger: trigger.as_deref(),
-            has_old_function: uid_of(&canary.spec.oldfunction).is_some(),
-            new_function,
+            has_old_function: pods_of(&canary.spec.oldfunction).is_some(),
+            new_function: new_pods.map(|pods| pods.as_str().to_owned()),
+            alias: alias.as_deref(),
             rival: self.rival(&canary),
             window,
         };
@@ -69,8 +80,10 @@ impl Controller {
 
         let next = plan.window.as_ref().map(|window| window.next_look(now));
         self.windows.lock().extend(plan.window.map(|window| (key, window)));
-        if let (Some(weight), Some(trigger)) = (plan.set_weight, &trigger) {
-            self.set_weight(&canary, trigger, weight).await?;
+        match (plan.set_weight, &alias, &trigger) {
+            (Some(weight), Some(alias), _) => self.move_alias(&canary, alias, weight).await?,
+            (Some(weight), None, Some(trigger)) => self.set_weight(&canary, trigger, weight).await?,
+            _ => {}
         }
         cluster.write_status(&*canary, canary.status.as_ref(), &plan.status).await?;
         Ok(next.into())
@@ -82,6 +95,12 @@ impl Controller {
         all.retain(|other| other.spec.trigger == canary.spec.trigger && plan::wants_trigger(other));
         let oldest = all.iter().map(|it| (it.creation_timestamp(), it.name_any())).min()?;
         Some(oldest.1).filter(|name| *name != canary.name_any())
+    }
+
+    /// An alias that has changed since is not written, and its change brings another pass.
+    async fn move_alias(&self, canary: &CanaryConfig, alias: &FunctionAlias, weight: i32) -> kube::Result<()> {
+        let status = alias::moved(canary, alias, weight);
+        self.context.cluster.write_status(alias, alias.status.as_ref(), &status).await.map(drop)
     }
 
     async fn set_weight(&self, canary: &CanaryConfig, trigger: &HttpTrigger, weight: i32) -> kube::Result<()> {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use fissile_crds::{
-    HttpTrigger, Validate, Verdict, is_host, labels,
+    FunctionReference, HttpTrigger, Unresolved, Validate, Verdict, is_host, labels,
     routes::{Route, RouteTable},
 };
 use fissile_kit::{Context, Key, Queue, ReadinessHold};
@@ -95,7 +95,7 @@ impl Index {
         let new = Arc::new(old.next(
             &caches.http_triggers.list(),
             |namespace| caches.namespace(namespace).annotations.get(labels::DEFAULT_HOST).cloned(),
-            |namespace, name| caches.functions.find(namespace, name).is_some(),
+            |namespace, reference| reference.resolve(&caches.callables(namespace)).err(),
         ));
         *self.current.lock() = new.clone();
         new.changes_since(&old).for_each(|key| self.changed.add(key.clone()));
@@ -115,12 +115,14 @@ fn watch_inputs(context: &Context) -> Arc<Notify> {
             }
         }
     };
-    let (on_trigger, on_function, on_namespace) = (signal(), signal(), signal());
+    let [on_trigger, on_function, on_version, on_alias, on_namespace] = [(); 5].map(|()| signal());
     context.caches.http_triggers.on_change(move |change| {
         let [old, new] = [change.old, change.new].map(|it| it.map(|it| Version::of(it)));
         on_trigger(old != new);
     });
     context.caches.functions.on_change(move |change| on_function(change.old.is_some() != change.new.is_some()));
+    context.caches.versions.on_change(move |change| on_version(change.old.is_some() != change.new.is_some()));
+    context.caches.aliases.on_change(move |_| on_alias(true));
     context.caches.namespaces.on_change(move |change| {
         let [old, new] = [change.old, change.new].map(|it| it.and_then(|it| it.annotations.get(labels::DEFAULT_HOST)));
         on_namespace(old != new);
@@ -133,7 +135,7 @@ impl Snapshot {
         &self,
         triggers: &[Arc<HttpTrigger>],
         default_host: impl Fn(&str) -> Option<String>,
-        has_function: impl Fn(&str, &str) -> bool,
+        why_unresolved: impl Fn(&str, &FunctionReference) -> Option<Unresolved>,
     ) -> Self {
         let mut route_statuss = HashMap::with_capacity(triggers.len());
         for trigger in triggers {
@@ -144,8 +146,8 @@ impl Snapshot {
                 Some(known) => known.clone(),
                 None => Arc::new(Parsed::new(trigger, default_host)),
             };
-            let resolve = || trigger.spec.functionref.resolve(|name| has_function(&key.namespace, name).then_some(()));
-            let refusal = parsed.route.clone().err().or_else(|| resolve().err().map(Verdict::from));
+            let unresolved = || why_unresolved(&key.namespace, &trigger.spec.functionref).map(Verdict::from);
+            let refusal = parsed.route.clone().err().or_else(unresolved);
             route_statuss.insert(key, RouteStatus { parsed, refusal });
         }
         let served = route_statuss.values().filter(|route_status| route_status.refusal.is_none());
@@ -237,14 +239,15 @@ mod tests {
     #[test]
     fn only_a_served_route_can_win_a_conflict() {
         let triggers = [trigger("n", "a", "/same"), trigger("n", "b", "/same"), trigger("n", "bad", "/{")];
-        let both = Snapshot::default().next(&triggers, |_| None, |_, _| true);
+        let both = Snapshot::default().next(&triggers, |_| None, |_, _| None);
         assert_eq!(
             ["a", "b", "bad"].map(|name| reason(&both, "n", name)),
             ["RouteAdmitted", "RouteConflict", "InvalidRouteTemplate"]
         );
         assert!(both.route_statuss[&Key::new("n", "b")].admitted().message.contains("n/a"));
 
-        let one = both.next(&triggers, |_| None, |_, name| name != "a");
+        let one =
+            both.next(&triggers, |_| None, |_, called| (called.name == "a").then(|| Unresolved::NotFound("a".into())));
         assert_eq!(["a", "b"].map(|name| reason(&one, "n", name)), ["FunctionNotFound", "RouteAdmitted"]);
     }
 
@@ -253,7 +256,7 @@ mod tests {
         let triggers = ["production", "staging", "typo"].map(|namespace| trigger(namespace, "a", "/same"));
         let host =
             |namespace: &str| Some(if namespace == "typo" { "https://x".into() } else { format!("{namespace}.test") });
-        let snapshot = Snapshot::default().next(&triggers, host, |_, _| true);
+        let snapshot = Snapshot::default().next(&triggers, host, |_, _| None);
         let reasons = ["production", "staging", "typo"].map(|namespace| reason(&snapshot, namespace, "a"));
         assert_eq!(reasons, ["RouteAdmitted", "RouteAdmitted", "InvalidDefaultHost"]);
     }
@@ -262,9 +265,9 @@ mod tests {
     fn one_new_route_among_many_queues_only_itself_and_its_loser() {
         let mut triggers: Vec<_> =
             (0..10_000).map(|n| trigger("n", &format!("t{n}"), &format!("/t{n}/{{id}}"))).collect();
-        let before = Snapshot::default().next(&triggers, |_| None, |_, _| true);
+        let before = Snapshot::default().next(&triggers, |_| None, |_, _| None);
         triggers.push(trigger("n", "a", "/t7/{other}"));
-        let after = before.next(&triggers, |_| None, |_, _| true);
+        let after = before.next(&triggers, |_| None, |_, _| None);
         let mut changed: Vec<_> = after.changes_since(&before).map(Key::to_string).collect();
         changed.sort();
         assert_eq!(changed, ["n/a", "n/t7"]);

@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_crds::{Environment, Function, HttpTrigger, Package, routes::RouteTable};
+use fissile_crds::{
+    Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger, MessageQueueTrigger, Package,
+    retention::VersionUser, routes::RouteTable,
+};
 use fissile_kit::{Context, discovery, explain};
 use fissile_webhooks::{Lookup, LookupError, Referent, WatchedResource};
 use k8s_openapi::api::{
@@ -14,9 +17,13 @@ use kube::{
     Api,
     api::{ApiResource, PostParams},
 };
+use tokio::time::Instant;
 
 /// A few of these fit in the time that the API server gives a webhook.
 const DEADLINE: Duration = Duration::from_secs(2);
+/// How far the caches may be behind a change, and an alias's status behind its spec.
+const CACHE_LAG: Duration = Duration::from_secs(2);
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct LiveCluster {
     pub context: Arc<Context>,
@@ -49,6 +56,26 @@ impl Lookup for LiveCluster {
         self.context.caches.functions.in_namespace(namespace)
     }
 
+    fn queue_triggers(&self) -> Vec<Arc<MessageQueueTrigger>> {
+        self.context.caches.queue_triggers.list()
+    }
+
+    fn is_terminating(&self, namespace: &str) -> bool {
+        self.context.caches.namespace(namespace).terminating
+    }
+
+    async fn version_users(&self, namespace: &str, version: &str) -> Vec<VersionUser> {
+        let deadline = Instant::now() + CACHE_LAG;
+        loop {
+            let all = self.context.caches.version_users.find(namespace, version).unwrap_or_default();
+            let users: Vec<_> = all.iter().filter(|user| !user.is_former).cloned().collect();
+            if users.is_empty() || Instant::now() >= deadline {
+                return users;
+            }
+            tokio::time::sleep(LOOK_INTERVAL).await;
+        }
+    }
+
     fn routes(&self) -> Arc<RouteTable<()>> {
         self.routes.table()
     }
@@ -63,6 +90,10 @@ impl Lookup for LiveCluster {
             Referent::Function => {
                 (caches.functions.find(namespace, name).is_some(), ApiResource::erase::<Function>(&()))
             }
+            Referent::FunctionVersion => {
+                (caches.versions.find(namespace, name).is_some(), ApiResource::erase::<FunctionVersion>(&()))
+            }
+            Referent::FunctionAlias => return self.has_alias(namespace, name).await,
             Referent::HttpTrigger => {
                 (caches.http_triggers.find(namespace, name).is_some(), ApiResource::erase::<HttpTrigger>(&()))
             }
@@ -107,6 +138,22 @@ impl Lookup for LiveCluster {
         let question = SubjectAccessReview { spec, ..SubjectAccessReview::default() };
         let api = Api::<SubjectAccessReview>::all(self.context.cluster.client.clone());
         Ok(ask(api.create(&PostParams::default(), &question)).await?.status.is_some_and(|status| status.allowed))
+    }
+}
+
+impl LiveCluster {
+    async fn has_alias(&self, namespace: &str, qualified_name: &str) -> Result<bool, LookupError> {
+        let (function, alias) = qualified_name.split_once(':').unwrap_or_default();
+        if self.context.caches.alias(namespace, function, alias).is_some() {
+            return Ok(true);
+        }
+        let api = self.context.cluster.api::<FunctionAlias>(namespace);
+        for name in FunctionAlias::object_names(function, alias) {
+            if ask(api.get_opt(&name)).await?.is_some_and(|found| found.spec.function_name == function) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

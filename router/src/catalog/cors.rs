@@ -1,5 +1,7 @@
 //! A trigger's `corsConfig`, with its header values made once.
 
+use std::sync::Arc;
+
 use fissile_crds::{CorsConfig, duration, routes::Methods};
 use http::{
     HeaderMap, HeaderValue,
@@ -10,7 +12,8 @@ use http::{
     },
 };
 
-pub struct Cors(Box<Values>);
+#[derive(Clone)]
+pub struct Cors(Arc<Values>);
 
 struct Values {
     origins: Vec<String>,
@@ -25,7 +28,7 @@ impl Cors {
     pub fn new(config: &CorsConfig, route_methods: Methods) -> Self {
         let list = |names: &[String]| HeaderValue::try_from(names.join(", ")).ok().filter(|list| !list.is_empty());
         let route_methods: Vec<_> = route_methods.iter().map(str::to_owned).collect();
-        Self(Box::new(Values {
+        Self(Arc::new(Values {
             origins: config.allow_origins.clone(),
             credentials: config.allow_credentials,
             methods: list(&config.allow_methods).or_else(|| list(&route_methods)),

@@ -1,11 +1,11 @@
-//! The little that the router keeps of a Function.
+//! The little that the router keeps of a Function, or of one of its versions.
 
 use std::{
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use fissile_crds::Executor;
+use fissile_crds::{Executor, FunctionVersion};
 use fissile_wire::{PodSetId, headers::function_path};
 use kube::ResourceExt;
 
@@ -19,6 +19,8 @@ use crate::{
 pub struct Function {
     pub namespace: Box<str>,
     pub name: Box<str>,
+    /// Empty for the Function's own spec.
+    pub version: Box<str>,
     /// The `path` label of calls on the internal port.
     pub internal_path: Arc<str>,
     /// The `X-Fission-Function-*` headers, ready to send.
@@ -32,15 +34,19 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn new(object: &fissile_crds::Function, previous: Option<&Self>) -> Self {
+    /// With a `version`, `object` is the Function as it was then.
+    pub fn new(object: &fissile_crds::Function, version: Option<&FunctionVersion>, previous: Option<&Self>) -> Self {
         let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
-        let (uid, version) = (object.uid().unwrap_or_default(), object.resource_version().unwrap_or_default());
+        let uid = object.uid().unwrap_or_default();
+        let resource_version =
+            version.map_or(object.resource_version(), |it| it.resource_version()).unwrap_or_default();
         let (timeout, pooled) = (object.function_timeout(), object.executor() == Executor::PoolManager);
         let header_lines = format!(
             "X-Fission-Function-Name: {name}\r\nX-Fission-Function-Namespace: {namespace}\r\n\
-             X-Fission-Function-Uid: {uid}\r\nX-Fission-Function-Resourceversion: {version}\r\n"
+             X-Fission-Function-Uid: {uid}\r\nX-Fission-Function-Resourceversion: {resource_version}\r\n"
         );
-        let pod_set = PodSetId::of_function(&uid);
+        let pod_set = version
+            .map_or_else(|| PodSetId::of_function(&uid), |it| PodSetId::of_version(&it.uid().unwrap_or_default()));
         Self {
             internal_path: function_path(&namespace, &name).into(),
             header_lines: header_lines.into(),
@@ -53,6 +59,7 @@ impl Function {
                 .unwrap_or_default(),
             namespace: namespace.into(),
             name: name.into(),
+            version: version.map(|it| it.name_any()).unwrap_or_default().into(),
             pod_set,
             timeout,
             pooled,

@@ -1,5 +1,6 @@
-//! What the router knows of the cluster: functions, and the routes that lead to them.
+//! What the router knows of the cluster: functions, their versions and aliases, and the routes that lead to them.
 
+mod callables;
 mod cors;
 mod function;
 
@@ -22,8 +23,9 @@ use kube::{ResourceExt, api::ObjectMeta};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
+use self::callables::Callables;
 pub use self::cors::Cors;
-pub(crate) use self::function::Function;
+pub(crate) use self::{callables::CallableKey, function::Function};
 
 /// `namespace/name`.
 pub type Key = Arc<str>;
@@ -35,7 +37,7 @@ pub fn key(namespace: &str, name: &str) -> Key {
 #[derive(Default)]
 pub struct Catalog {
     /// Looked up for each call, so that a change to a Function rebuilds no table.
-    functions: RwLock<HashMap<Key, Arc<Function>>>,
+    callables: RwLock<Callables>,
     triggers: Mutex<Triggers>,
     table: ArcSwap<RouteTable<Target>>,
     stale: Notify,
@@ -52,43 +54,26 @@ struct Trigger {
     /// The part of the object that matters here, as JSON, which is a fraction of its size in memory.
     source: Box<[u8]>,
     route: Arc<Route>,
+    uid: Option<Uid>,
     reference: FunctionReference,
     options: Arc<RouteOptions>,
 }
 
 pub(crate) struct Target {
-    pub functions: Resolved<Key>,
+    pub functions: Resolved<CallableKey>,
     pub options: Arc<RouteOptions>,
 }
 
+#[derive(Clone)]
 pub(crate) struct RouteOptions {
     pub pattern: Arc<str>,
     pub keep_prefix: bool,
     pub cors: Option<Cors>,
-    /// The trigger, if it has weights: its answers are counted for a canary.
+    /// The trigger, if its calls are split: their answers are counted for a canary.
     pub weighted: Option<Uid>,
 }
 
 impl Catalog {
-    pub fn put_function(&self, object: &fissile_crds::Function) {
-        let mut functions = self.functions.write();
-        let key = key(&object.namespace().unwrap_or_default(), &object.name_any());
-        let function = Function::new(object, functions.get(&key).map(Arc::as_ref));
-        if functions.insert(key, Arc::new(function)).is_none() {
-            self.stale.notify_one();
-        }
-    }
-
-    pub fn remove_function(&self, key: &str) {
-        if self.functions.write().remove(key).is_some() {
-            self.stale.notify_one();
-        }
-    }
-
-    pub fn function_keys(&self) -> Vec<Key> {
-        self.functions.read().keys().cloned().collect()
-    }
-
     /// A trigger that is not valid is not served. Its status tells its owner why.
     pub fn put_trigger(&self, object: HttpTrigger) {
         let ObjectMeta { name, namespace, uid, creation_timestamp, generation, mut annotations, .. } = object.metadata;
@@ -149,11 +134,16 @@ impl Catalog {
 
     /// Serves the routes as they now are. The first call declares that all objects have been read.
     pub fn publish(&self) {
-        let (triggers, functions) = (self.triggers.lock(), self.functions.read());
+        let (triggers, callables) = (self.triggers.lock(), self.callables.read());
         let routes = triggers.valid.values().filter_map(|trigger| {
-            let find = |name: &str| Some(functions.get_key_value(&key(&trigger.route.namespace, name))?.0.clone());
-            let target = Target { functions: trigger.reference.resolve(find).ok()?, options: trigger.options.clone() };
-            Some((trigger.route.clone(), target))
+            let functions = callables.resolve(&trigger.route.namespace, &trigger.reference)?;
+            let options = match trigger.reference.is_weighted() || functions.targets().len() > 1 {
+                true => {
+                    Arc::new(RouteOptions { weighted: trigger.uid.clone(), ..RouteOptions::clone(&trigger.options) })
+                }
+                false => trigger.options.clone(),
+            };
+            Some((trigger.route.clone(), Target { functions, options }))
         });
         self.table.store(Arc::new(RouteTable::new(routes)));
         self.complete.store(true, Ordering::Release);
@@ -165,14 +155,6 @@ impl Catalog {
 
     pub(crate) fn table(&self) -> Guard<Arc<RouteTable<Target>>> {
         self.table.load()
-    }
-
-    pub(crate) fn function(&self, key: &str) -> Option<Arc<Function>> {
-        self.functions.read().get(key).cloned()
-    }
-
-    pub(crate) fn functions(&self) -> Vec<Arc<Function>> {
-        self.functions.read().values().cloned().collect()
     }
 }
 
@@ -189,10 +171,10 @@ impl Triggers {
                     pattern: route.path.as_str().into(),
                     keep_prefix: object.spec.keep_prefix,
                     cors: object.spec.cors_config.as_ref().map(|config| Cors::new(config, route.methods)),
-                    weighted: object.uid().filter(|_| object.spec.functionref.is_weighted()).map(Uid::from),
+                    weighted: None,
                 });
-                let reference = object.spec.functionref;
-                self.valid.insert(key, Trigger { source, route: Arc::new(route), reference, options });
+                let (uid, reference) = (object.uid().map(Uid::from), object.spec.functionref);
+                self.valid.insert(key, Trigger { source, route: Arc::new(route), uid, reference, options });
             }
             Err(problem) => {
                 tracing::warn!(trigger = %key, problem, "not serving a trigger");

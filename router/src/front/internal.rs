@@ -125,8 +125,8 @@ fn find(catalog: &Catalog, request: &Parts) -> Option<Call> {
     let in_first = second.map(|name| (first, name, first.len() + 1 + name.len()));
     let readings = if first == DEFAULT_NAMESPACE { [in_default, in_first] } else { [in_first, in_default] };
     readings.into_iter().flatten().find_map(|(namespace, name, length)| {
-        let key = Some(key(namespace, name)).filter(|key| named.is_none_or(|named| *named == **key))?;
-        let function = catalog.function(&key)?;
+        let is_meant = named.is_none_or(|named| *named == *key(namespace, name));
+        let function = catalog.pick_by_name(namespace, name).filter(|_| is_meant)?;
         Some(Call {
             function,
             route: None,

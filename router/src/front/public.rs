@@ -84,7 +84,7 @@ fn find(request: &Request) -> Result<Call, Miss> {
         }
     };
     Ok(Call {
-        function: catalog.function(target.functions.pick(fastrand::u64(..))).ok_or(Miss::NotFound)?,
+        function: catalog.pick(&target.functions).ok_or(Miss::NotFound)?,
         route: Some(target.options.clone()),
         path: seen_path,
         cut_prefix: cut_prefix.to_owned(),

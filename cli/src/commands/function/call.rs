@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use clap::Args;
 use fissile_crds::conditions::READY;
-use fissile_crds::{Function, duration};
+use fissile_crds::{Function, FunctionReference, FunctionVersion, duration};
 use fissile_wire::headers;
 use http::header::{HeaderName, HeaderValue};
 use http::{Request, Response};
@@ -14,8 +14,9 @@ use hyper::body::Incoming;
 use kube::ResourceExt;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::{check, log, reread};
+use super::{load, log, reread};
 use crate::cluster::{Cluster, collect, gateway, poll};
+use crate::commands::pin::{Pin, version_of};
 use crate::commands::values::{Pair, method, pair};
 use crate::commands::verbs::Named;
 use crate::object::{Conditions, verdict};
@@ -32,6 +33,8 @@ const UNSAFE_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<
 pub struct Test {
     #[command(flatten)]
     named: Named,
+    #[command(flatten)]
+    pin: Pin,
     /// The HTTP method
     #[arg(long, default_value = "GET", value_parser = method)]
     method: String,
@@ -80,24 +83,38 @@ impl Test {
         let request = Request::builder().method(self.method.as_str()).uri(request_uri(&self.subpath, &self.query));
         let mut request = request.body(Bytes::from(self.body.unwrap_or_default()))?;
         request.headers_mut().extend(self.header);
-        call(session, &self.named.name, request, self.timeout).await
+        call(session, &self.pin.reference(&self.named.name), request, self.timeout).await
     }
 }
 
 /// Prints the answer's body as it comes. A status of 400 or more is an error, told with what the function logged.
-pub async fn call(session: &Session, name: &str, request: Request<Bytes>, patience: Option<Duration>) -> Result<()> {
-    let cluster = session.cluster().await?;
-    let function = cluster.get_as(&session.namespace, name).await?;
+pub async fn call(
+    session: &Session,
+    reference: &FunctionReference,
+    request: Request<Bytes>,
+    patience: Option<Duration>,
+) -> Result<()> {
+    let (cluster, name) = (session.cluster().await?, reference.qualified_name());
+    let function = cluster.get_as(&session.namespace, &reference.name).await?;
     let exchange = async {
-        if let Err(why) = check::catch_up(cluster, &function).await {
+        let version = version_of(session, reference).await?;
+        if version.is_none()
+            && let Err(why) = load::catch_up(cluster, &function).await
+        {
             warning!("calling function '{name}' as it is: {why:#}");
         }
-        let response = send(cluster, &function, &request).await?;
+        let response = send(cluster, &session.namespace, &name, &request).await?;
         output::aside(2, &format_args!("{}\n{:#?}", response.status(), response.headers()));
-        match response.status().as_u16() {
-            ..400 => code::save(gateway::chunks_of(response), None).await,
-            _ => Err(failure(cluster, &function, response).await),
+        if response.status().as_u16() >= 400 {
+            return Err(failure(cluster, &function, version.as_ref(), response).await);
         }
+        code::save(gateway::chunks_of(response), None).await?;
+        if version.is_none()
+            && let Err(why) = load::expect_newest(cluster, &function).await
+        {
+            warning!("this is not the answer of the newest code: {why:#}");
+        }
+        Ok(())
     };
     let patience = patience.filter(|patience| !patience.is_zero()).unwrap_or(Duration::MAX);
     match tokio::time::timeout(patience, exchange).await {
@@ -107,11 +124,15 @@ pub async fn call(session: &Session, name: &str, request: Request<Bytes>, patien
 }
 
 /// Sends again only while the function is too new to be known, in which case nothing was called.
-pub async fn send(cluster: &Cluster, function: &Function, request: &Request<Bytes>) -> Result<Response<Incoming>> {
-    let (namespace, name) = (function.namespace().unwrap_or_default(), function.name_any());
+pub async fn send(
+    cluster: &Cluster,
+    namespace: &str,
+    name: &str,
+    request: &Request<Bytes>,
+) -> Result<Response<Incoming>> {
     let mut missed = None;
     let known = poll(ROUTER_LAG, async || {
-        let response = gateway::call(cluster, &namespace, &name, request.clone()).await?;
+        let response = gateway::call(cluster, namespace, name, request.clone()).await?;
         if [headers::ROUTE_MISS, headers::COMPONENT].iter().all(|mark| response.headers().contains_key(mark)) {
             missed = Some(response);
             return Ok(None);
@@ -121,7 +142,12 @@ pub async fn send(cluster: &Cluster, function: &Function, request: &Request<Byte
     Ok(known.await?.or(missed).expect("there was an answer, known or missed"))
 }
 
-pub async fn failure(cluster: &Cluster, function: &Function, response: Response<Incoming>) -> anyhow::Error {
+async fn failure(
+    cluster: &Cluster,
+    function: &Function,
+    version: Option<&FunctionVersion>,
+    response: Response<Incoming>,
+) -> anyhow::Error {
     let (head, body) = response.into_parts();
     let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
     let body = collect(body, ERROR_BODY_LIMIT).await.unwrap_or_default();
@@ -130,11 +156,16 @@ pub async fn failure(cluster: &Cluster, function: &Function, response: Response<
         report += &format!(" to request {id}");
     }
     report += &format!("\n{}", String::from_utf8_lossy(&body).trim_end());
-    if header(headers::COMPONENT).is_some()
-        && let Ok(function) = reread(cluster, function).await
-        && function.condition(READY).is_none_or(|ready| ready.status != "True")
-    {
-        report += &format!("\nReady: {}", verdict(function.condition(READY)));
+    if header(headers::COMPONENT).is_some() {
+        let ready = match version {
+            Some(version) => reread(cluster, version).await.map(|it| it.condition(READY).cloned()),
+            None => reread(cluster, function).await.map(|it| it.condition(READY).cloned()),
+        };
+        if let Ok(ready) = ready
+            && ready.as_ref().is_none_or(|ready| ready.status != "True")
+        {
+            report += &format!("\nReady: {}", verdict(ready.as_ref()));
+        }
     }
     let lines = log::of_failed_call(cluster, function, header(headers::REQUEST_ID)).await;
     if !lines.is_empty() {

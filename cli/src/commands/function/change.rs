@@ -84,7 +84,7 @@ fn new_function(session: &Session, target: &SpecFlags, name: &str, executor: Exe
 }
 
 /// The function's name, cut so that it fits in 63 characters with a UUID.
-fn package_name(function: &str) -> String {
+pub(super) fn package_name(function: &str) -> String {
     format!("{}-{}", function.chars().take(26).collect::<String>(), Uuid::new_v4())
 }
 

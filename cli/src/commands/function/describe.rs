@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use fissile_crds::{
-    Environment, Function, HttpTrigger, KubernetesWatchTrigger, MessageQueueTrigger, Package, TimeTrigger,
-    build_status, labels,
+    Environment, Function, FunctionVersion, HttpTrigger, KubernetesWatchTrigger, MessageQueueTrigger, Package,
+    TimeTrigger, build_status, labels,
 };
 use k8s_openapi::api::core::v1::Event;
 use k8s_openapi::jiff::Timestamp;
@@ -11,7 +11,7 @@ use kube::ResourceExt;
 use serde_json::Value;
 
 use super::triggers_of;
-use crate::cluster::{core_path, logs};
+use crate::cluster::{Cluster, core_path, logs};
 use crate::json::Fields;
 use crate::kind::Kind;
 use crate::object::{self, Common, Conditions};
@@ -29,10 +29,11 @@ pub async fn run(session: &Session, function: &Function) -> Result<()> {
     field("Entry point", &function.spec.package.function_name);
     field("Revision", function.status.as_ref().map_or("", |status| &status.revision));
     field("Ready", &function.readiness());
+    print_releases(function);
 
     // The UIDs of the objects whose Events matter.
     let mut related = vec![function.uid()];
-    let mut pods = logs::pods_of(cluster, function).await;
+    let mut pods = logs::pods_of(cluster, function, None).await;
     if let Some(name) = function.environment_name() {
         say!("\nEnvironment: {name}");
         if let Some(environment) = readable(cluster.get_as::<Environment>(namespace, name).await) {
@@ -80,6 +81,33 @@ pub async fn run(session: &Session, function: &Function) -> Result<()> {
     Ok(())
 }
 
+pub async fn version(cluster: &Cluster, version: &FunctionVersion) -> Result<()> {
+    let (name, function) = (version.name_any(), version.function());
+    field("Name", &name);
+    field("Namespace", &version.namespace().unwrap_or_default());
+    field("Description", version.annotations().get(labels::DESCRIPTION).map_or("", String::as_str));
+    field("Published", &version.spec.published_at.as_ref().map(|time| time.0.to_string()).unwrap_or_default());
+    field("Digest", &version.spec.package_digest);
+    field("Image", &version.spec.env_runtime_image);
+    field("Ready", &version.readiness());
+    say!("\nSnapshot:\n{}\nPods:", table::yaml(&[serde_json::to_value(&function.spec)?])?);
+    match readable(logs::pods_of(cluster, &function, Some(&name)).await).filter(|pods| has_any(pods)) {
+        Some(pods) => table::print_pods(pods, Format::Table),
+        None => Ok(()),
+    }
+}
+
+fn print_releases(function: &Function) {
+    say!("\nReleases that have loaded:");
+    let row = |release: &fissile_crds::history::Release| {
+        let loaded_at = release.loaded_at.as_ref().map(|time| time.0.to_string()).unwrap_or_default();
+        vec![release.number.to_string(), release.content_hash.chars().take(12).collect(), loaded_at]
+    };
+    if has_any(function.history()) {
+        table::print_rows(&["RELEASE", "CODE", "LOADED"], function.history().iter().map(row).collect());
+    }
+}
+
 /// What sets a trigger off.
 fn source(kind: Kind, trigger: &Value) -> Result<String> {
     Ok(match kind {
@@ -90,7 +118,12 @@ fn source(kind: Kind, trigger: &Value) -> Result<String> {
         Kind::TimeTrigger => object::read::<TimeTrigger>(trigger)?.spec.cron,
         Kind::KubernetesWatchTrigger => object::read::<KubernetesWatchTrigger>(trigger)?.spec.r#type,
         Kind::MessageQueueTrigger => object::read::<MessageQueueTrigger>(trigger)?.spec.topic,
-        Kind::Environment | Kind::Package | Kind::Function | Kind::CanaryConfig => String::new(),
+        Kind::Environment
+        | Kind::Package
+        | Kind::Function
+        | Kind::FunctionVersion
+        | Kind::FunctionAlias
+        | Kind::CanaryConfig => String::new(),
     })
 }
 

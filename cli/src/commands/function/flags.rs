@@ -29,6 +29,12 @@ pub struct Common {
     /// The CPU use at which newdeploy and container add pods
     #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(1..=100))]
     targetcpu: Option<u8>,
+    /// auto publishes a version at each change; with manual, only 'fn publish' does. Both collect old versions
+    #[arg(long, value_name = "MODE", value_parser = ["auto", "manual", "off"])]
+    versioning: Option<String>,
+    /// How many of the newest versions to keep, beside those in use [default: 10]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(1..))]
+    retain_versions: Option<i32>,
     #[command(flatten)]
     configuration: Configuration,
     #[command(flatten)]
@@ -47,9 +53,23 @@ impl Common {
         let spec = &mut function.spec;
         set(&mut spec.function_timeout, &self.fntimeout);
         set(&mut spec.idletimeout, &self.idletimeout);
+        self.version(spec)?;
         self.configuration.apply(spec);
         self.resources.apply(&mut spec.resources)?;
         self.metadata.apply(&mut function.metadata)
+    }
+
+    fn version(&self, spec: &mut FunctionSpec) -> Result<()> {
+        match self.versioning.as_deref() {
+            None => {}
+            Some("off") => spec.versioning = None,
+            Some(mode) => spec.versioning.get_or_insert_default().mode = mode.into(),
+        }
+        if self.retain_versions.is_some() {
+            let versioning = spec.versioning.as_mut().context("--retain-versions needs --versioning auto or manual")?;
+            versioning.retain = self.retain_versions;
+        }
+        Ok(())
     }
 
     fn scale(&self, strategy: &mut ExecutionStrategy) {

@@ -11,9 +11,11 @@ use futures::stream::{BoxStream, SelectAll};
 use futures::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
 use jiff::Timestamp;
+use kube::ResourceExt;
 
 use crate::cluster::logs::{self, Line, Source};
 use crate::cluster::{Cluster, escaped, refused_with};
+use crate::commands::pin::Pin;
 use crate::commands::verbs::Named;
 use crate::session::Session;
 use crate::{object, output};
@@ -24,6 +26,9 @@ const NEW_POD_INTERVAL: Duration = Duration::from_secs(1);
 /// The kubelet gets a line a moment after the caller gets the answer.
 const LOG_LAG: Duration = Duration::from_millis(300);
 const READERS: usize = 8;
+
+/// A function, and the one version of it that is meant.
+type Whose<'a> = (&'a Function, Option<&'a str>);
 
 #[derive(Args)]
 pub struct Database {
@@ -36,6 +41,8 @@ pub struct Database {
 pub struct Log {
     #[command(flatten)]
     named: Named,
+    #[command(flatten)]
+    pin: Pin,
     /// Go on printing, from new pods too
     #[arg(short, long)]
     follow: bool,
@@ -64,7 +71,9 @@ pub struct Log {
 impl Log {
     pub async fn run(self, session: &Session) -> Result<()> {
         let (cluster, function) = (session.cluster().await?, self.named.get_as(session).await?);
-        let sources = sources(cluster, &function, self.pod.as_deref()).await?;
+        let version = self.pin.version(session, &self.named.name).await?.map(|version| version.name_any());
+        let whose = (&function, version.as_deref());
+        let sources = sources(cluster, whose, self.pod.as_deref()).await?;
         if let Some(pod) = &self.pod {
             ensure!(!sources.is_empty(), "function '{}' has no running pod {pod}", self.named.name);
         }
@@ -73,7 +82,7 @@ impl Log {
         }
         let count = self.recordcount.unwrap_or(if self.request_id.is_some() { REQUEST_COUNT } else { DEFAULT_COUNT });
         if self.follow {
-            return self.follow(cluster, &function, sources.into_iter().collect(), count).await;
+            return self.follow(cluster, whose, sources.into_iter().collect(), count).await;
         }
         let mut lines = latest(cluster, &sources, self.request_id.as_deref(), count).await?;
         if self.reverse {
@@ -89,7 +98,7 @@ impl Log {
 
     /// A pod that was there at first starts with its latest lines, and a later one with all of its own.
     /// A stream that ends before its container does is opened again.
-    async fn follow(&self, cluster: &Cluster, function: &Function, first: HashSet<Source>, count: usize) -> Result<()> {
+    async fn follow(&self, cluster: &Cluster, whose: Whose<'_>, first: HashSet<Source>, count: usize) -> Result<()> {
         let (mut open, mut lines) = (HashSet::new(), SelectAll::new());
         let mut read_until = HashMap::<Source, String>::new();
         let mut ticks = tokio::time::interval(NEW_POD_INTERVAL);
@@ -107,7 +116,7 @@ impl Log {
                     None => drop(open.remove(&source)),
                 },
                 _ = ticks.tick() => {
-                    let present = sources(cluster, function, self.pod.as_deref()).await?;
+                    let present = sources(cluster, whose, self.pod.as_deref()).await?;
                     read_until.retain(|source, _| present.contains(source));
                     for source in present {
                         if open.insert(source.clone()) {
@@ -140,8 +149,8 @@ async fn followed(
     Ok(unread.map(Some).chain(stream::iter([None])).map(move |line| (source.clone(), line)).boxed())
 }
 
-async fn sources(cluster: &Cluster, function: &Function, only: Option<&str>) -> Result<Vec<Source>> {
-    let pods = object::read_all(&logs::pods_of(cluster, function).await?)?;
+async fn sources(cluster: &Cluster, (function, version): Whose<'_>, only: Option<&str>) -> Result<Vec<Source>> {
+    let pods = object::read_all(&logs::pods_of(cluster, function, version).await?)?;
     Ok(pods.iter().flat_map(logs::sources).filter(|source| only.is_none_or(|pod| source.pod == pod)).collect())
 }
 
@@ -186,7 +195,7 @@ async fn latest(cluster: &Cluster, sources: &[Source], request_id: Option<&str>,
 /// The lines of one call or, from a runtime that does not log request ids, the latest. Empty if they cannot be read.
 pub async fn of_failed_call(cluster: &Cluster, function: &Function, request_id: Option<&str>) -> Vec<String> {
     tokio::time::sleep(LOG_LAG).await;
-    let sources = sources(cluster, function, None).await.unwrap_or_default();
+    let sources = sources(cluster, (function, None), None).await.unwrap_or_default();
     let mut lines = latest(cluster, &sources, request_id, 5 * DEFAULT_COUNT).await.unwrap_or_default();
     if lines.is_empty() {
         lines = latest(cluster, &sources, None, DEFAULT_COUNT).await.unwrap_or_default();

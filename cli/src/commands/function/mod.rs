@@ -4,22 +4,26 @@ mod check;
 mod configuration;
 mod describe;
 mod flags;
+pub mod load;
 mod log;
+mod rollback;
+mod versions;
 
 use anyhow::{Context, Result};
 pub use call::{call, request_uri};
 use clap::Subcommand;
-use fissile_crds::Function;
+use fissile_crds::{Code, Function, FunctionVersion, Object};
 use kube::ResourceExt;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::package;
+use super::pin::Pin;
 use super::verbs::{Delete, Get, List, Named, Wait, names, referring};
 use crate::args::{example, required};
-use crate::cluster::{Cluster, logs};
+use crate::cluster::{Cluster, gateway, logs};
 use crate::kind::Kind;
 use crate::session::Session;
-use crate::{code, object, table};
+use crate::{code, object, output, table};
 
 const KIND: Kind = Kind::Function;
 
@@ -40,14 +44,24 @@ pub enum Command {
     UpdateContainer(change::Container),
     /// Print a function's code, or with -o the object
     #[command(after_help = example("fissile fn get --name hello"))]
-    Get(Get),
+    Get {
+        #[command(flatten)]
+        get: Get,
+        #[command(flatten)]
+        pin: Pin,
+    },
     /// Show a function's name, environment, labels and annotations
     #[command(after_help = example("fissile fn getmeta --name hello"))]
     Getmeta(Get),
     /// Show why a function answers or does not: its environment, build, pods, triggers and events
     #[command(after_help = example("fissile fn describe --name hello"))]
-    Describe(Named),
-    /// Delete a function; its package and triggers stay
+    Describe {
+        #[command(flatten)]
+        named: Named,
+        #[command(flatten)]
+        pin: Pin,
+    },
+    /// Delete a function with its versions and aliases; its package and triggers stay
     #[command(after_help = example("fissile fn delete --name hello"))]
     Delete(Delete),
     /// List functions
@@ -61,7 +75,24 @@ pub enum Command {
     Log(log::Log),
     /// List a function's pods
     #[command(visible_aliases = ["pod", "po"], after_help = example("fissile fn pods --name hello"))]
-    Pods(Get),
+    Pods {
+        #[command(flatten)]
+        get: Get,
+        #[command(flatten)]
+        pin: Pin,
+    },
+    /// Go back to the code and settings that were served before, or move an alias back; repeat it to go further
+    #[command(after_help = example("fissile fn rollback --name hello"))]
+    Rollback(rollback::Rollback),
+    /// Keep the function as it is now, as a version that never changes
+    #[command(after_help = example("fissile fn publish --name hello --description 'Greets by name'"))]
+    Publish(versions::Publish),
+    /// List a function's versions
+    #[command(after_help = example("fissile fn versions --name hello -o wide"))]
+    Versions(Get),
+    /// Delete the old versions that nothing names
+    #[command(after_help = example("fissile fn gc-versions --name hello --keep 3"))]
+    GcVersions(versions::Collect),
     /// Wait for a condition
     #[command(after_help = example("fissile fn wait --name hello --for condition=Ready"))]
     Wait(Wait),
@@ -74,16 +105,19 @@ impl Command {
             Self::Update(flags) => flags.run(session).await,
             Self::RunContainer(flags) => flags.create(session).await,
             Self::UpdateContainer(flags) => flags.update(session).await,
-            Self::Get(get) if get.output.format == table::Format::Table => {
-                let function: Function = get.named.get_as(session).await?;
-                let name = function.package_name().context("this function runs an image, and has no code")?;
-                let package = session.cluster().await?.get_as(&session.namespace, &name).await?;
-                code::save(package::deployment(session, &package).await?, None).await
-            }
-            Self::Get(get) => get.run(session, KIND).await,
+            Self::Get { get, pin } => match (pin.version(session, &get.named.name).await?, get.output.format) {
+                (Some(version), table::Format::Table) => print_pinned_code(session, &version).await,
+                (Some(version), format) => table::print_document(json!(version), format),
+                (None, table::Format::Table) => print_code(session, &get.named.get_as(session).await?).await,
+                (None, _) => get.run(session, KIND).await,
+            },
             Self::Getmeta(get) => get.show(session, KIND, print_metadata).await,
-            Self::Describe(named) => describe::run(session, &named.get_as(session).await?).await,
+            Self::Describe { named, pin } => match pin.version(session, &named.name).await? {
+                Some(version) => describe::version(session.cluster().await?, &version).await,
+                None => describe::run(session, &named.get_as(session).await?).await,
+            },
             Self::Delete(delete) => {
+                warn_of_versions(session, delete.name.as_deref().unwrap_or_default()).await;
                 delete.run(session, KIND, true).await?;
                 let triggers = triggers_of(session, delete.name.as_deref().unwrap_or_default()).await;
                 let triggers: Vec<_> = triggers.into_iter().flat_map(|(_, found)| found.unwrap_or_default()).collect();
@@ -95,24 +129,63 @@ impl Command {
             Self::List(list) => list.run(session, KIND).await,
             Self::Test(flags) => flags.run(session).await,
             Self::Log(flags) => flags.run(session).await,
-            Self::Pods(get) => {
+            Self::Pods { get, pin } => {
                 let function = get.named.get_as(session).await?;
-                table::print_pods(logs::pods_of(session.cluster().await?, &function).await?, get.output.format)
+                let version = pin.version(session, &get.named.name).await?.map(|version| version.name_any());
+                let pods = logs::pods_of(session.cluster().await?, &function, version.as_deref()).await?;
+                table::print_pods(pods, get.output.format)
             }
+            Self::Rollback(flags) => flags.run(session).await,
+            Self::Publish(flags) => flags.run(session).await,
+            Self::Versions(get) => versions::list(session, &get).await,
+            Self::GcVersions(flags) => flags.run(session).await,
             Self::Wait(wait) => wait.run(session, KIND).await,
         }
     }
 }
 
-/// The function as it is now.
-async fn reread(cluster: &Cluster, function: &Function) -> Result<Function> {
-    cluster.get_as(&function.namespace().unwrap_or_default(), &function.name_any()).await
+/// The object as it is now.
+async fn reread<K: Object>(cluster: &Cluster, object: &K) -> Result<K> {
+    cluster.get_as(&object.namespace().unwrap_or_default(), &object.name_any()).await
+}
+
+async fn print_code(session: &Session, function: &Function) -> Result<()> {
+    let name = function.package_name().context("this function runs an image, and has no code")?;
+    let package = session.cluster().await?.get_as(&session.namespace, &name).await?;
+    code::save(package::deployment(session, &package).await?, None).await
+}
+
+async fn print_pinned_code(session: &Session, version: &FunctionVersion) -> Result<()> {
+    match version.spec.code() {
+        Some(Code::Literal(bytes)) => output::write(bytes),
+        Some(Code::Stored(artifact)) => {
+            let chunks =
+                gateway::download(session.cluster().await?, &session.namespace, &artifact.sha256.parse()?).await?;
+            code::save(chunks, None).await?;
+        }
+        None => print_code(session, &version.function()).await?,
+    }
+    Ok(())
+}
+
+async fn warn_of_versions(session: &Session, function: &str) {
+    let of_kind = async |kind| referring(session, kind, (KIND, function)).await.unwrap_or_default();
+    let (versions, aliases) = (of_kind(Kind::FunctionVersion).await, of_kind(Kind::FunctionAlias).await);
+    if !versions.is_empty() {
+        let aliases = if aliases.is_empty() { String::new() } else { format!(", and {}", names(&aliases)) };
+        warning!("this also deletes its {} versions{aliases}", versions.len());
+    }
 }
 
 async fn triggers_of(session: &Session, function: &str) -> Vec<(Kind, Result<Vec<Value>>)> {
     let kinds = Kind::ALL.iter().copied().filter(|kind| match kind {
         Kind::HttpTrigger | Kind::TimeTrigger | Kind::KubernetesWatchTrigger | Kind::MessageQueueTrigger => true,
-        Kind::Environment | Kind::Package | Kind::Function | Kind::CanaryConfig => false,
+        Kind::Environment
+        | Kind::Package
+        | Kind::Function
+        | Kind::FunctionVersion
+        | Kind::FunctionAlias
+        | Kind::CanaryConfig => false,
     });
     futures::future::join_all(kinds.map(async |kind| (kind, referring(session, kind, (KIND, function)).await))).await
 }

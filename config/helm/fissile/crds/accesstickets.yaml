@@ -30,7 +30,9 @@ spec:
                 type: string
               target:
                 default: ""
-                description: The function's name or the archive's sha256, in the ticket's own namespace.
+                description: >-
+                  The function's name, with :ALIAS or :VERSION if one is meant, or the archive's
+                  sha256, in the ticket's own namespace.
                 type: string
             required:
             - action

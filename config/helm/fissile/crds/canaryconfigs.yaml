@@ -55,13 +55,13 @@ spec:
                 format: int32
                 type: integer
               newfunction:
-                description: The Function that gains weight.
+                description: The Function, or with an alias the version, that gains weight.
                 type: string
               oldfunction:
-                description: The Function that loses weight, and gets it all back on failure.
+                description: The Function or version that loses weight, and gets it all back on failure.
                 type: string
               trigger:
-                description: An HTTPTrigger with function-weights.
+                description: An HTTPTrigger with function-weights, or one that calls an alias.
                 type: string
               weightincrement:
                 description: Percentage points to move at each step.

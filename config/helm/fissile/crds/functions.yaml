@@ -551,7 +551,7 @@ spec:
                         nullable: true
                         properties:
                           alias:
-                            description: Stored, but not served.
+                            description: An alias of the function, to call in place of its present spec.
                             type: string
                           functionweights:
                             additionalProperties:
@@ -567,7 +567,9 @@ spec:
                             description: "\"name\", or on an HTTPTrigger \"function-weights\"."
                             type: string
                           version:
-                            description: Stored, but not served.
+                            description: >-
+                              The whole name of a version of the function, to call in place of its present
+                              spec.
                             type: string
                         type: object
                       topic:
@@ -587,7 +589,7 @@ spec:
                         nullable: true
                         properties:
                           alias:
-                            description: Stored, but not served.
+                            description: An alias of the function, to call in place of its present spec.
                             type: string
                           functionweights:
                             additionalProperties:
@@ -603,7 +605,9 @@ spec:
                             description: "\"name\", or on an HTTPTrigger \"function-weights\"."
                             type: string
                           version:
-                            description: Stored, but not served.
+                            description: >-
+                              The whole name of a version of the function, to call in place of its present
+                              spec.
                             type: string
                         type: object
                       topic:
@@ -4240,13 +4244,15 @@ spec:
                     type: string
                 type: object
               versioning:
-                description: Stored, but not served.
+                description: Publishes and collects versions without being asked.
                 nullable: true
                 properties:
                   mode:
                     default: auto
+                    description: "\"auto\" publishes each change. With \"manual\", only `fn publish` does."
                     type: string
                   retain:
+                    description: How many of the newest versions are kept, beside those in use. Default 10.
                     format: int32
                     nullable: true
                     type: integer
@@ -4286,6 +4292,48 @@ spec:
               failedRevision:
                 description: A newer revision that could not start.
                 type: string
+              history:
+                description: >-
+                  The last ten releases that loaded, newest last. The newest serves if a later
+                  one cannot.
+                items:
+                  properties:
+                    contentHash:
+                      description: The sha256 of the code.
+                      type: string
+                    digest:
+                      description: A hash of the code and the Function's settings.
+                      type: string
+                    loadedAt:
+                      description: >-
+                        Time is a wrapper around time.Time which supports correct marshaling to YAML
+                        and JSON.  Wrappers are provided for many of the factory methods that the time
+                        package offers.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    number:
+                      description: Rises with each release that is served, and again if an earlier one comes back.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    record:
+                      description: The ControllerRevision that holds all of it.
+                      type: string
+                    revision:
+                      description: The last revision of it that loaded.
+                      type: string
+                  type: object
+                type: array
+              observedConfigMaps:
+                additionalProperties:
+                  type: string
+                description: The resourceVersion of each ConfigMap that this status reflects.
+                type: object
+              observedEnvironmentGeneration:
+                description: The generation of the Environment that this status reflects.
+                format: int64
+                type: integer
               observedGeneration:
                 format: int64
                 type: integer

@@ -56,7 +56,7 @@ spec:
                 description: The function that a trigger calls, in the trigger's namespace.
                 properties:
                   alias:
-                    description: Stored, but not served.
+                    description: An alias of the function, to call in place of its present spec.
                     type: string
                   functionweights:
                     additionalProperties:
@@ -72,7 +72,9 @@ spec:
                     description: "\"name\", or on an HTTPTrigger \"function-weights\"."
                     type: string
                   version:
-                    description: Stored, but not served.
+                    description: >-
+                      The whole name of a version of the function, to call in place of its present
+                      spec.
                     type: string
                 type: object
               maxRetries:

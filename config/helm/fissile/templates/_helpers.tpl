@@ -14,7 +14,7 @@ labels:
 
 {{/* The kinds that users write. */}}
 {{- define "fissile.kinds" -}}
-[environments, packages, functions, httptriggers, timetriggers, kuberneteswatchtriggers, messagequeuetriggers, canaryconfigs]
+[environments, packages, functions, functionversions, functionaliases, httptriggers, timetriggers, kuberneteswatchtriggers, messagequeuetriggers, canaryconfigs]
 {{- end }}
 
 {{/* Rules from rights.yaml, without their reasons. */}}

@@ -14,6 +14,10 @@ rules:
   - apiGroups: [fission.io]
     resources: [accesstickets]
     verbs: [create]
+  # To roll a function back.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [get]
   # To build a Package again, or start a rollout again.
   - apiGroups: [fission.io]
     resources: [packages/status, canaryconfigs/status]

@@ -27,7 +27,7 @@ webhooks:
       - apiGroups: [fission.io]
         apiVersions: [v1]
         operations: [DELETE]
-        resources: [environments, packages]
+        resources: [environments, packages, functionversions]
   # Only admission knows whether the author of a watch may read what it watches.
   - name: watches.fission.io
     failurePolicy: Fail

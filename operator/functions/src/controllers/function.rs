@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use fissile_crds::{Function, FunctionStatus, Validate, Verdict, conditions, labels};
+use fissile_crds::{
+    Function, FunctionStatus, Validate, Verdict,
+    conditions::{self, LOADED},
+    labels,
+};
 use fissile_kit::{Key, Next};
 use fissile_wire::PodSetId;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Condition, jiff::Timestamp};
 use kube::ResourceExt;
 
 use super::Controllers;
-use crate::{fleet::Summary, obstacle::Reason};
+use crate::{desired::Observed, fleet::Summary, obstacle::Reason};
 
 impl Controllers {
     pub(super) async fn reconcile_function(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
@@ -17,11 +21,11 @@ impl Controllers {
         let pod_set = PodSetId::of_function(&function.uid().unwrap_or_default());
         let state = self.allocator.read(|fleet| fleet.summary(&pod_set));
         // The resolver queues the function again when it has caught up.
-        let state = state.filter(|(summary, _)| Some(summary.generation) == function.metadata.generation);
+        let state = state.filter(|(_, desired)| Some(desired.observed.generation) == function.metadata.generation);
         let Some((mut summary, desired)) = state.filter(|_| function.metadata.deletion_timestamp.is_none()) else {
             return Ok(Next::OnChange);
         };
-        let deployed = self.reconcile_workload(&pod_set, &function, &summary, &desired).await;
+        let deployed = self.reconcile_workload(&pod_set, (&function, None), &summary, &desired).await;
         if !summary.ready.holds {
             self.prepare_messages(&pod_set, &key.namespace, &mut summary).await?;
         }
@@ -32,19 +36,28 @@ impl Controllers {
             }
             None => Verdict::no("PackageNotFound", format!("Package {name} does not exist in this namespace")),
         });
-        let status = status(&function, &summary, package, Timestamp::now());
+        let mut status = status(&function, &summary, desired.observed, package, Timestamp::now());
+        let recorded = self.record_release(&function, summary.unrecorded.as_deref(), &mut status.history).await;
         let provisioned = function.spec.provisioned_concurrency.is_some();
         self.allocator.metrics.function(
             &key,
             status.pods,
             provisioned.then_some((status.provisioned_target, status.provisioned_ready)),
         );
-        self.context.cluster.write_status(&*function, function.status.as_ref(), &status).await?;
-        Ok(deployed.map(|()| Next::OnChange)?)
+        if self.context.cluster.write_status(&*function, function.status.as_ref(), &status).await? {
+            self.delete_former_records(&function, &status.history).await?;
+        }
+        deployed?;
+        recorded.map(|()| Next::OnChange)
     }
 
     /// Masks Secrets in a summary's messages, and adds what the fleet cannot know.
-    async fn prepare_messages(&self, pod_set: &PodSetId, namespace: &str, summary: &mut Summary) -> kube::Result<()> {
+    pub(super) async fn prepare_messages(
+        &self,
+        pod_set: &PodSetId,
+        namespace: &str,
+        summary: &mut Summary,
+    ) -> kube::Result<()> {
         // A runtime's words may quote the Secrets that its pod has as variables or volumes.
         let secrets = self.allocator.read(|fleet| fleet.secret_sources(pod_set));
         let mask = secrets.mask(&self.context.cluster, namespace).await?;
@@ -63,7 +76,13 @@ impl Controllers {
     }
 }
 
-fn status(function: &Function, summary: &Summary, package: Option<Verdict>, now: Timestamp) -> FunctionStatus {
+fn status(
+    function: &Function,
+    summary: &Summary,
+    observed: Observed,
+    package: Option<Verdict>,
+    now: Timestamp,
+) -> FunctionStatus {
     let provisioned = function.spec.provisioned_concurrency.as_ref();
     let target = provisioned.map_or(0, |_| summary.least);
     let provisioning = provisioned.map(|_| match summary.pods >= target {
@@ -77,17 +96,16 @@ fn status(function: &Function, summary: &Summary, package: Option<Verdict>, now:
         (conditions::READY, Some(summary.ready.clone())),
         (conditions::PACKAGE_READY, package),
         (conditions::PROVISIONED, provisioning),
-        (conditions::LOADED, summary.failed.as_ref().map(|(_, cause)| cause.verdict())),
     ] {
-        match verdict {
-            Some(verdict) => conditions::set(&mut conditions, kind, &verdict, generation, now),
-            None => conditions::remove(&mut conditions, kind),
-        }
+        conditions::set_or_remove(&mut conditions, kind, verdict.as_ref(), generation, now);
     }
+    set_loaded(&mut conditions, summary, generation, now);
     conditions::set_unsupported(&mut conditions, &function.unsupported(), generation, now);
     FunctionStatus {
         conditions,
-        observed_generation: summary.generation,
+        observed_generation: observed.generation,
+        observed_environment_generation: observed.environment_generation,
+        observed_config_maps: observed.config_maps,
         revision: summary.serving.map(|revision| revision.to_string()).unwrap_or_default(),
         pending_revision: summary.pending.map(|revision| revision.to_string()).unwrap_or_default(),
         content_hash: summary.content_hash.clone().unwrap_or_default(),
@@ -96,5 +114,19 @@ fn status(function: &Function, summary: &Summary, package: Option<Verdict>, now:
         provisioned_ready: summary.pods.min(target),
         provisioned_target: target,
         provisioned_spec_target: provisioned.map_or(0, |provisioned| provisioned.target.max(0).unsigned_abs()),
+        history: function.history().to_vec(),
+    }
+}
+
+fn set_loaded(all: &mut Vec<Condition>, summary: &Summary, generation: Option<i64>, now: Timestamp) {
+    match &summary.failed {
+        Some((_, cause)) => conditions::set(all, LOADED, &cause.verdict(), generation, now),
+        None if summary.has_loaded => {
+            conditions::set(all, LOADED, &Verdict::yes("Loaded", "the newest revision has loaded"), generation, now);
+        }
+        None => {
+            let why = Verdict::no("NeverLoaded", "the newest revision has not been loaded yet");
+            conditions::set_unknown(all, LOADED, &why, generation, now);
+        }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use fissile_crds::{labels, sha256_hex};
-use fissile_kit::{Cache, Cluster, Context, Key, Namespaced, Queue, controlled_by, managed_metadata};
+use fissile_crds::{FunctionVersion, labels, sha256_hex};
+use fissile_kit::{Cache, Cluster, Context, Key, Namespaced, Queue, controlled_by, head, managed_metadata};
 use kube::{Resource, ResourceExt, api::ObjectMeta};
 use serde::Serialize;
 use serde_json::json;
@@ -24,10 +24,11 @@ pub struct Owned<S = ()> {
 }
 
 impl<S: Send + Sync + 'static> Owned<S> {
-    /// Watches the operator's objects of a kind, and queues the owner of each that changes.
+    /// Watches the operator's objects of a kind, and queues the owner of each that changes. `owners` has a queue
+    /// for each kind that an owner may be of.
     pub async fn watch<K: Namespaced + 'static>(
         context: &Arc<Context>,
-        owners: &Queue,
+        owners: &[Queue],
         state: fn(&K) -> S,
     ) -> Cache<Self> {
         let read = move |object: K| {
@@ -39,10 +40,10 @@ impl<S: Send + Sync + 'static> Owned<S> {
             })
         };
         let cache = Cache::watch(&context.cluster.client, &context.settings, labels::MANAGED_BY_FISSILE, read);
-        let owners = owners.clone();
+        let owners = owners.to_vec();
         cache.on_change(move |change| {
             if let Some(owner) = change.new.or(change.old).and_then(|object| object.owner.clone()) {
-                owners.add(owner);
+                owners.iter().for_each(|queue| queue.add(owner.clone()));
             }
         });
         cache.synced().await;
@@ -57,11 +58,16 @@ impl<S: Send + Sync + 'static> Owned<S> {
 /// The one name of an owner's objects: a Service's kind of name, and new for an owner made again.
 pub fn key_for(prefix: &str, owner: &impl Resource) -> Key {
     let (key, uid) = (Key::of(owner), owner.uid().unwrap_or_default());
-    key.sibling(&format!(
-        "{prefix}-{}-{}",
-        fissile_kit::head(&container_name(&key.name), NAME_STEM_LIMIT),
-        fissile_kit::head(&uid, 8)
-    ))
+    key.sibling(&format!("{prefix}-{}-{}", head(&container_name(&key.name), NAME_STEM_LIMIT), head(&uid, 8)))
+}
+
+/// That of a version's objects, which ends as the version's name does.
+pub fn key_for_version(version: &FunctionVersion) -> Key {
+    let ending = format!("-v{}", version.spec.sequence);
+    let function = container_name(&version.spec.function_name);
+    let (stem, uid) =
+        (head(&function, NAME_STEM_LIMIT.saturating_sub(ending.len())), version.uid().unwrap_or_default());
+    Key::of(version).sibling(&format!("fn-{stem}-{}{ending}", head(&uid, 8)))
 }
 
 /// The metadata of an owned object. The object counts as changed when its labels or its `content` do.

@@ -15,7 +15,7 @@ use crate::{
     fleet::{Fact, PodAction},
     obstacle::Obstacle,
     pod_view::{Origin, PodView},
-    template::{function_labels, late_annotations},
+    template::{function_labels, late_annotations, version_labels},
 };
 
 const LOG_LINES: i64 = 15;
@@ -76,16 +76,20 @@ impl Controllers {
         cluster.merge::<Pod>(key, &patch).await
     }
 
-    /// The Function becomes a second owner. The garbage collector, which does not drain, then takes
+    /// The Function, or the version, becomes a second owner. The garbage collector, which does not drain, then takes
     /// the pod only when both are gone, and the deletion of either is left to the operator.
     async fn label(&self, pod: &PodView, pod_set: &PodSetId, revision: Revision) -> kube::Result<()> {
         let caches = &self.context.caches;
-        let function = self
-            .allocator
-            .read(|fleet| fleet.summary(pod_set))
-            .and_then(|(_, desired)| caches.functions.get(&desired.key));
+        let Some((_, desired)) = self.allocator.read(|fleet| fleet.summary(pod_set)) else { return Ok(()) };
+        let version = desired.version.as_ref().map(|key| caches.versions.get(key));
+        let subject = match &version {
+            None => caches.functions.get(&desired.key).map(|function| (controlled_by(&*function), function)),
+            Some(version) => version.as_ref().map(|version| (controlled_by(&**version), version.function().into())),
+        };
         let Origin::Pool { environment, .. } = &pod.origin else { return Ok(()) };
-        let Some((function, environment)) = function.zip(caches.environments.get(environment)) else { return Ok(()) };
+        let Some(((owner, function), environment)) = subject.zip(caches.environments.get(environment)) else {
+            return Ok(());
+        };
 
         let mut pod_labels = function_labels(&function);
         pod_labels.extend(labels::map([
@@ -94,7 +98,8 @@ impl Controllers {
             (labels::REVISION, &revision.to_string()),
             (labels::FUNCTION_GENERATION, &function.metadata.generation.unwrap_or_default().to_string()),
         ]));
-        let owners = [controlled_by(&*environment), OwnerReference { controller: None, ..controlled_by(&*function) }];
+        pod_labels.extend(version.flatten().iter().flat_map(|version| version_labels(version)));
+        let owners = [controlled_by(&*environment), OwnerReference { controller: None, ..owner }];
         let mut patch = Pod::default();
         patch.metadata.labels = Some(pod_labels);
         patch.metadata.owner_references = Some(owners.into());

@@ -7,9 +7,8 @@ mod objects;
 
 use std::sync::Arc;
 
-use fissile_crds::{Executor, Function, labels};
+use fissile_crds::{Executor, Function, FunctionVersion, labels};
 use fissile_kit::{Cache, Context, Key, Queue};
-use fissile_pods::Template;
 use fissile_wire::PodSetId;
 use k8s_openapi::api::{apps::v1::Deployment, autoscaling::v2::HorizontalPodAutoscaler, core::v1::Service};
 use kube::ResourceExt;
@@ -46,11 +45,11 @@ struct AutoscalerState {
 }
 
 impl Workloads {
-    pub async fn watch(context: &Arc<Context>, functions: &Queue) -> Self {
+    pub async fn watch(context: &Arc<Context>, owners: &[Queue]) -> Self {
         let (deployments, services, autoscalers) = tokio::join!(
-            Owned::watch(context, functions, DeploymentState::of),
-            Owned::watch(context, functions, |_: &Service| ()),
-            Owned::watch(context, functions, AutoscalerState::of),
+            Owned::watch(context, owners, DeploymentState::of),
+            Owned::watch(context, owners, |_: &Service| ()),
+            Owned::watch(context, owners, AutoscalerState::of),
         );
         Self { deployments, services, autoscalers }
     }
@@ -76,21 +75,26 @@ impl AutoscalerState {
 }
 
 impl Controllers {
+    /// With a `version`, `function` is the Function as it was then.
     pub(super) async fn reconcile_workload(
         &self,
         pod_set: &PodSetId,
-        function: &Function,
+        (function, version): (&Function, Option<&FunctionVersion>),
         summary: &Summary,
         desired: &Desired,
     ) -> kube::Result<()> {
-        let key = owned::key_for("fn", function);
+        let key = version.map_or_else(|| owned::key_for("fn", function), owned::key_for_version);
+        let (function, target, scale) = match &summary.fallback {
+            Some(fallback) => (&fallback.function, Ok(&fallback.target), fallback.scale),
+            None => (function, desired.target.as_ref(), desired.scale),
+        };
         let deployment = self.workloads.deployments.get(&key);
         let existing = deployment.as_ref().map(|deployment| &deployment.state);
         let current = existing.map_or(0, |existing| existing.replicas);
         let autoscales = self.workloads.autoscalers.get(&key).is_some_and(|autoscaler| autoscaler.state.has_metrics);
-        let replicas = replicas(current, summary.replicas, desired.scale.most, autoscales);
+        let replicas = replicas(current, summary.replicas, scale.most, autoscales);
 
-        let target = match &desired.target {
+        let target = match target {
             Ok(target) => target,
             Err(_) if existing.is_some_and(|existing| self.has_lost_environment(&key, existing)) => {
                 return self.remove_workload(&key).await;
@@ -105,26 +109,21 @@ impl Controllers {
             _ => return Ok(()),
         };
 
-        let applied = self.apply_workload(&key, function, pod, summary.replicas.floor, replicas).await;
+        let workload = Workload { key: &key, function, version, pod };
+        let applied = self.apply_workload(workload, summary.replicas.floor, replicas).await;
         let refusal = match &applied {
             Ok(()) => None,
             Err(error) => Obstacle::from_error("its Deployment, Service, NetworkPolicy or autoscaler", error),
         };
-        let refusal = refusal.or_else(|| existing?.refusal.clone());
+        // A Deployment goes on reporting the refused pods of the newest revision until the fallback has replaced them.
+        let refusal = refusal.or_else(|| existing.filter(|_| summary.fallback.is_none())?.refusal.clone());
         self.allocator.tell(Fact::DeploymentApplied { pod_set: pod_set.clone(), revision: target.revision, refusal });
         applied
     }
 
-    async fn apply_workload(
-        &self,
-        key: &Key,
-        function: &Function,
-        pod: &Template,
-        floor: u32,
-        replicas: u32,
-    ) -> kube::Result<()> {
+    async fn apply_workload(&self, workload: Workload<'_>, floor: u32, replicas: u32) -> kube::Result<()> {
         let (cluster, workloads) = (&self.context.cluster, &self.workloads);
-        let workload = Workload { key, function, pod };
+        let Workload { key, function, .. } = workload;
         // A `newdeploy` pod falls under its Environment's policy.
         let is_container = function.executor() == Executor::Container;
         let policy = is_container.then(|| workload.network_policy(self.ingress_policy(workload.selector())));

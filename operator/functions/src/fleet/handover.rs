@@ -58,8 +58,7 @@ impl Fleet {
 
     fn has_calls(&self, pod_set: &PodSet) -> bool {
         let unused = pod_set.last_used.map(|used| self.now - used);
-        let scale = pod_set.desired.as_ref().map(|desired| desired.scale);
-        unused.zip(scale).is_some_and(|(unused, scale)| unused < RECENT_USE && !scale.is_idle_after(unused))
+        unused.zip(pod_set.scale()).is_some_and(|(unused, scale)| unused < RECENT_USE && !scale.is_idle_after(unused))
     }
 
     /// Without room, the old pod may be what takes it.

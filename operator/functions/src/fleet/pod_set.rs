@@ -1,5 +1,6 @@
 //! What is known of one pod set: its pods, and the calls that wait for it.
 
+mod fallback;
 mod settle;
 mod summary;
 mod supply;
@@ -23,7 +24,10 @@ use super::{
     revisions::{LoadFailures, Revisions},
     sizing::{Plateau, pods_wanted},
 };
-use crate::desired::{Desired, Scale, Target};
+use crate::{
+    candidate::Candidate,
+    desired::{Desired, Fallback, Scale, Target},
+};
 
 /// How long a pod may hold a function that this replica has not read yet.
 const ORPHAN_GRACE: Duration = Duration::from_secs(10);
@@ -34,6 +38,10 @@ pub(super) struct PodSet {
     /// When a function with no `desired` loses its pods.
     abandon_at: Instant,
     pub revisions: Revisions,
+    /// The fallback, while it is aimed at in place of the newest revision.
+    fallen_back_on: Option<Arc<Fallback>>,
+    /// A release that has served, and is not in the Function's history yet.
+    unrecorded: Option<Arc<Candidate>>,
     /// Oldest first.
     pub instances: Vec<Instance>,
     /// The pods of its Deployment, loaded or not.
@@ -90,6 +98,8 @@ impl PodSet {
             desired: None,
             abandon_at: now + ORPHAN_GRACE,
             revisions: Revisions::default(),
+            fallen_back_on: None,
+            unrecorded: None,
             instances: Vec::new(),
             own_pods: BTreeSet::new(),
             demands: BTreeMap::new(),
@@ -111,13 +121,29 @@ impl PodSet {
         std::mem::replace(&mut self.desired, desired)
     }
 
-    pub fn target(&self) -> Option<&Arc<Target>> {
+    fn newest(&self) -> Option<&Arc<Target>> {
         self.desired.as_ref()?.target.as_ref().ok()
+    }
+
+    /// The revision that pods are made for.
+    pub fn target(&self) -> Option<&Arc<Target>> {
+        self.fallen_back_on.as_ref().map(|fallback| &fallback.target).or(self.newest())
+    }
+
+    /// The scale that goes with [`Self::target`].
+    pub fn scale(&self) -> Option<Scale> {
+        let desired = self.desired.as_ref()?;
+        Some(self.fallen_back_on.as_ref().map_or(desired.scale, |fallback| fallback.scale))
+    }
+
+    /// The newest revision and the fallback.
+    fn wanted(&self) -> impl Iterator<Item = &Arc<Target>> {
+        self.desired.iter().flat_map(Desired::targets)
     }
 
     /// Hides the Secrets that its pods were given as files.
     pub fn mask(&self) -> Mask {
-        let targets = self.target().into_iter().chain(&self.revisions.serving_target);
+        let targets = self.wanted().chain(&self.revisions.serving_target);
         let folders = targets.filter_map(|target| target.load.as_ref()).flat_map(|load| &load.secrets);
         Mask::new(folders.flat_map(|folder| folder.files.values()).map(|value| &**value))
     }
@@ -190,10 +216,16 @@ impl PodSet {
             .target()
             .and_then(|target| self.revisions.load_failure(target.revision))
             .is_some_and(LoadFailures::is_transient);
-        let wants_pods = self.desired.as_ref().is_none_or(|desired| desired.scale.least > 0);
+        let wants_pods = self.scale().is_none_or(|scale| scale.least > 0);
         let scaled_up = self.summary.as_ref().is_some_and(|summary| summary.replicas.floor > 0);
         let has_pods = !(self.instances.is_empty() && self.own_pods.is_empty() && self.published.is_empty());
         let has_work = has_pods || !self.demands.is_empty();
-        retries || wants_pods || scaled_up || has_work || self.burst.is_some_and(|(_, until)| now < until)
+        let waits_to_fall_back = self.has_paused_fallback(now);
+        retries
+            || waits_to_fall_back
+            || wants_pods
+            || scaled_up
+            || has_work
+            || self.burst.is_some_and(|(_, until)| now < until)
     }
 }

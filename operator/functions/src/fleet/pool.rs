@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use super::{Effect, Fleet, pod::Pod, turns::Turns};
 use crate::{
-    desired::{PoolId, PoolSpec, Target},
+    desired::{PoolId, PoolSpec, Supply, Target},
     obstacle::{Obstacle, Reason},
 };
 
@@ -27,14 +27,16 @@ const ANNOUNCED_PODS: usize = 32;
 
 #[derive(Debug, Default)]
 pub(super) struct Pool {
-    /// `None` for a template that nobody wants any more.
-    pub spec: Option<Arc<PoolSpec>>,
+    /// The spec that its Environment has now.
+    offered: Option<Arc<PoolSpec>>,
+    /// The specs that targets bring along, which count while none is offered.
+    brought: BTreeMap<PodSetId, Arc<PoolSpec>>,
     pub environment: Option<Key>,
     /// Pods that can take a load, now or once they have started. Oldest first.
     pub members: Vec<Uid>,
     pub loaded: HashSet<Uid>,
-    /// The functions whose newest revision draws from here.
-    pub pod_sets: HashSet<PodSetId>,
+    /// The functions whose newest revision or fallback draws from here.
+    pod_sets: HashSet<PodSetId>,
     pub rolling: Vec<PodSetId>,
     pub queue: Turns,
     /// The names of pods that were asked for and have not been seen yet.
@@ -83,6 +85,11 @@ pub struct Creation {
 }
 
 impl Pool {
+    /// `None` for a template that nobody wants any more.
+    pub fn spec(&self) -> Option<&Arc<PoolSpec>> {
+        self.offered.as_ref().or_else(|| self.brought.values().next())
+    }
+
     /// Why waiting for a pod is pointless for now.
     pub fn lasting_obstacle(&self, now: Instant) -> Option<&Obstacle> {
         self.obstacle.as_ref().filter(|_| self.stuck || (self.is_paused(now) && self.counts.starting == 0))
@@ -120,12 +127,27 @@ impl Fleet {
     pub(super) fn offer_pool(&mut self, spec: Arc<PoolSpec>) {
         let pool = self.pool(&spec.id);
         pool.environment = Some(spec.environment.clone());
-        pool.spec = Some(spec);
+        pool.offered = Some(spec);
     }
 
     /// Its warm pods go. Its loaded ones stay until their functions have moved on.
     pub(super) fn withdraw_pool(&mut self, id: &PoolId) {
-        self.pool(id).spec = None;
+        self.pool(id).offered = None;
+    }
+
+    pub(super) fn join_pool(&mut self, pod_set: &PodSetId, target: &Target) {
+        let Some(pool) = target.pool().map(|id| self.pool(id)) else { return };
+        pool.pod_sets.insert(pod_set.clone());
+        if let Supply::OwnPool(spec) = &target.supply {
+            pool.environment = Some(spec.environment.clone());
+            pool.brought.insert(pod_set.clone(), spec.clone());
+        }
+    }
+
+    pub(super) fn leave_pool(&mut self, pod_set: &PodSetId, target: &Target) {
+        let Some(pool) = target.pool().map(|id| self.pool(id)) else { return };
+        pool.pod_sets.remove(pod_set);
+        pool.brought.remove(pod_set);
     }
 
     /// The pods to create for an Environment. They count as starting from now on, so report a
@@ -133,7 +155,7 @@ impl Fleet {
     pub fn take_creations(&mut self, environment: &Key, mut name: impl FnMut() -> String) -> Vec<Creation> {
         let mut creations = Vec::new();
         for (id, pool) in self.pools.iter_mut().filter(|(_, pool)| pool.environment.as_ref() == Some(environment)) {
-            let Some(spec) = &pool.spec else { continue };
+            let Some(spec) = pool.spec().cloned() else { continue };
             for _ in 0..std::mem::take(&mut pool.counts.missing) {
                 let name = Arc::<str>::from(name());
                 pool.unseen.insert(name.clone(), self.now);
@@ -174,7 +196,7 @@ impl Fleet {
     }
 
     pub(super) fn can_supply(&self, target: &Target) -> bool {
-        target.pool().is_none_or(|id| self.pools.get(id).is_some_and(|pool| pool.spec.is_some()))
+        target.pool().is_none_or(|id| self.pools.get(id).is_some_and(|pool| pool.spec().is_some()))
     }
 
     /// How long it takes to get an empty pod now.
@@ -195,7 +217,7 @@ impl Fleet {
         let surplus = self.take_stock(&mut pool);
         self.report_pool(id, &mut pool);
         let in_use = !(pool.members.is_empty() && pool.loaded.is_empty() && pool.pod_sets.is_empty());
-        if pool.spec.is_some() || in_use {
+        if pool.spec().is_some() || in_use {
             self.pools.insert(id.clone(), pool);
         }
         surplus.iter().for_each(|pod| self.retire(pod));
@@ -231,7 +253,7 @@ impl Fleet {
     fn take_stock(&self, pool: &mut Pool) -> Vec<Uid> {
         let (now, owed) = (self.now, pool.queue.owed());
         pool.unseen.retain(|_, since| now - *since < UNSEEN_LIFETIME);
-        let (size, shared) = pool.spec.as_ref().map_or((0, false), |spec| (spec.size, spec.shared));
+        let (size, shared) = pool.spec().map_or((0, false), |spec| (spec.size, spec.shared));
         let members: Vec<_> = pool.members.iter().filter_map(|uid| self.pods.get(uid)).collect();
         // After an upgrade, warm pods with the old agent serve until new ones are warm.
         let (mut passed_over, mut current): (Vec<&Pod>, Vec<&Pod>) =
@@ -243,7 +265,7 @@ impl Fleet {
         let supply = (current.len() + pool.unseen.len()) as u32;
         let starting = supply - warm;
         // A shared pod that holds another revision of a function is of no use to it.
-        let goal = match (&pool.spec, shared) {
+        let goal = match (pool.spec(), shared) {
             (None, _) => 0,
             (_, true) if owed > 0 => warm + 1,
             _ => size.saturating_add(owed),
@@ -270,7 +292,8 @@ impl Fleet {
 
         let extra = (current.len() as u32).saturating_sub(goal);
         pool.surplus_since = pool.surplus_since.or(Some(now)).filter(|_| extra > 0);
-        let is_due = pool.spec.is_none() || pool.surplus_since.is_some_and(|since| now - since >= SURPLUS_LIFETIME);
+        let is_withdrawn = pool.spec().is_none();
+        let is_due = is_withdrawn || pool.surplus_since.is_some_and(|since| now - since >= SURPLUS_LIFETIME);
         let unused = current.iter().rev().filter(|pod| pod.is_unused()).take(if is_due { extra as usize } else { 0 });
         let is_replaced = |pod: &Pod| match pod.view.outdated && !shared {
             true => warm >= size || !pod.is_warm(),
@@ -291,7 +314,7 @@ impl Fleet {
         let warm = self.members(pool).filter(|pod| pod.is_warm()).filter_map(|pod| pod.view.agent());
         let agents: Vec<_> = warm.take(ANNOUNCED_PODS).collect();
         // That a pod was taken can wait for the next tick, and so stays out of the way of its call.
-        let is_due = std::mem::take(&mut pool.has_ticked) || pool.spec.is_none();
+        let is_due = std::mem::take(&mut pool.has_ticked) || pool.spec().is_none();
         if agents.iter().any(|agent| !pool.announced.contains(agent)) || (agents != pool.announced && is_due) {
             pool.announced = agents.clone();
             self.effects.push(Effect::TellRouters(ToRouter::Warm { pool: id.to_string(), agents }));

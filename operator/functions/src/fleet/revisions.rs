@@ -1,6 +1,6 @@
 //! Which revision of a function serves, and what is known against the newest.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use fissile_process::Backoff;
 use fissile_wire::{
@@ -27,8 +27,8 @@ pub struct Revisions {
     proven: Option<Revision>,
     load_failures: Vec<LoadFailures>,
     /// Why a Deployment's pods do not start.
-    stuck: Option<(Revision, Obstacle)>,
-    refusal: Option<(Revision, Obstacle)>,
+    stuck: BTreeMap<Revision, Obstacle>,
+    refusals: BTreeMap<Revision, Obstacle>,
 }
 
 /// Failed loads of one revision.
@@ -70,15 +70,25 @@ impl Revisions {
         }
         // With a reference gone, loaded pods serve on, but nothing that was deleted is handed out again.
         self.serving_target.take_if(|held| Some(held.revision) != self.serving || wanted.is_none());
-        if wanted.is_some() {
-            self.load_failures.retain(|load_failure| [wanted, self.serving].contains(&Some(load_failure.revision)));
-        }
+    }
+
+    /// Forgets what is known against revisions that neither serve nor are among `wanted`.
+    pub fn keep_only(&mut self, wanted: &[Revision]) {
+        let serving = self.serving;
+        let matters = |revision: &Revision| wanted.contains(revision) || serving == Some(*revision);
+        self.load_failures.retain(|load_failure| matters(&load_failure.revision));
+        self.stuck.retain(|revision, _| matters(revision));
+        self.refusals.retain(|revision, _| matters(revision));
+    }
+
+    pub fn has_loaded(&self, revision: Revision) -> bool {
+        self.proven == Some(revision)
     }
 
     pub fn loaded(&mut self, revision: Revision) {
         self.proven = Some(revision);
         self.load_failures.retain(|load_failure| load_failure.revision != revision);
-        self.stuck.take_if(|(stuck, _)| *stuck == revision);
+        self.stuck.remove(&revision);
     }
 
     pub fn failed(&mut self, revision: Revision, failure: &LoadFailure, left_no_pod: bool, now: Instant) {
@@ -135,21 +145,22 @@ impl Revisions {
     }
 
     pub fn set_stuck(&mut self, revision: Revision, why: &Obstacle) {
-        if self.stuck.as_ref().is_none_or(|(stuck, known)| *stuck != revision || why.is_news_after(known)) {
-            self.stuck = Some((revision, why.clone()));
+        if self.stuck.get(&revision).is_none_or(|known| why.is_news_after(known)) {
+            self.stuck.insert(revision, why.clone());
         }
     }
 
-    pub fn clear_stuck(&mut self) {
-        self.stuck = None;
+    pub fn clear_stuck(&mut self, revision: Revision) {
+        self.stuck.remove(&revision);
     }
 
     pub fn set_refusal(&mut self, revision: Revision, why: Option<Obstacle>) {
-        self.refusal = why.map(|why| (revision, why));
+        self.refusals.remove(&revision);
+        self.refusals.extend(why.map(|why| (revision, why)));
     }
 
     /// Why the revision's Deployment has no working pod.
     pub fn obstacle(&self, revision: Revision) -> Option<&Obstacle> {
-        [&self.refusal, &self.stuck].into_iter().flatten().find(|(about, _)| *about == revision).map(|(_, why)| why)
+        self.refusals.get(&revision).or(self.stuck.get(&revision))
     }
 }

@@ -1,3 +1,4 @@
+mod fallback;
 mod nodes;
 mod world;
 

@@ -4,7 +4,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use aws_lc_rs::hmac;
 use bytes::Bytes;
-use fissile_crds::{Code, DataReference, Environment, Executor, Function, Package, Validate, Verdict, labels};
+use fissile_crds::{
+    Code, DataReference, Environment, Executor, Function, FunctionVersion, Package, Validate, Verdict, labels,
+};
 use fissile_kit::Key;
 use fissile_pods::{PodRules, Template};
 use fissile_wire::{
@@ -35,8 +37,30 @@ pub struct TargetBuilder<'a> {
 /// What a function refers to, as far as it exists.
 pub(super) struct Dependencies<'a> {
     pub environment: Option<ResolvedEnvironment>,
-    pub package: Option<Arc<Package>>,
+    pub code: CodeSource<'a>,
     pub data: &'a HashMap<Reference, Arc<Data>>,
+}
+
+pub(super) enum CodeSource<'a> {
+    Package(Option<Arc<Package>>),
+    Pinned(Code<'a>),
+}
+
+/// Which of a function's specs is resolved. Only the newest is worth warm pods.
+#[derive(Clone, Copy)]
+pub(super) enum Role<'a> {
+    Newest,
+    Fallback,
+    Version(&'a FunctionVersion),
+}
+
+impl Role<'_> {
+    fn mark(self, mut pod: Template) -> Template {
+        if let Self::Version(version) = self {
+            template::mark_as_version(&mut pod, version);
+        }
+        pod
+    }
 }
 
 /// How a function uses a Secret or a ConfigMap.
@@ -105,12 +129,13 @@ impl TargetBuilder<'_> {
         &self,
         pod_set: &PodSetId,
         function: &Function,
+        role: Role<'_>,
         dependencies: Dependencies<'_>,
     ) -> Result<Target, Verdict> {
         Verdict::from_problems(&function.validate()).map_or(Ok(()), Err)?;
-        let Dependencies { environment, package, data } = dependencies;
+        let Dependencies { environment, code, data } = dependencies;
         if function.executor() == Executor::Container {
-            let pod = template::container_pod(pod_set, function, &self.rules);
+            let pod = role.mark(template::container_pod(pod_set, function, &self.rules));
             let revision = self.hash(&json!([pod, digests(function, data, |_| true)?]));
             return Ok(Target { revision, load: None, supply: self.deployment(pod, revision) });
         }
@@ -120,20 +145,24 @@ impl TargetBuilder<'_> {
         let pool =
             pool.map_err(|why| Verdict::no("EnvironmentInvalid", format!("Environment {name}: {}", why.message)))?;
         Verdict::from_problems(&function.problems_on(&environment)).map_or(Ok(()), Err)?;
-        let package = package.ok_or_else(|| missing(Kind::Package, &function.package_name().unwrap_or_default()))?;
-        let (code, sha256) = self.code(&package)?;
+        let code = self.code(function, code)?;
         let all_data = digests(function, data, |_| true)?;
 
+        let is_newest = matches!(role, Role::Newest);
+        // A shared runtime tells its functions apart by their UIDs, which a function's versions have in common.
+        let cannot_share = environment.is_infinite() && matches!(role, Role::Version(_));
         let pods = match function.executor() {
-            Executor::NewDeploy => {
-                Supply::Deployment(template::deployed_pod(&environment, pod_set, function, &self.rules).into())
-            }
-            _ if template::needs_own_pods(function) => {
+            Executor::NewDeploy => Supply::Deployment(
+                role.mark(template::deployed_pod(&environment, pod_set, function, &self.rules)).into(),
+            ),
+            _ if template::needs_own_pods(function) || cannot_share => {
                 // The kubelet reads variables as the pod starts, so a new value needs new warm pods.
                 let salt = json!([pod_set, digests(function, data, |how| how != Use::Listed)?]);
-                Supply::OwnPool(Arc::new(self.pool_for(&environment, Some(function), &salt)))
+                let own = self.pool_for(&environment, Some(function), &salt);
+                Supply::OwnPool(Arc::new(PoolSpec { size: if is_newest { own.size } else { 0 }, ..own }))
             }
-            _ => Supply::Pool(pool.id.clone()),
+            _ if is_newest => Supply::Pool(pool.id.clone()),
+            _ => Supply::OwnPool(pool),
         };
         let scale = scale(function, Some(&environment), 0);
         let folders = |kind, references| folders(function, kind, references, data);
@@ -155,7 +184,7 @@ impl TargetBuilder<'_> {
             scale.slots_per_pod,
             scale.once
         ]);
-        let revision = self.hash(&json!([function.metadata.uid, sha256, how, identity(&pods), all_data, paths]));
+        let revision = self.hash(&json!([pod_set, code.sha256(), how, identity(&pods), all_data, paths]));
         let load = Load {
             pod_set: pod_set.clone(),
             function: metadata(function),
@@ -196,7 +225,7 @@ impl TargetBuilder<'_> {
         Supply::Deployment(pod.into())
     }
 
-    fn code(&self, package: &Arc<Package>) -> Result<(agent::Code, String), Verdict> {
+    fn code(&self, function: &Function, source: CodeSource<'_>) -> Result<agent::Code, Verdict> {
         /// Lends the cached Package's own bytes, so that a literal is held once.
         struct Literal(Arc<Package>);
 
@@ -206,20 +235,26 @@ impl TargetBuilder<'_> {
             }
         }
 
-        let code = package.code()?;
-        let sha256 = code.sha256();
-        let code = match code {
-            Code::Literal(_) => {
-                agent::Code::Inline { bytes: Blob(Bytes::from_owner(Literal(package.clone()))), sha256: sha256.clone() }
+        let code = match &source {
+            CodeSource::Package(None) => {
+                return Err(missing(Kind::Package, &function.package_name().unwrap_or_default()));
             }
-            Code::Stored(artifact) => agent::Code::Stored {
+            CodeSource::Package(Some(package)) => package.code()?,
+            CodeSource::Pinned(code) => *code,
+        };
+        let sha256 = code.sha256();
+        Ok(match (code, &source) {
+            (Code::Literal(_), CodeSource::Package(Some(package))) => {
+                agent::Code::Inline { bytes: Blob(Bytes::from_owner(Literal(package.clone()))), sha256 }
+            }
+            (Code::Literal(bytes), _) => agent::Code::Inline { bytes: bytes.to_vec().into(), sha256 },
+            (Code::Stored(artifact), _) => agent::Code::Stored {
                 store: self.store.clone(),
-                namespace: package.namespace().unwrap_or_default(),
-                sha256: sha256.clone(),
+                namespace: function.namespace().unwrap_or_default(),
+                sha256,
                 size: artifact.size,
             },
-        };
-        Ok((code, sha256))
+        })
     }
 
     /// JSON objects are hashed with sorted keys, whatever order the library keeps them in.
@@ -316,12 +351,13 @@ mod tests {
         let secret = Data::new(String::new(), [("k".into(), world["secret"].to_string().into_bytes().into())].into());
         let dependencies = Dependencies {
             environment: Some((environment.clone(), Ok(Arc::new(builder.pool(&environment))))),
-            package: serde_json::from_value(world["package"].clone()).unwrap(),
+            code: CodeSource::Package(serde_json::from_value(world["package"].clone()).unwrap()),
             data: &[((Kind::Secret, Key::new("shop", "s")), Arc::new(secret))].into(),
         };
         builder.target(
-            &PodSetId::of_function("f"),
+            &PodSetId::of_function(world["function"]["metadata"]["uid"].as_str().unwrap()),
             &serde_json::from_value(world["function"].clone()).unwrap(),
+            Role::Newest,
             dependencies,
         )
     }

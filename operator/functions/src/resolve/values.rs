@@ -15,7 +15,7 @@ use super::{Kind, Reference};
 
 #[derive(Debug)]
 pub struct Data {
-    resource_version: String,
+    pub resource_version: String,
     pub files: Arc<BTreeMap<String, Blob>>,
     /// Of the files alone, so that a new label on a Secret rolls nothing.
     pub digest: digest::Digest,

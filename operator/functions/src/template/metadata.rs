@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fissile_crds::{Environment, Function, labels};
+use fissile_crds::{Environment, Function, FunctionVersion, labels};
 use fissile_pods::Template;
 use fissile_wire::{
     ports,
@@ -24,9 +24,6 @@ const OWN_ANNOTATIONS: [&str; 6] = [
     RUNTIME_ANNOTATION,
     SHARED_ANNOTATION,
 ];
-/// Deployment tools note in these which object is theirs. On a pod they would mislead, and roll it for nothing.
-const TOOL_PREFIXES: [&str; 5] =
-    ["argocd.argoproj.io/", "kapp.k14s.io/", "meta.helm.sh/", "fission-name", "fission-uid"];
 /// The API server refuses these on a pod that exists.
 const CREATION_ONLY_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
 const ISTIO_BYPASS_ANNOTATION: &str = "traffic.sidecar.istio.io/excludeInboundPorts";
@@ -36,6 +33,14 @@ pub fn function_labels(function: &Function) -> BTreeMap<String, String> {
         (labels::FUNCTION_NAME, &function.name_any()),
         (labels::FUNCTION_NAMESPACE, &function.namespace().unwrap_or_default()),
         (labels::FUNCTION_UID, &function.uid().unwrap_or_default()),
+    ])
+}
+
+/// What a version's pods have beside [`function_labels`].
+pub fn version_labels(version: &FunctionVersion) -> BTreeMap<String, String> {
+    labels::map([
+        (labels::FUNCTION_VERSION, &version.name_any()),
+        (labels::FUNCTION_GENERATION, &version.spec.function_generation.to_string()),
     ])
 }
 
@@ -72,10 +77,8 @@ pub fn runtime_metadata(environment: &Environment, function: Option<&Function>, 
 
 /// Those of an Environment's or a Function's annotations that its pods get.
 pub fn inherited_annotations(annotations: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    let mut inherited = annotations.clone();
-    inherited.retain(|key, _| {
-        !OWN_ANNOTATIONS.contains(&key.as_str()) && !TOOL_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
-    });
+    let mut inherited = labels::without_tool_annotations(annotations);
+    inherited.retain(|key, _| !OWN_ANNOTATIONS.contains(&key.as_str()));
     inherited
 }
 

@@ -13,7 +13,11 @@ pub struct SecretSources(BTreeMap<String, BTreeSet<Option<String>>>);
 
 impl SecretSources {
     pub fn of_pod(spec: &PodSpec) -> Self {
-        let mut sources = Self::default();
+        Self::default().and_of_pod(spec)
+    }
+
+    pub fn and_of_pod(self, spec: &PodSpec) -> Self {
+        let mut sources = self;
         for container in spec.init_containers.iter().flatten().chain(&spec.containers) {
             let variables = container.env.iter().flatten();
             for reference in variables.filter_map(|variable| variable.value_from.as_ref()?.secret_key_ref.as_ref()) {

@@ -1,9 +1,9 @@
-//! What a canary does next. The trigger's weights are the record of how far it has come.
+//! What a canary does next. The trigger's weights, or its alias's status, are the record of how far it has come.
 
 use std::time::Duration;
 
 use fissile_crds::{
-    CanaryConfig, CanaryConfigStatus, HttpTrigger, Validate, Verdict,
+    CanaryConfig, CanaryConfigStatus, FunctionAlias, HttpTrigger, Validate, Verdict,
     canary_status::{ABORTED, FAILED, PENDING, SUCCEEDED},
     conditions, duration,
 };
@@ -11,6 +11,8 @@ use fissile_kit::Counts;
 use k8s_openapi::jiff::Timestamp;
 use strum::{EnumString, IntoStaticStr};
 use tokio::time::Instant;
+
+use super::alias;
 
 /// Routers report once a second.
 const SHORTEST_STEP: Duration = Duration::from_secs(1);
@@ -45,6 +47,8 @@ impl Stage {
 
 pub(super) struct Observed<'a> {
     pub trigger: Option<&'a HttpTrigger>,
+    /// The alias that the trigger calls. The two functions are then versions.
+    pub alias: Option<&'a FunctionAlias>,
     /// Its UID.
     pub new_function: Option<String>,
     pub has_old_function: bool,
@@ -107,21 +111,13 @@ impl Step {
     }
 }
 
-/// How it ended, unless its spec has been edited since, which starts it again.
-fn ending(canary: &CanaryConfig) -> Option<&'static str> {
-    let status = canary.status.as_ref()?;
-    // Fission records no generation.
-    let is_current = status.observed_generation == 0 || Some(status.observed_generation) == canary.metadata.generation;
-    [SUCCEEDED, FAILED, ABORTED].into_iter().find(|phase| is_current && status.status == *phase)
-}
-
 pub(super) fn wants_trigger(canary: &CanaryConfig) -> bool {
-    ending(canary).is_none() && canary.validate().is_empty()
+    canary.ending().is_none() && canary.validate().is_empty()
 }
 
 pub(super) fn plan(canary: &CanaryConfig, seen: &Observed, now: Instant, time: Timestamp) -> Plan {
     let mut status = canary.status.clone().unwrap_or_default();
-    let step = match ending(canary) {
+    let step = match canary.ending() {
         Some(_) if is_reported(&status) => return Plan { set_weight: None, status, window: None },
         Some(SUCCEEDED) => Step::rest(SUCCEEDED, succeeded(canary)),
         Some(phase) => Step::rest(
@@ -142,7 +138,7 @@ pub(super) fn plan(canary: &CanaryConfig, seen: &Observed, now: Instant, time: T
     );
     status.status = step.phase.into();
     status.observed_generation = generation.unwrap_or_default();
-    status.weight = seen.trigger.and_then(|trigger| weight(canary, trigger));
+    status.weight = seen.trigger.and_then(|trigger| weight(canary, trigger, seen.alias).ok());
     Plan { set_weight: step.set_weight, status, window: step.window }
 }
 
@@ -163,17 +159,24 @@ fn step(canary: &CanaryConfig, seen: &Observed, now: Instant) -> Step {
             format!("spec.trigger: HTTPTrigger {name} does not exist; create it, or correct the name"),
         );
     };
-    let Some(weight) = weight(canary, trigger) else {
-        let message =
-            format!("HTTPTrigger {name} must use function-weights, and give weight only to {old} and {new}; edit it");
-        return Step::blocked("TriggerNotWeighted", message);
-    };
-    let missing = |name| {
-        Step::blocked("FunctionNotFound", format!("Function {name} does not exist; create it, or correct the name"))
-    };
     let last = canary.status.as_ref().and_then(|status| conditions::find(&status.conditions, conditions::READY));
     let last = last.filter(|last| last.observed_generation == canary.metadata.generation);
-    match last.and_then(|last| Some((Stage::of(&last.reason)?, &last.message))) {
+    let last = last.and_then(|last| Some((Stage::of(&last.reason)?, &last.message)));
+    let had_weight = last.is_some() && canary.status.as_ref().is_some_and(|status| status.weight > Some(0));
+    if had_weight && seen.alias.is_some_and(|alias| alias::own_move(canary, alias).is_none()) {
+        let message = "the alias was edited or rolled back during the rollout, and follows its own spec again";
+        return Step::rest(ABORTED, Verdict::no(Stage::Aborted, message));
+    }
+    let weight = match weight(canary, trigger, seen.alias) {
+        Ok(weight) => weight,
+        Err(why) => return Step::rest(PENDING, why),
+    };
+    let kind = if seen.alias.is_some() { "FunctionVersion" } else { "Function" };
+    let missing = |name| {
+        Step::blocked("FunctionNotFound", format!("{kind} {name} does not exist; create it, or correct the name"))
+    };
+    let load_failure = seen.alias.and_then(|alias| alias::load_failure(canary, alias));
+    match last {
         Some((Stage::RollingBack, why)) => {
             turn_back(weight, Verdict::no(Stage::RollingBack, why), FAILED, Stage::RolledBack)
         }
@@ -182,9 +185,10 @@ fn step(canary: &CanaryConfig, seen: &Observed, now: Instant) -> Step {
         _ if !seen.has_old_function => missing(old),
         // A route that gives weight to a missing function is not served at all.
         Some((Stage::Progressing, _)) if seen.new_function.is_none() => {
-            Step::blocked(Stage::Aborting, format!("Function {new} was deleted, so all calls go back to {old}"))
+            Step::blocked(Stage::Aborting, format!("{kind} {new} was deleted, so all calls go back to {old}"))
         }
         _ if seen.new_function.is_none() => missing(new),
+        _ if let Some(why) = load_failure => Step::blocked(Stage::RollingBack, why.to_owned()),
         _ => match &seen.rival {
             Some(rival) => Step::blocked(
                 "TriggerBusy",
@@ -248,8 +252,27 @@ fn succeeded(canary: &CanaryConfig) -> Verdict {
     Verdict::yes(Stage::Succeeded, format!("{} has all the calls", canary.spec.newfunction))
 }
 
-/// The new function's share in percent: 0 and 100 only when exactly so. `None` unless the trigger is split between the two.
-fn weight(canary: &CanaryConfig, trigger: &HttpTrigger) -> Option<i32> {
+/// The new function's share in percent: 0 and 100 only when exactly so.
+fn weight(canary: &CanaryConfig, trigger: &HttpTrigger, alias: Option<&FunctionAlias>) -> Result<i32, Verdict> {
+    let (spec, called) = (&canary.spec, &trigger.spec.functionref);
+    match alias {
+        Some(alias) => alias::weight(canary, alias),
+        None if !called.alias.is_empty() => {
+            let message = format!("Function {} has no alias {}; create it", called.name, called.alias);
+            Err(Verdict::no("AliasNotFound", message))
+        }
+        None => weight_in_trigger(canary, trigger).ok_or_else(|| {
+            let message = format!(
+                "HTTPTrigger {} must call an alias, or use function-weights and give weight only to {} and {}; edit it",
+                spec.trigger, spec.oldfunction, spec.newfunction
+            );
+            Verdict::no("TriggerNotWeighted", message)
+        }),
+    }
+}
+
+/// `None` unless the trigger is split between the two functions.
+fn weight_in_trigger(canary: &CanaryConfig, trigger: &HttpTrigger) -> Option<i32> {
     let reference = &trigger.spec.functionref;
     let (mut new, mut old) = (0_u64, 0_u64);
     for (name, weight) in reference.targets() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fissile_crds::{Executor, Function, cpu_metric, labels};
+use fissile_crds::{Executor, Function, FunctionVersion, cpu_metric, labels};
 use fissile_kit::Key;
 use fissile_pods::Template;
 use k8s_openapi::{
@@ -19,19 +19,26 @@ use serde::Serialize;
 
 use crate::{
     controllers::owned,
-    template::{CALL_PORT_ANNOTATION, DEPLOYED_LABEL, function_labels},
+    template::{CALL_PORT_ANNOTATION, DEPLOYED_LABEL, function_labels, version_labels},
 };
 
 pub struct Workload<'a> {
     pub key: &'a Key,
     pub function: &'a Function,
+    pub version: Option<&'a FunctionVersion>,
     pub pod: &'a Template,
 }
 
 impl Workload<'_> {
     /// A Deployment's selector cannot be changed, so neither can this without replacing every Deployment.
     pub fn selector(&self) -> BTreeMap<String, String> {
-        labels::map([(labels::FUNCTION_UID, &self.function.uid().unwrap_or_default()), (DEPLOYED_LABEL, "true")])
+        match self.version {
+            None => labels::map([
+                (labels::FUNCTION_UID, &self.function.uid().unwrap_or_default()),
+                (DEPLOYED_LABEL, "true"),
+            ]),
+            Some(_) => labels::map([(labels::POD_SET, self.pod.label(labels::POD_SET).unwrap_or_default())]),
+        }
     }
 
     /// It counts as changed only with its revision, since the autoscaler changes `replicas`.
@@ -56,7 +63,7 @@ impl Workload<'_> {
             template: self.pod.clone().into(),
             ..DeploymentSpec::default()
         };
-        let metadata = owned::metadata(self.key, self.function, own_labels, &self.pod.label(labels::REVISION));
+        let metadata = self.labelled_metadata(own_labels, &self.pod.label(labels::REVISION));
         Deployment { metadata, spec: Some(spec), status: None }
     }
 
@@ -94,12 +101,20 @@ impl Workload<'_> {
     }
 
     fn metadata(&self, spec: &impl Serialize) -> ObjectMeta {
-        owned::metadata(self.key, self.function, self.labels(), spec)
+        self.labelled_metadata(self.labels(), spec)
+    }
+
+    fn labelled_metadata(&self, own_labels: BTreeMap<String, String>, content: &impl Serialize) -> ObjectMeta {
+        match self.version {
+            None => owned::metadata(self.key, self.function, own_labels, content),
+            Some(version) => owned::metadata(self.key, version, own_labels, content),
+        }
     }
 
     fn labels(&self) -> BTreeMap<String, String> {
         let mut own_labels = function_labels(self.function);
         own_labels.insert(labels::EXECUTOR_TYPE.into(), self.function.executor().as_str().into());
+        own_labels.extend(self.version.into_iter().flat_map(version_labels));
         own_labels
     }
 }

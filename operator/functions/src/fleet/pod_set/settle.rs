@@ -10,7 +10,7 @@ use fissile_wire::{
 
 use super::{Instance, PodSet, Stage};
 use crate::{
-    desired::{Desired, Target},
+    desired::Target,
     fleet::{Effect, Fleet},
     obstacle::{Obstacle, Retry},
 };
@@ -28,10 +28,13 @@ impl Fleet {
         }
         let loaded = pod_set.instances.iter().filter(|instance| instance.stage != Stage::Loading);
         let loaded: Vec<_> = loaded.map(|instance| instance.revision).collect();
-        let most = pod_set.desired.as_ref().map_or(u32::MAX, |desired| desired.scale.most);
-        pod_set.revisions.choose(pod_set.target().cloned().as_ref(), &loaded, most, now);
-
         self.note_deployment_trouble(&mut pod_set);
+        self.choose_aim(&mut pod_set);
+        let most = pod_set.scale().map_or(u32::MAX, |scale| scale.most);
+        pod_set.revisions.choose(pod_set.target().cloned().as_ref(), &loaded, most, now);
+        pod_set.review_revisions();
+        self.note_release(&mut pod_set);
+
         let spare = self.spare_instances(&pod_set);
         self.publish(id, &mut pod_set, &spare);
         self.fail_calls(id, &mut pod_set);
@@ -54,13 +57,13 @@ impl Fleet {
     }
 
     fn note_deployment_trouble(&self, pod_set: &mut PodSet) {
-        let pods = pod_set.own_pods.iter().filter_map(|uid| self.pods.get(uid));
-        let wanted = pod_set.target().map(|target| target.revision);
-        let mut troubles = pods.filter(|pod| pod.view.revision == wanted).filter_map(|pod| pod.trouble(self.now));
-        match wanted.zip(troubles.next()) {
-            Some((revision, why)) => pod_set.revisions.set_stuck(revision, &why),
-            None if pod_set.loaded(wanted) > 0 => pod_set.revisions.clear_stuck(),
-            None => {}
+        for revision in Vec::from_iter(pod_set.wanted().map(|target| target.revision)) {
+            let pods = pod_set.own_pods.iter().filter_map(|uid| self.pods.get(uid));
+            match pods.filter(|pod| pod.view.revision == Some(revision)).find_map(|pod| pod.trouble(self.now)) {
+                Some(why) => pod_set.revisions.set_stuck(revision, &why),
+                None if pod_set.loaded(Some(revision)) > 0 => pod_set.revisions.clear_stuck(revision),
+                None => {}
+            }
         }
     }
 
@@ -71,12 +74,14 @@ impl Fleet {
             return Vec::new();
         }
         let pooled = pod_set.instances.iter().filter(|instance| !pod_set.own_pods.contains(&instance.pod));
-        let Some(Desired { scale, target, .. }) = &pod_set.desired else {
+        let Some(scale) = pod_set.scale() else {
             return pooled.filter(|_| pod_set.abandon_at <= self.now).cloned().collect();
         };
-        let (serving, wanted) = (pod_set.revisions.serving, target.as_ref().ok().map(|target| target.revision));
+        let serving = pod_set.revisions.serving;
+        let is_wanted =
+            |revision| pod_set.target().into_iter().chain(pod_set.newest()).any(|it| it.revision == revision);
         let (mut current, others): (Vec<_>, Vec<_>) = pooled.partition(|instance| Some(instance.revision) == serving);
-        let mut spare: Vec<_> = others.into_iter().filter(|instance| Some(instance.revision) != wanted).collect();
+        let mut spare: Vec<_> = others.into_iter().filter(|instance| !is_wanted(instance.revision)).collect();
         spare.extend(current.drain(current.len().min(scale.most as usize)..));
 
         let is_idle = |instance: &&Instance| {
@@ -90,7 +95,7 @@ impl Fleet {
     }
 
     fn publish(&mut self, id: &PodSetId, pod_set: &mut PodSet, spare: &[Instance]) {
-        let once = pod_set.desired.as_ref().is_some_and(|desired| desired.scale.once);
+        let once = pod_set.scale().is_some_and(|scale| scale.once);
         let serves = |instance: &&Instance| {
             instance.stage == Stage::Serving
                 && Some(instance.revision) == pod_set.revisions.serving
@@ -114,7 +119,7 @@ impl Fleet {
     }
 
     /// Why no pod of this revision is worth waiting for.
-    fn lasting_obstacle<'a>(&'a self, pod_set: &'a PodSet, target: &Target) -> Option<&'a Obstacle> {
+    pub(super) fn lasting_obstacle<'a>(&'a self, pod_set: &'a PodSet, target: &Target) -> Option<&'a Obstacle> {
         let revisions = &pod_set.revisions;
         if let Some(failed) = revisions.load_failure(target.revision).filter(|failed| self.now < failed.retry_at) {
             return Some(&failed.cause);
@@ -142,6 +147,20 @@ impl Fleet {
         for router in std::mem::take(&mut pod_set.demands).into_keys() {
             self.effects
                 .push(Effect::TellRouter(router, ToRouter::Fail { pod_set: id.clone(), failure: failure.clone() }));
+        }
+    }
+}
+
+impl PodSet {
+    /// Lets go of what is known of revisions that no longer matter, and learns what the serving one is made from.
+    fn review_revisions(&mut self) {
+        let wanted: Vec<_> = self.wanted().cloned().collect();
+        if !wanted.is_empty() {
+            self.revisions.keep_only(&Vec::from_iter(wanted.iter().map(|target| target.revision)));
+        }
+        // After a restart, only the fallback tells how to load more pods like the old ones.
+        if let Some(serving) = wanted.into_iter().find(|target| Some(target.revision) == self.revisions.serving) {
+            self.revisions.serving_target = Some(serving);
         }
     }
 }

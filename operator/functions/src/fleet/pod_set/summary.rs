@@ -1,13 +1,15 @@
 //! What a function's status and its Deployment are made from.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use fissile_crds::Verdict;
 use fissile_wire::Revision;
+use tokio::time::Instant;
 
 use super::{Instance, PodSet};
 use crate::{
-    desired::{Desired, Scale, Target},
+    candidate::Candidate,
+    desired::{Desired, Fallback, Scale, Target},
     fleet::{Effect, Fleet},
     obstacle::Obstacle,
 };
@@ -17,7 +19,6 @@ const SLOW_LOAD: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
-    pub generation: i64,
     pub ready: Verdict,
     pub serving: Option<Revision>,
     pub pending: Option<Revision>,
@@ -25,6 +26,12 @@ pub struct Summary {
     pub content_hash: Option<String>,
     /// The newest revision, if it cannot be loaded.
     pub failed: Option<(Revision, Obstacle)>,
+    /// Whether the newest revision has ever been loaded.
+    pub has_loaded: bool,
+    /// What pods are made for in place of the newest revision.
+    pub fallback: Option<Arc<Fallback>>,
+    /// A release to add to the Function's history.
+    pub unrecorded: Option<Arc<Candidate>>,
     /// Loaded pods of the serving revision.
     pub pods: u32,
     pub least: u32,
@@ -41,7 +48,9 @@ pub struct Replicas {
 
 impl Fleet {
     pub(super) fn summarize(&mut self, pod_set: &mut PodSet) {
-        let Some(Desired { key, generation, target, scale }) = &pod_set.desired else { return };
+        let Some((Desired { key, version, target, .. }, scale)) = pod_set.desired.as_ref().zip(pod_set.scale()) else {
+            return;
+        };
         let serving = pod_set.revisions.serving;
         let pods = pod_set.loaded(serving);
         let cause = match target {
@@ -53,24 +62,30 @@ impl Fleet {
             Some(cause) if pods > 0 => {
                 Verdict::no(cause.reason, format!("the loaded revision serves on, but {}", cause.message))
             }
+            Some(cause) if pod_set.fallen_back_on.is_some() => Verdict::no(
+                cause.reason,
+                format!("calls go to the last revision that loaded, because {}", cause.message),
+            ),
             Some(cause) => cause,
         };
 
         let target = target.as_ref().ok();
-        let in_deployment = !pod_set.own_pods.is_empty() || target.is_some_and(|target| target.pool().is_none());
+        let in_deployment = !pod_set.own_pods.is_empty() || pod_set.target().is_some_and(|aim| aim.pool().is_none());
         let summary = Summary {
-            generation: *generation,
             ready,
             serving,
             pending: target.map(|target| target.revision).filter(|wanted| Some(*wanted) != serving),
             content_hash: target.and_then(|target| Some(target.load.as_ref()?.code.sha256().to_owned())),
             failed: target.and_then(|target| Some((target.revision, pod_set.total_failure(target)?.clone()))),
+            has_loaded: pod_set.newest_has_loaded(),
+            fallback: pod_set.fallen_back_on.clone(),
+            unrecorded: pod_set.unrecorded.clone(),
             pods,
             least: scale.least,
-            replicas: if in_deployment { self.replicas(pod_set, scale) } else { Replicas::default() },
+            replicas: if in_deployment { self.replicas(pod_set, &scale) } else { Replicas::default() },
         };
         if pod_set.summary.as_ref() != Some(&summary) {
-            self.effects.push(Effect::Function(key.clone()));
+            self.effects.push(version.clone().map_or_else(|| Effect::Function(key.clone()), Effect::Version));
             pod_set.summary = Some(summary);
         }
     }
@@ -82,14 +97,15 @@ impl Fleet {
         if pod_set.loaded(Some(target.revision)) > 0 {
             return None;
         }
-        let of_pool = || self.pools.get(target.pool()?)?.obstacle.as_ref();
-        if let Some(obstacle) = pod_set.revisions.obstacle(target.revision).or_else(of_pool) {
+        if let Some(obstacle) = pod_set.revisions.obstacle(target.revision).or_else(|| self.pool_obstacle(target)) {
             return Some(obstacle.verdict());
         }
-        let is_slow =
-            |instance: &Instance| instance.revision == target.revision && self.now - instance.since >= SLOW_LOAD;
-        let has_slow_load = pod_set.instances.iter().any(is_slow);
-        has_slow_load.then(|| Verdict::no("Loading", "the code is slow to load; it has until SpecializationTimeout"))
+        let is_slow = pod_set.has_slow_load(target, self.now);
+        is_slow.then(|| Verdict::no("Loading", "the code is slow to load; it has until SpecializationTimeout"))
+    }
+
+    pub(super) fn pool_obstacle(&self, target: &Target) -> Option<&Obstacle> {
+        self.pools.get(target.pool()?)?.obstacle.as_ref()
     }
 
     fn replicas(&self, pod_set: &PodSet, scale: &Scale) -> Replicas {
@@ -105,8 +121,14 @@ impl Fleet {
 }
 
 impl PodSet {
+    /// For a revision that has no loaded pod.
+    pub(super) fn has_slow_load(&self, target: &Target, now: Instant) -> bool {
+        let is_slow = |instance: &Instance| instance.revision == target.revision && now - instance.since >= SLOW_LOAD;
+        self.instances.iter().any(is_slow)
+    }
+
     /// Why the last load failed, if no pod served the revision at the time.
-    fn total_failure(&self, target: &Target) -> Option<&Obstacle> {
+    pub(super) fn total_failure(&self, target: &Target) -> Option<&Obstacle> {
         self.revisions.load_failure(target.revision).filter(|failure| failure.left_no_pod).map(|failure| &failure.cause)
     }
 }

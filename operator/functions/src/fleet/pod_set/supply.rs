@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::{Need, PodSet};
 use crate::{
-    desired::{Desired, Scale, Target},
+    desired::{Scale, Target},
     fleet::{Fleet, revisions::ROLLOUT_PATIENCE},
 };
 
@@ -20,7 +20,7 @@ impl Fleet {
     /// Queues the function at its pools, and gives the pods of its Deployment that are to be loaded.
     pub(super) fn ask_for_pods(&mut self, id: &PodSetId, pod_set: &mut PodSet) -> Vec<(Uid, Arc<Target>)> {
         let now = self.now;
-        let Some(Desired { scale, target: Ok(target), .. }) = pod_set.desired.clone() else {
+        let Some((target, scale)) = pod_set.target().cloned().zip(pod_set.scale()) else {
             self.queue_needs(id, pod_set, Vec::new());
             return Vec::new();
         };
@@ -42,7 +42,7 @@ impl Fleet {
         if target.pool().is_none() {
             pod_set.note_deployment_progress(&target, for_calls, now);
         }
-        if self.leading || for_calls > 0 { self.deployment_loads(pod_set, &target) } else { Vec::new() }
+        if self.leading || for_calls > 0 { self.deployment_loads(pod_set) } else { Vec::new() }
     }
 
     /// More pods of the revision that serves.
@@ -72,10 +72,10 @@ impl Fleet {
     }
 
     /// The empty pods of its Deployment, each with the revision that it was made for.
-    fn deployment_loads(&self, pod_set: &PodSet, target: &Arc<Target>) -> Vec<(Uid, Arc<Target>)> {
+    fn deployment_loads(&self, pod_set: &PodSet) -> Vec<(Uid, Arc<Target>)> {
         let pods = pod_set.own_pods.iter().filter_map(|uid| self.pods.get(uid));
         let loads = pods.filter(|pod| pod.is_empty_and_listening()).filter_map(|pod| {
-            let mut known = [target].into_iter().chain(&pod_set.revisions.serving_target);
+            let mut known = pod_set.wanted().chain(&pod_set.revisions.serving_target);
             let target = known.find(|target| Some(target.revision) == pod.view.revision)?;
             let may_load = pod_set.revisions.allowance(target.revision, 0, self.now) > 0;
             may_load.then(|| (pod.view.uid.clone(), target.clone()))

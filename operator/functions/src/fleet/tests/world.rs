@@ -17,7 +17,7 @@ use fissile_wire::{
 use tokio::time::Instant;
 
 use crate::{
-    desired::{Desired, PoolSpec, Scale, Supply, Target},
+    desired::{Desired, Fallback, History, PoolSpec, Scale, Supply, Target},
     fleet::{Effect, Fleet, PodAction, RouterId},
     obstacle::Obstacle,
     pod_view::{Origin, PodView, Waiting},
@@ -132,11 +132,28 @@ impl World {
     }
 
     pub fn apply(&mut self, function: u64, version: u64, scale: Scale) {
-        let (uid, revision) = (pod_set(function), revision(function, version));
-        let load = Load { pod_set: uid.clone(), slots: scale.slots_per_pod, once: scale.once, ..Load::empty(revision) };
-        let target = Target { revision, load: Some(Arc::new(load)), supply: Supply::Pool(self.pool.id.clone()) };
-        let desired =
-            Desired { key: Key::new("shop", uid.as_str()), generation: 1, target: Ok(Arc::new(target)), scale };
+        self.apply_after(None, function, version, scale);
+    }
+
+    /// As `apply`, for a function whose history ends with the version `good`.
+    pub fn apply_after(&mut self, good: Option<u64>, function: u64, version: u64, scale: Scale) {
+        let uid = pod_set(function);
+        let target = |version, supply| {
+            let revision = revision(function, version);
+            let load =
+                Load { pod_set: uid.clone(), slots: scale.slots_per_pod, once: scale.once, ..Load::empty(revision) };
+            Arc::new(Target { revision, load: Some(Arc::new(load)), supply })
+        };
+        let former_pool = || Supply::OwnPool(Arc::new(PoolSpec { size: 0, ..PoolSpec::clone(&self.pool) }));
+        let fallback = |good| Fallback { function: Default::default(), target: target(good, former_pool()), scale };
+        let desired = Desired {
+            key: Key::new("shop", uid.as_str()),
+            version: None,
+            observed: Default::default(),
+            target: Ok(target(version, Supply::Pool(self.pool.id.clone()))),
+            scale,
+            history: History { fallback: good.map(fallback).map(Arc::new), ..History::default() },
+        };
         self.desired.insert(uid.clone(), desired.clone());
         self.fleet.desire(&uid, Some(desired));
         self.settle();

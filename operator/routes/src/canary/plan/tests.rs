@@ -36,6 +36,7 @@ impl World {
     fn pass(&mut self, writes: usize) -> usize {
         let seen = Observed {
             trigger: Some(&self.trigger),
+            alias: None,
             new_function: self.has_new_function.then(|| "uid".into()),
             has_old_function: true,
             rival: None,

@@ -1,0 +1,162 @@
+//! `spec apply` and `spec diff`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use serde_json::Value;
+
+use super::diff::{self, Differs};
+use super::plan::{self, Change, Live, Scope};
+use super::{Source, apply, changes, directory, gate, keys, objects, resolve};
+use crate::code::{Bundle, INLINE_LIMIT};
+use crate::json::Fields;
+use crate::output;
+use crate::resource::Resource;
+use crate::session::Session;
+
+/// What an apply would write.
+#[derive(Args)]
+pub struct Selection {
+    #[command(flatten)]
+    source: Source,
+    /// Delete the deployment's objects that have left the files, in the namespaces that this run writes to
+    #[arg(long)]
+    delete: bool,
+    /// Take over objects that are not this deployment's
+    #[arg(long)]
+    allowconflicts: bool,
+    /// Label each object with the git commit of its file
+    #[arg(long)]
+    commitlabel: bool,
+    /// false lets objects refer to what is not in the specs
+    #[arg(long, default_value_t = true, action = clap::ArgAction::Set, value_name = "BOOL")]
+    validation: bool,
+}
+
+#[derive(Args)]
+#[command(mut_arg("force_namespace", |flag| flag.alias("force")))]
+pub struct Apply {
+    #[command(flatten)]
+    selection: Selection,
+    /// Wait until the packages are built and each changed function has loaded and serves; fail with the error if not
+    #[arg(long)]
+    wait: bool,
+    /// How long --wait waits
+    #[arg(long, default_value = "30m", value_parser = fissile_crds::duration::parse)]
+    timeout: Duration,
+    /// Apply again whenever a spec or a source file changes, and report as --wait does
+    #[arg(long)]
+    watch: bool,
+    /// Print what would change and what each archive holds, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// The files' objects, ready to be written, beside those of the cluster.
+struct Comparison {
+    scope: Scope,
+    wanted: Vec<(Resource, Value)>,
+    live: Live,
+    bundles: BTreeMap<String, Bundle>,
+    /// The archives that go into the store, by namespace and name.
+    stored: BTreeSet<(String, String)>,
+}
+
+impl Selection {
+    async fn compare(&self, session: &Session) -> Result<Comparison> {
+        let (mut directory, scope) = self.source.read(session)?;
+        if self.delete {
+            ensure!(!scope.uid.is_empty(), "--delete needs a DeploymentConfig with a uid; make one with 'spec init'");
+            let misspelt = directory.suspects.join("\n");
+            ensure!(misspelt.is_empty(), "{misspelt}\nIf that is a typing error, --delete would delete the object.");
+        } else if scope.uid.is_empty() {
+            warning!("no DeploymentConfig marks these objects as this directory's; make one with 'spec init'");
+        }
+        if self.commitlabel {
+            changes::label_with_commit(&self.source.specdir, &mut directory)?;
+        }
+        let bundles = resolve::validate(&mut directory, self.validation)?;
+        let (mut wanted, mut stored) = (objects(directory), BTreeSet::new());
+        for (kind, object) in &mut wanted {
+            scope.mark(*kind, object);
+            let names = resolve::insert_archives(object, &bundles, INLINE_LIMIT);
+            stored.extend(names.into_iter().map(|name| (object.namespace().to_owned(), name)));
+        }
+        let live = apply::observe(session.cluster().await?, &scope, &wanted).await?;
+        plan::keep_canary_weights(&mut wanted, &live)?;
+        Ok(Comparison { scope, wanted, live, bundles, stored })
+    }
+
+    fn changes<'a>(&self, Comparison { scope, wanted, live, .. }: &'a Comparison) -> Result<Vec<Change<'a>>> {
+        let mut changes = plan::writes(scope, wanted, live, self.allowconflicts)?;
+        if self.delete {
+            let kept = keys(wanted);
+            changes.extend(plan::deletes(scope, live, |key| !kept.contains(key)));
+        }
+        Ok(changes)
+    }
+
+    pub async fn diff(&self, session: &Session) -> Result<()> {
+        let comparison = self.compare(session).await?;
+        let changes = self.changes(&comparison)?;
+        changes.iter().for_each(|change| say!("{}", diff::lines(change).join("\n")));
+        ensure!(changes.is_empty(), Differs);
+        Ok(())
+    }
+}
+
+impl Apply {
+    pub async fn run(&self, session: &Session) -> Result<()> {
+        if !self.watch {
+            let wanted = self.write(session).await?;
+            return if self.wait { self.wait_for(session, &wanted).await } else { Ok(()) };
+        }
+        let source = &self.selection.source;
+        session.cluster().await?;
+        directory::files(&source.specdir, &source.specignore)?;
+        loop {
+            let watched = changes::Watched::now(source, &session.namespace);
+            let written = self.write(session).await;
+            // A save that mends the code need not wait for the verdict on the broken one.
+            let report = async {
+                if let Err(error) = async { self.wait_for(session, &written?).await }.await {
+                    output::error(&error);
+                }
+                note!("Watching files for changes...");
+                std::future::pending().await
+            };
+            tokio::select! {
+                biased;
+                () = report => {}
+                () = watched.changed() => note!("Noticed a file change, reapplying specs..."),
+            }
+        }
+    }
+
+    async fn write(&self, session: &Session) -> Result<Vec<(Resource, Value)>> {
+        let comparison = self.selection.compare(session).await?;
+        let (cluster, changes) = (session.cluster().await?, self.selection.changes(&comparison)?);
+        if self.dry_run {
+            for (name, bundle) in &comparison.bundles {
+                say!("archive {name} ({} bytes):\n  {}", bundle.size, bundle.entries.join("\n  "));
+            }
+            apply::batches(&changes).for_each(|batch| apply::print_summary(&Vec::from_iter(batch), "would be "));
+        } else {
+            apply::upload(cluster, &comparison.stored, &comparison.bundles, &comparison.live).await?;
+            apply::execute(cluster, &changes, |done| apply::print_summary(done, "")).await?;
+        }
+        if changes.is_empty() {
+            say!("Everything up to date.");
+        }
+        if self.dry_run {
+            say!("(dry run - no changes made)");
+        }
+        Ok(comparison.wanted)
+    }
+
+    async fn wait_for(&self, session: &Session, wanted: &[(Resource, Value)]) -> Result<()> {
+        if self.dry_run { Ok(()) } else { gate::wait(session.cluster().await?, wanted, self.timeout).await }
+    }
+}
