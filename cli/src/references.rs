@@ -30,7 +30,7 @@ pub fn of_document(kind: Kind, document: &Value) -> Result<Vec<Reference>> {
             vec![Reference::new(Kind::Environment, &environment.name, "spec.environment.name")]
         }
         Kind::Function => of_function(&read(document)?),
-        Kind::FunctionVersion => of_owner(&read::<FunctionVersion>(document)?.spec.function_name),
+        Kind::FunctionVersion => of_version(&read(document)?),
         Kind::FunctionAlias => of_owner(&read::<FunctionAlias>(document)?.spec.function_name),
         Kind::HttpTrigger => of_trigger(&read::<HttpTrigger>(document)?.spec.functionref),
         Kind::KubernetesWatchTrigger => of_trigger(&read::<KubernetesWatchTrigger>(document)?.spec.functionref),
@@ -55,6 +55,13 @@ fn of_function(function: &Function) -> Vec<Reference> {
         Reference::new(Kind::Environment, &spec.environment_name, "spec.environmentName"),
         package,
     ]
+}
+
+fn of_version(version: &FunctionVersion) -> Vec<Reference> {
+    let mut found = of_function(&version.function());
+    found.retain(|reference| reference.kind != Kind::Package || version.spec.code().is_none());
+    found.extend(of_owner(&version.spec.function_name));
+    found
 }
 
 fn of_owner(function: &str) -> Vec<Reference> {

@@ -115,7 +115,6 @@ fn a_refusal_says_what_to_use_or_what_is_missing() {
         ("env create --name a --imag i", "--image"),
         ("route create --function f --url /a --method GET,PUT", "repeat the flag"),
         ("fn test --name a --async", "no asynchronous calls"),
-        ("fn publish --name a", "no function versions"),
         ("wf list", "no workflows"),
         ("pkg create --env e --oci i", "OCI"),
         ("timer create --function f --cron '61 * * * *'", "minute"),

@@ -14,7 +14,7 @@ use super::saving::{self, SpecFlags};
 use super::values::{name_or_uuid, set};
 use super::verbs::{Delete, Get, List, Named, Wait, names};
 use crate::args::example;
-use crate::cluster::gateway;
+use crate::cluster::{Cluster, gateway};
 use crate::code::{self, Code, CodeFlags, download};
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
@@ -137,7 +137,7 @@ impl Command {
             Self::Delete { orphan: true, .. } => {
                 let (cluster, namespace) = (session.cluster().await?, Some(session.namespace.as_str()));
                 let packages = cluster.list(KIND, namespace).await?;
-                for package in orphans(packages, &cluster.list(Kind::Function, namespace).await?) {
+                for package in orphans(cluster, packages, namespace).await? {
                     cluster.delete(KIND, &package).await?;
                     note!("Package '{}' deleted", package.name());
                 }
@@ -148,7 +148,8 @@ impl Command {
                 let mut packages = list.objects(session, KIND).await?;
                 packages.retain(|it| status.as_ref().is_none_or(|status| has_build_status(it, status)));
                 if orphan {
-                    packages = orphans(packages, &list.objects(session, Kind::Function).await?);
+                    let namespace = (!list.all_namespaces).then_some(session.namespace.as_str());
+                    packages = orphans(session.cluster().await?, packages, namespace).await?;
                 }
                 table::print_objects(KIND, packages, list.output.format)
             }
@@ -200,14 +201,16 @@ pub async fn update(
     saving::update(session, &Named { name: name.to_owned() }, &edit).await.map(drop)
 }
 
-fn orphans(mut packages: Vec<Value>, functions: &[Value]) -> Vec<Value> {
+async fn orphans(cluster: &Cluster, mut packages: Vec<Value>, namespace: Option<&str>) -> Result<Vec<Value>> {
     let mut used = HashSet::new();
-    for function in functions {
-        let references = Kind::Function.references(function).into_iter();
-        used.extend(references.filter(|it| it.kind == KIND).map(|it| (function.namespace().to_owned(), it.name)));
+    for kind in [Kind::Function, Kind::FunctionVersion] {
+        for user in cluster.list(kind, namespace).await? {
+            let references = kind.references(&user).into_iter();
+            used.extend(references.filter(|it| it.kind == KIND).map(|it| (user.namespace().to_owned(), it.name)));
+        }
     }
     packages.retain(|package| !used.contains(&(package.namespace().to_owned(), package.name().to_owned())));
-    packages
+    Ok(packages)
 }
 
 fn print_info(document: Value) -> Result<()> {

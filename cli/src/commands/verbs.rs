@@ -99,7 +99,7 @@ pub struct Delete {
 }
 
 impl Delete {
-    /// Unless `force`, refuses while a Function uses the object.
+    /// Unless `force`, refuses while a Function or a version uses the object.
     pub async fn run(&self, session: &Session, kind: Kind, force: bool) -> Result<()> {
         let (cluster, namespace) = (session.cluster().await?, session.namespace.as_str());
         let name = self.name.as_deref().unwrap_or_default();
@@ -107,7 +107,8 @@ impl Delete {
             return if self.ignorenotfound { Ok(()) } else { Err(missing(kind, namespace, name)) };
         };
         if !force && matches!(kind, Kind::Environment | Kind::Package) {
-            let users = referring(session, Kind::Function, (kind, name)).await?;
+            let mut users = referring(session, Kind::Function, (kind, name)).await?;
+            users.extend(referring(session, Kind::FunctionVersion, (kind, name)).await?);
             ensure!(users.is_empty(), "{kind} '{name}' is used by {}; use --force to delete it", names(&users));
         }
         cluster.delete(kind, &object).await?;

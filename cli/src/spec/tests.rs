@@ -93,7 +93,7 @@ spec:
     podspec: {parallelism: 2, volumes: [{name: v, secret: {defaultMode: 0644}}]}
 status: {}
 ---
-{apiVersion: v1, kind: ConfigMap}
+{apiVersion: v1, kind: Secret}
 ",
     );
     let (environment, findings) = (&directory.objects[0].1.value, &directory.findings);

@@ -46,8 +46,8 @@ operator:
       reason: Publishes and collects the versions of a Function that has `versioning`.
     - apiGroups: [fission.io]
       resources: [functionaliases]
-      verbs: [patch]
-      reason: Labels an alias, and makes its Function its owner.
+      verbs: [patch, delete]
+      reason: Labels an alias, and makes its Function its owner. Some clusters allow that only to those who may delete it.
     - apiGroups: [apps]
       resources: [controllerrevisions]
       verbs: [get, create, delete]

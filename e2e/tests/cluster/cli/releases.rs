@@ -88,7 +88,7 @@ fn inline_code_and_a_container_are_rolled_back_too() {
     }
     for function in ["inline", "box"] {
         desk.run(&format!("fn rollback --name {function}")).ok();
-        assert_eq!(namespace.internal(function).send().ok(), "one");
+        assert_eq!(desk.run(&format!("fn test --name {function}")).ok(), "one");
     }
     namespace.apply(inline("three"));
     assert_eq!(desk.run("fn test --name inline").ok(), "three");

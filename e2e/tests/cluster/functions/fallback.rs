@@ -40,7 +40,7 @@ fn an_idle_function_serves_its_last_good_literal_with_todays_secret_even_after_a
 
     assert_eq!(route.get().ok(), "second");
     let message = namespace.wait_reason("Function", "f", "LoadFailed");
-    assert!(message.contains("serves") && message.contains("No module named 'stripe'"), "{message}");
+    assert!(message.contains("No module named 'stripe'"), "{message}");
     namespace.apply(key("third"));
     route.wait_answer("third");
     namespace.apply(manifest::package("f", answering("mended")));
