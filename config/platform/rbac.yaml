@@ -87,6 +87,7 @@ rules:
   - functionaliases
   verbs:
   - patch
+  - delete
 - apiGroups:
   - apps
   resources:

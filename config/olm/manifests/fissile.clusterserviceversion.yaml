@@ -552,6 +552,7 @@ spec:
           - functionaliases
           verbs:
           - patch
+          - delete
         - apiGroups:
           - apps
           resources:

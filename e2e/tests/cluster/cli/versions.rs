@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use fissile_e2e::brokers::Nats;
 use fissile_e2e::{Namespace, Route, Traffic, Value, eventually, json, manifest, platform, throughout};
 
 use super::{Desk, assert_has};
@@ -156,7 +157,7 @@ fn automatic_versions_have_no_pods_and_only_unnamed_ones_are_collected() {
 }
 
 #[test]
-fn timers_and_watches_follow_an_alias() {
+fn timers_watches_and_queues_follow_an_alias() {
     let namespace = Namespace::new("versions-events");
     namespace.environment(1);
     let desk = Desk::new(&namespace);
@@ -173,6 +174,11 @@ fn timers_and_watches_follow_an_alias() {
     namespace.kubectl(&["label", "configmap", "kube-root-ca.crt", "seen=yes"]).ok();
     let timer = json!({"cron": "@every 1s", "functionref": {"name": "f", "alias": "prod"}});
     namespace.apply(manifest::object("TimeTrigger", "t", timer));
+    let nats = Nats::started();
+    nats.create_stream("in");
+    nats.publish("in.orders", "", ["early"]);
+    let broker = format!("--mqtype nats-jetstream --metadata natsServer={} --metadata stream=in", nats.url());
+    desk.run(&format!("mqt create --name q --function f --function-alias prod --topic in.orders {broker}")).ok();
     desk.run("alias create --name prod --function f --version f-v1").ok();
 
     let wait_log = |words: &str| {
@@ -183,6 +189,7 @@ fn timers_and_watches_follow_an_alias() {
     };
     wait_log("one io.fission.timer");
     wait_log("one io.fission.watch");
+    wait_log("one io.fission.queue");
     desk.run("fn publish --name f").ok();
     desk.run("alias update --name prod --version f-v2").ok();
     wait_log("two io.fission.timer");
