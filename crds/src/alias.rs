@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::{CustomResource, ResourceExt};
 
 use crate::encoding::{api_types, given};
-use crate::labels;
+use crate::{CanaryConfig, CanaryConfigSpec, labels};
 
 api_types! {
     /// Where the alias should lead. Calls follow its status, which changes once the new version has loaded.
@@ -91,6 +91,12 @@ impl Split {
 }
 
 impl AliasCanary {
+    /// Whether it is the work of this canary, as its spec is now.
+    pub fn is_of(&self, canary: &CanaryConfig) -> bool {
+        let CanaryConfigSpec { oldfunction, newfunction, .. } = &canary.spec;
+        self.name == canary.name_any() && self.old_version == *oldfunction && self.new_version == *newfunction
+    }
+
     pub fn split(&self) -> Split {
         match self.weight {
             100.. => Split::new(&self.new_version, "", None),

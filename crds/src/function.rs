@@ -244,6 +244,16 @@ impl InlineArchive {
     }
 }
 
+impl FunctionSpec {
+    /// The ConfigMaps that it names as files or as variables.
+    pub fn config_map_names(&self) -> impl Iterator<Item = &str> {
+        let files = self.configmaps.iter().map(|it| &it.name);
+        let keys = self.env.iter().filter_map(|it| Some(&it.value_from.as_ref()?.config_map_key_ref.as_ref()?.name));
+        let whole = self.env_from.iter().filter_map(|it| Some(&it.config_map_ref.as_ref()?.name));
+        files.chain(keys).chain(whole).map(String::as_str)
+    }
+}
+
 impl Streaming {
     pub fn idle_timeout(&self) -> Duration {
         seconds(positive_or(self.idle_timeout_seconds, 60))

@@ -1,17 +1,23 @@
 //! `spec apply` and `spec diff`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use fissile_crds::FunctionVersion;
+use kube::ResourceExt;
 use serde_json::Value;
 
 use super::diff::{self, Differs};
-use super::plan::{self, Change, Live, Scope};
+use super::plan::{self, Change, Live, Scope, Verb};
+use super::resolve::{Key, key};
 use super::{Source, apply, changes, directory, gate, keys, objects, resolve};
+use crate::cluster::Cluster;
 use crate::code::{Bundle, INLINE_LIMIT};
+use crate::commands::function::versions;
 use crate::json::Fields;
+use crate::kind::Kind;
 use crate::output;
 use crate::resource::Resource;
 use crate::session::Session;
@@ -64,6 +70,14 @@ struct Comparison {
     stored: BTreeSet<(String, String)>,
 }
 
+/// An apply after its writes.
+struct Written {
+    wanted: Vec<(Resource, Value)>,
+    changed: HashSet<Key>,
+    /// The ConfigMaps, Environments and Packages to delete. The last good release may need them until the gate has passed.
+    leftovers: Vec<(Resource, Value)>,
+}
+
 impl Selection {
     async fn compare(&self, session: &Session) -> Result<Comparison> {
         let (mut directory, scope) = self.source.read(session)?;
@@ -110,8 +124,7 @@ impl Selection {
 impl Apply {
     pub async fn run(&self, session: &Session) -> Result<()> {
         if !self.watch {
-            let wanted = self.write(session).await?;
-            return if self.wait { self.wait_for(session, &wanted).await } else { Ok(()) };
+            return self.finish(session, self.write(session).await?).await;
         }
         let source = &self.selection.source;
         session.cluster().await?;
@@ -121,7 +134,7 @@ impl Apply {
             let written = self.write(session).await;
             // A save that mends the code need not wait for the verdict on the broken one.
             let report = async {
-                if let Err(error) = async { self.wait_for(session, &written?).await }.await {
+                if let Err(error) = async { self.finish(session, written?).await }.await {
                     output::error(&error);
                 }
                 note!("Watching files for changes...");
@@ -135,9 +148,14 @@ impl Apply {
         }
     }
 
-    async fn write(&self, session: &Session) -> Result<Vec<(Resource, Value)>> {
+    async fn write(&self, session: &Session) -> Result<Written> {
         let comparison = self.selection.compare(session).await?;
-        let (cluster, changes) = (session.cluster().await?, self.selection.changes(&comparison)?);
+        let (cluster, mut changes) = (session.cluster().await?, self.selection.changes(&comparison)?);
+        let is_up_to_date = changes.is_empty();
+        let can_wait = |change: &mut Change<'_>| {
+            change.verb == Verb::Delete && change.kind < Kind::Function.into() && !self.dry_run
+        };
+        let leftovers = changes.extract_if(.., can_wait).map(|change| (change.kind, change.object.clone())).collect();
         if self.dry_run {
             for (name, bundle) in &comparison.bundles {
                 say!("archive {name} ({} bytes):\n  {}", bundle.size, bundle.entries.join("\n  "));
@@ -147,16 +165,48 @@ impl Apply {
             apply::upload(cluster, &comparison.stored, &comparison.bundles, &comparison.live).await?;
             apply::execute(cluster, &changes, |done| apply::print_summary(done, "")).await?;
         }
-        if changes.is_empty() {
+        if is_up_to_date {
             say!("Everything up to date.");
         }
         if self.dry_run {
             say!("(dry run - no changes made)");
         }
-        Ok(comparison.wanted)
+        let changed = changes.iter().map(|change| key(change.kind, change.object)).collect();
+        Ok(Written { wanted: comparison.wanted, changed, leftovers })
     }
 
-    async fn wait_for(&self, session: &Session, wanted: &[(Resource, Value)]) -> Result<()> {
-        if self.dry_run { Ok(()) } else { gate::wait(session.cluster().await?, wanted, self.timeout).await }
+    async fn finish(&self, session: &Session, Written { wanted, changed, leftovers }: Written) -> Result<()> {
+        let cluster = session.cluster().await?;
+        if (self.wait || self.watch) && !self.dry_run {
+            gate::wait(cluster, &wanted, &changed, self.timeout).await?;
+        }
+        let mut deletions = Vec::new();
+        for (kind, object) in &leftovers {
+            match version_that_needs(cluster, *kind, object).await? {
+                Some(version) => warning!("keeping {kind} '{}', which the version {version} is using", object.name()),
+                None => deletions.push(Change { verb: Verb::Delete, kind: *kind, object, live: Some(object) }),
+            }
+        }
+        apply::execute(cluster, &deletions, |done| apply::print_summary(done, "")).await
     }
+}
+
+/// A version that is being called, and that cannot run without this Environment or ConfigMap.
+async fn version_that_needs(cluster: &Cluster, kind: Resource, object: &Value) -> Result<Option<String>> {
+    let needs = |version: &FunctionVersion| match kind {
+        Resource::ConfigMap => version.spec.snapshot.config_map_names().any(|name| name == object.name()),
+        Resource::Own(Kind::Environment) => version.function().environment_name() == Some(object.name()),
+        Resource::Own(_) => false,
+    };
+    if kind == Kind::Package {
+        return Ok(None);
+    }
+    let mut versions = cluster.list_as(object.namespace()).await?;
+    versions.retain(needs);
+    if versions.is_empty() {
+        return Ok(None);
+    }
+    let users = versions::users(cluster, object.namespace()).await?;
+    let is_called = |name: &String| users.iter().any(|user| !user.is_former && user.version == *name);
+    Ok(versions.iter().map(ResourceExt::name_any).find(is_called))
 }

@@ -1,22 +1,25 @@
 //! `--wait`: an apply has succeeded only once its code is built, has loaded, and is what callers get.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use fissile_crds::{Environment, Function, Package};
+use fissile_crds::conditions::READY;
+use fissile_crds::{Environment, Function, FunctionAlias, FunctionReference, FunctionVersion, Package};
 use futures::{StreamExt, stream};
 use kube::ResourceExt;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::resolve::key;
+use super::resolve::{Key, key};
 use crate::cluster::{Cluster, poll};
 use crate::commands::alias;
 use crate::commands::build::{build_result, missing_builder};
 use crate::commands::function::load::{self, Expected};
+use crate::commands::function::versions::wait_until_published;
 use crate::json::Fields;
 use crate::kind::Kind;
+use crate::object::Conditions;
 use crate::resource::Resource;
 use crate::{object, output};
 
@@ -25,7 +28,8 @@ const LOADS_AT_ONCE: usize = 4;
 
 type Wanted = [(Resource, Value)];
 
-pub async fn wait(cluster: &Cluster, wanted: &Wanted, patience: Duration) -> Result<()> {
+/// `written` are the objects that this run has changed.
+pub async fn wait(cluster: &Cluster, wanted: &Wanted, written: &HashSet<Key>, patience: Duration) -> Result<()> {
     let deadline = Instant::now() + patience;
     let left = || deadline.saturating_duration_since(Instant::now());
     wait_for_builds(cluster, wanted, patience).await?;
@@ -47,10 +51,36 @@ pub async fn wait(cluster: &Cluster, wanted: &Wanted, patience: Duration) -> Res
     }
 
     let mut failures: Vec<_> = results.into_iter().filter_map(Result::err).collect();
-    for object in of_kind(wanted, Kind::FunctionAlias) {
-        failures.extend(alias::wait_until_moved(cluster, object.namespace(), object.name(), left()).await.err());
+    for (kind, object) in wanted {
+        failures.extend(check_versions(cluster, (*kind, object), written, left()).await.err());
     }
     ensure!(failures.is_empty(), Vec::from_iter(failures.iter().map(|error| format!("{error:#}"))).join("\n"));
+    Ok(())
+}
+
+/// Waits for an alias to move, and loads the versions that a new or changed alias or trigger leads to.
+async fn check_versions(
+    cluster: &Cluster,
+    (kind, object): (Resource, &Value),
+    written: &HashSet<Key>,
+    patience: Duration,
+) -> Result<()> {
+    let namespace = object.namespace();
+    let versions = if kind == Kind::FunctionAlias {
+        let function = object::read::<FunctionAlias>(object)?.spec.function_name;
+        wait_until_published(cluster, &cluster.get_as(namespace, &function).await?).await?;
+        alias::wait_until_moved(cluster, namespace, object.name(), patience).await?
+    } else {
+        let called: FunctionReference =
+            serde_json::from_value(object.at("spec.functionref").clone()).unwrap_or_default();
+        Vec::from_iter(Some(called.version).filter(|version| !version.is_empty()))
+    };
+    for name in versions {
+        let version: FunctionVersion = cluster.get_as(namespace, &name).await?;
+        if written.contains(&key(kind, object)) || version.condition(READY).is_none_or(|ready| ready.status != "True") {
+            load::prove_version(cluster, namespace, &name).await?;
+        }
+    }
     Ok(())
 }
 

@@ -112,7 +112,7 @@ status: {}
         findings.warnings,
         [
             "a.yaml:11: spec.runtime.podspec.parallelism: this key is unknown, and is left out",
-            "a.yaml:14: skipping a document of kind 'ConfigMap'"
+            "a.yaml:14: skipping a document of kind 'Secret'"
         ]
     );
 }

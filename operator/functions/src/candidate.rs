@@ -26,13 +26,17 @@ impl PartialEq for Candidate {
 }
 
 impl Candidate {
-    /// `None` if the function's history ends with this very release.
+    /// `None` if the function's history ends with this very release, or if it is none.
     pub fn new(
         function: &Function,
         target: &Target,
         environment: Option<Arc<Environment>>,
         package: Option<Arc<Package>>,
     ) -> Option<Self> {
+        // During a build, the new settings serve with the old code. Nobody has released that.
+        if package.as_ref().is_some_and(|package| package.spec.deployment.literal().is_none() && !package.is_ready()) {
+            return None;
+        }
         let content_hash = target.load.as_ref().map_or("", |load| load.code.sha256());
         let digest = function.release_digest(content_hash);
         let record = record_name(function, target.revision, &digest);

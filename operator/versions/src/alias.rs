@@ -7,7 +7,7 @@ mod tests;
 use std::sync::Arc;
 
 use fissile_crds::{Function, FunctionAlias, function_of_version, labels};
-use fissile_kit::{Context, Key, Next, Queue, controlled_by};
+use fissile_kit::{Caches, Context, Key, Next, Queue, controlled_by};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
 use kube::{ResourceExt, api::ObjectMeta};
 
@@ -54,12 +54,11 @@ async fn reconcile(context: Arc<Context>, key: Key) -> anyhow::Result<Next> {
     };
     let function_key = key.sibling(&alias.spec.function_name);
     let function = caches.functions.get(&function_key).filter(|it| it.metadata.deletion_timestamp.is_none());
-    let canary = alias.canary().and_then(|canary| caches.canaries.get(&key.sibling(&canary.name)));
     let seen = Seen {
         has_function: function.is_some(),
         versions: &caches.versions_of(&function_key),
         environments: &caches.environments.in_namespace(&key.namespace),
-        is_canary_running: canary.is_some_and(|canary| canary.ending().is_none()),
+        is_canary_running: is_canary_running(caches, &alias),
     };
     let plan = plan::plan(&alias, &seen, Timestamp::now());
     if alias.status.as_ref() != Some(&plan.status) {
@@ -72,6 +71,18 @@ async fn reconcile(context: Arc<Context>, key: Key) -> anyhow::Result<Next> {
         }
     }
     Ok(plan.look_again.into())
+}
+
+/// Whether the canary that has moved an alias still judges those calls.
+fn is_canary_running(caches: &Caches, alias: &FunctionAlias) -> bool {
+    let key = Key::of(alias);
+    let Some(moved) = alias.canary() else { return false };
+    let Some(canary) = caches.canaries.get(&key.sibling(&moved.name)) else { return false };
+    let calls_the_alias = caches.http_triggers.get(&key.sibling(&canary.spec.trigger)).is_some_and(|trigger| {
+        let called = &trigger.spec.functionref;
+        called.name == alias.spec.function_name && called.alias == alias.alias_name()
+    });
+    calls_the_alias && moved.is_of(&canary) && canary.ending().is_none()
 }
 
 /// The metadata that makes an alias its Function's, unless it is already.

@@ -153,6 +153,7 @@ impl Command {
                         moving::end_split(&mut alias.spec);
                     }
                     flags.apply(&mut alias.spec);
+                    moving::forgive(alias);
                 };
                 moving::edit(session, &alias, &change).await?;
                 say!("function alias '{}' updated", named.name);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use fissile_crds::conditions::{READY, VERSION_FAILED};
-use fissile_crds::{Environment, FunctionAlias, FunctionAliasSpec, FunctionVersion, duration, labels};
+use fissile_crds::{Environment, FunctionAlias, FunctionAliasSpec, FunctionVersion, Split, duration, labels};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::Value;
@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::{KIND, find};
 use crate::cluster::{Cluster, poll};
-use crate::commands::function::load::{OBSTACLE_PATIENCE, REFERENCE_PATIENCE, SETTLING};
+use crate::commands::function::load::{OBSTACLE_PATIENCE, REFERENCE_PATIENCE, SETTLING, prove_version};
 use crate::commands::saving;
 use crate::object::{self, Conditions};
 use crate::session::Session;
@@ -35,7 +35,12 @@ pub struct Waiting {
 impl Waiting {
     pub(super) async fn run(&self, session: &Session, alias: &FunctionAlias) -> Result<()> {
         if self.wait {
-            wait_until_moved(session.cluster().await?, &session.namespace, &alias.name_any(), self.timeout).await?;
+            let cluster = session.cluster().await?;
+            let served = wait_until_moved(cluster, &session.namespace, &alias.name_any(), self.timeout).await?;
+            // A new alias takes effect with no load.
+            for version in served {
+                prove_version(cluster, &session.namespace, &version).await?;
+            }
             say!("function alias '{}' resolved", alias.alias_name());
         }
         Ok(())
@@ -48,7 +53,13 @@ fn is_current(alias: &FunctionAlias) -> bool {
     alias.current_condition(READY).is_some() && !has_ended_canary
 }
 
-pub async fn wait_until_moved(cluster: &Cluster, namespace: &str, name: &str, patience: Duration) -> Result<()> {
+/// Gives the versions that then get calls.
+pub async fn wait_until_moved(
+    cluster: &Cluster,
+    namespace: &str,
+    name: &str,
+    patience: Duration,
+) -> Result<Vec<String>> {
     let (mut alias, mut last_untroubled) = (FunctionAlias::default(), Instant::now());
     let moved = poll(patience, async || {
         alias = cluster.get_as(namespace, name).await?;
@@ -71,7 +82,7 @@ pub async fn wait_until_moved(cluster: &Cluster, namespace: &str, name: &str, pa
         .await?
         .with_context(|| format!("alias '{name}' has not moved in {patience:.0?}. Ready: {}", alias.readiness()))?;
     tokio::time::sleep(ROUTER_LAG).await;
-    Ok(())
+    Ok(alias.served().iter().flat_map(Split::shares).map(|(version, _)| version.to_owned()).collect())
 }
 
 /// The alias, once a move that is on its way has ended or has had its time.
@@ -119,7 +130,7 @@ pub async fn roll_back(
     let (cluster, alias) = (session.cluster().await?, find(session, Some(function), name).await?);
     let versions = cluster.list_as::<FunctionVersion>(&session.namespace).await?;
     let version_named = |name: &str| versions.iter().find(|version| version.name_any() == name);
-    let Step { from, to: earlier, mut trail } = step(&alias, |name| version_named(name).is_some());
+    let Step { from, to: earlier, left } = step(&alias, |name| version_named(name).is_some());
     let Some(to) = to.map(str::to_owned).or(earlier) else {
         bail!("alias '{name}' has had no earlier version; name one with --to")
     };
@@ -134,13 +145,12 @@ pub async fn roll_back(
         );
     }
 
-    trail.push(to.clone());
+    let trail = Trail { left: left.into_iter().filter(|version| *version != to).collect(), reached: to.clone() };
     let change = |alias: &mut FunctionAlias| {
         (alias.spec.version, alias.spec.package_digest) = (to.clone(), String::new());
         end_split(&mut alias.spec);
-        let annotations = alias.annotations_mut();
-        annotations.insert(labels::ROLLED_BACK.into(), trail.join(","));
-        annotations.retain(|key, _| !detach || ![UID_ANNOTATION, NAME_ANNOTATION].contains(&key.as_str()));
+        trail.write(alias);
+        alias.annotations_mut().retain(|key, _| !detach || ![UID_ANNOTATION, NAME_ANNOTATION].contains(&key.as_str()));
     };
     edit(session, &alias, &change).await?;
     if let Some(environment) = version.function().environment_name()
@@ -156,33 +166,63 @@ pub async fn roll_back(
     waiting.run(session, &alias).await
 }
 
-#[derive(Debug)]
+/// What rollbacks have done to an alias, written as `cart-v4,cart-v3>cart-v2`.
+#[derive(Default)]
+struct Trail {
+    /// The versions that they have left behind, to which no later one goes.
+    left: Vec<String>,
+    /// Where the last one went.
+    reached: String,
+}
+
+impl Trail {
+    const LIMIT: usize = 20;
+
+    fn of(alias: &FunctionAlias) -> Self {
+        let parts = alias.annotations().get(labels::ROLLED_BACK).and_then(|text| text.split_once('>'));
+        let (left, reached) = parts.unwrap_or_default();
+        Self { left: left.split_terminator(',').map(str::to_owned).collect(), reached: reached.into() }
+    }
+
+    fn write(&self, alias: &mut FunctionAlias) {
+        let left = self.left[self.left.len().saturating_sub(Self::LIMIT)..].join(",");
+        alias.annotations_mut().insert(labels::ROLLED_BACK.into(), format!("{left}>{}", self.reached));
+    }
+}
+
+/// A version that an alias is moved to on purpose can be rolled back to again.
+pub(super) fn forgive(alias: &mut FunctionAlias) {
+    let mut trail = Trail::of(alias);
+    if trail.left.extract_if(.., |left| *left == alias.spec.version).count() > 0 {
+        trail.write(alias);
+    }
+}
+
 struct Step {
     from: String,
     to: Option<String>,
-    /// The versions that rollbacks in a row have left behind, with `from`.
-    trail: Vec<String>,
+    /// The versions that rollbacks have left behind, with `from`.
+    left: Vec<String>,
 }
 
 /// A split, or a move that has not succeeded, is undone first. After that each step goes further back.
 fn step(alias: &FunctionAlias, exists: impl Fn(&str) -> bool) -> Step {
-    let Some(served) = alias.served() else {
-        return Step { from: alias.spec.version.clone(), to: None, trail: Vec::new() };
-    };
-    let text = alias.annotations().get(labels::ROLLED_BACK).map_or("", String::as_str);
-    let mut trail: Vec<_> = text.split_terminator(',').map(str::to_owned).collect();
-    let goes_on = trail.last() == Some(&alias.spec.version) && alias.spec.weight.is_none() && alias.canary().is_none();
-    if !goes_on {
-        let pending = alias.status.iter().flat_map(|status| status.pending_versions.keys());
-        let asked = Some(&alias.spec.version).filter(|version| !version.is_empty() && alias.canary().is_none());
-        let mut newer = served.secondary.iter().map(|(name, _)| name).chain(pending).chain(asked);
-        if let Some(from) = newer.find(|name| **name != served.primary).cloned() {
-            return Step { trail: vec![from.clone()], from, to: Some(served.primary.clone()) };
-        }
-        trail = vec![served.primary.clone()];
+    let Trail { mut left, reached } = Trail::of(alias);
+    let Some(served) = alias.served() else { return Step { from: alias.spec.version.clone(), to: None, left } };
+    // The last rollback may not have taken effect yet.
+    let goes_on =
+        !reached.is_empty() && reached == alias.spec.version && alias.spec.weight.is_none() && alias.canary().is_none();
+    let pending = alias.status.iter().flat_map(|status| status.pending_versions.keys());
+    let asked = Some(&alias.spec.version).filter(|version| !version.is_empty() && alias.canary().is_none());
+    let mut newer = served.secondary.iter().map(|(name, _)| name).chain(pending).chain(asked);
+    if let Some(from) = newer.find(|name| !goes_on && **name != served.primary).cloned() {
+        left.push(from.clone());
+        return Step { from, to: Some(served.primary.clone()), left };
     }
-    let to = alias.former_versions().rfind(|name| !trail.iter().any(|left| left == name) && exists(name));
-    Step { from: trail.last().cloned().unwrap_or_default(), to: to.map(str::to_owned), trail }
+    let from = if goes_on { reached } else { served.primary.clone() };
+    left.push(from.clone());
+    let to = alias.former_versions().rfind(|name| !left.iter().any(|left| left == name) && exists(name));
+    Step { from, to: to.map(str::to_owned), left }
 }
 
 #[cfg(test)]
@@ -205,9 +245,10 @@ mod tests {
         assert_eq!(back(at("v2").0, split, &["v1"], ""), "v3 -> v2");
         assert_eq!(back(at("v3").0, at("v2").1, &["v1"], ""), "v3 -> v2");
         assert_eq!(back(at("v3").0, at("v3").1, &["v1", "v2", "gone"], ""), "v3 -> v2");
-        assert_eq!(back(at("v2").0, at("v2").1, &["v1", "v2", "v3"], "v3,v2"), "v2 -> v1");
-        assert_eq!(back(at("v2").0, at("v3").1, &["v1", "v2"], "v3,v2"), "v2 -> v1");
-        assert_eq!(back(at("v1").0, at("v1").1, &["v1", "v2", "v3", "v2"], "v3,v2,v1"), "v1 -> ");
-        assert_eq!(back(at("v4").0, at("v4").1, &["v1", "v2", "v3", "v2"], "v3,v2"), "v4 -> v2");
+        assert_eq!(back(at("v2").0, at("v2").1, &["v1", "v2", "v3"], "v3>v2"), "v2 -> v1");
+        assert_eq!(back(at("v2").0, at("v3").1, &["v1", "v2"], "v3>v2"), "v2 -> v1");
+        assert_eq!(back(at("v1").0, at("v1").1, &["v1", "v2", "v3", "v2"], "v3,v2>v1"), "v1 -> ");
+        assert_eq!(back(at("v4").0, at("v4").1, &["v1", "v2", "v3", "v2"], "v3>v2"), "v4 -> v2");
+        assert_eq!(back(at("v2").0, at("v2").1, &["v1", "v2", "v3", "v2", "v4"], "v3,v4>v2"), "v2 -> v1");
     }
 }

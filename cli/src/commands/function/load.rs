@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use fissile_crds::conditions::{LOADED, READY};
-use fissile_crds::{Environment, Function, FunctionStatus, Package};
+use fissile_crds::{Environment, Function, FunctionStatus, FunctionVersion, Package, function_of_version};
 use fissile_wire::headers;
 use http::{Request, StatusCode};
 use kube::ResourceExt;
@@ -22,6 +22,8 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 pub const SETTLING: Duration = Duration::from_secs(1);
 /// For a missing Secret or Environment, which may be part of the same apply.
 pub const REFERENCE_PATIENCE: Duration = Duration::from_secs(3);
+/// For another attempt at a load that failed before this run, whose cause may have passed.
+const SECOND_CHANCE: Duration = Duration::from_secs(8);
 /// For the kubelet's second attempt at an image or a container.
 const RETRY_PATIENCE: Duration = Duration::from_secs(15);
 /// For what may pass, such as a pod that is slow to start.
@@ -112,7 +114,7 @@ impl Expected {
 }
 
 /// `None` if the newest revision has never been tried.
-fn loaded(function: &Function) -> Option<bool> {
+pub fn loaded(function: &Function) -> Option<bool> {
     function.current_condition(LOADED).filter(|it| it.status != "Unknown").map(|it| it.status == "True")
 }
 
@@ -131,7 +133,7 @@ pub async fn prove(cluster: &Cluster, function: &Function, mut expected: Expecte
 
 /// A pod alone proves nothing, since it may hold the last good release. Only the status tells which one has loaded.
 async fn load(cluster: &Cluster, function: &Function, expected: &Expected) -> Result<()> {
-    let request = Request::get("/").header(headers::LOAD_ONLY, "1").body(Bytes::new())?;
+    let request = load_request()?;
     let (namespace, name) = (function.namespace().unwrap_or_default(), function.name_any());
     let (mut has_pod, mut asked_at) = (false, None::<Instant>);
     loop {
@@ -150,6 +152,9 @@ async fn load(cluster: &Cluster, function: &Function, expected: &Expected) -> Re
 /// Returns only with an error.
 async fn watch_for_failure(cluster: &Cluster, function: &Function, expected: &Expected) -> Result<()> {
     let mut last_untroubled = Instant::now();
+    if loaded(function) == Some(false) && matches!(expected.state(function), State::Troubled(_)) {
+        sleep(SECOND_CHANCE).await;
+    }
     loop {
         let function = reread(cluster, function).await?;
         match expected.state(&function) {
@@ -161,6 +166,21 @@ async fn watch_for_failure(cluster: &Cluster, function: &Function, expected: &Ex
         }
         sleep(LOOK_INTERVAL).await;
     }
+}
+
+/// A version has no earlier release behind it, so any pod of it is proof.
+pub async fn prove_version(cluster: &Cluster, namespace: &str, version: &str) -> Result<()> {
+    let name = format!("{}:{version}", function_of_version(version).unwrap_or_default());
+    if call::send(cluster, namespace, &name, &load_request()?).await?.status() == StatusCode::NO_CONTENT {
+        return Ok(());
+    }
+    sleep(SETTLING).await;
+    let why = cluster.get_as::<FunctionVersion>(namespace, version).await?.readiness();
+    bail!("version '{version}' does not load. Ready: {why}")
+}
+
+fn load_request() -> Result<Request<Bytes>> {
+    Ok(Request::get("/").header(headers::LOAD_ONLY, "1").body(Bytes::new())?)
 }
 
 /// Waits out a change that is on its way, so that a call made just after an update reaches the new code.

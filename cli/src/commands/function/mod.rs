@@ -7,7 +7,7 @@ mod flags;
 pub mod load;
 mod log;
 mod rollback;
-mod versions;
+pub mod versions;
 
 use anyhow::{Context, Result};
 pub use call::{call, request_uri};

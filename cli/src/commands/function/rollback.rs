@@ -1,5 +1,7 @@
 //! `fn rollback`: returns a function to the code and settings of an earlier release.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use fissile_crds::history::{HISTORY_LIMIT, Release};
@@ -11,7 +13,7 @@ use fissile_wire::store;
 use kube::{Resource, ResourceExt};
 use serde_json::Value;
 
-use super::{KIND, change::package_name, check};
+use super::{KIND, change::package_name, check, load};
 use crate::cluster::{Cluster, escaped};
 use crate::commands::alias::{self, Waiting};
 use crate::commands::saving;
@@ -20,6 +22,9 @@ use crate::kind::Kind;
 use crate::object;
 use crate::session::Session;
 use crate::spec::UID_ANNOTATION;
+
+/// A release enters the history a moment after its first call.
+const RECORDING: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Rollback {
@@ -44,7 +49,11 @@ impl Rollback {
         if let Some(alias) = &self.alias {
             return alias::roll_back(session, (name, alias), self.to.as_deref(), self.detach, &self.waiting).await;
         }
-        let (cluster, document) = (session.cluster().await?, self.named.get(session, KIND).await?);
+        let cluster = session.cluster().await?;
+        if load::loaded(&self.named.get_as(session).await?).is_none() {
+            tokio::time::sleep(RECORDING).await;
+        }
+        let document = self.named.get(session, KIND).await?;
         let function: Function = object::read(&document)?;
         let trail = Trail::of(&function).and(current_digest(cluster, &function).await?, function.history());
         let (label, earlier) = self.earlier(cluster, &function, &trail).await?;
@@ -115,10 +124,10 @@ impl Trail {
         Self(text.split(',').filter_map(step).collect())
     }
 
-    /// With the release that runs now, which may be just about to enter the history.
+    /// With the release that runs now.
     fn and(mut self, current: Option<String>, history: &[Release]) -> Self {
-        let next_number = history.last().map_or(0, |newest| newest.number).saturating_add(1);
-        self.0.extend(current.map(|digest| (digest, next_number)));
+        let last_number = history.last().map_or(0, |newest| newest.number);
+        self.0.extend(current.map(|digest| (digest, last_number)));
         Self(self.0.split_off(self.0.len().saturating_sub(2 * HISTORY_LIMIT)))
     }
 
@@ -151,10 +160,18 @@ async fn code_of(cluster: &Cluster, function: &Function, package: &str) -> Resul
 async fn restored(cluster: &Cluster, function: &Function, earlier: &FunctionVersionSpec) -> Result<FunctionSpec> {
     let mut spec = FunctionSpec::clone(&earlier.snapshot);
     let Some(code) = earlier.code() else { return Ok(spec) };
-    let Archive { r#type, literal, url, checksum, .. } = archive(code)?;
     if function.has_inline_code() {
+        // With no checksum, since `kubectl apply` would leave it beside the next code.
+        let Archive { r#type, literal, url, .. } = archive(code)?;
+        if function.inline_package().is_some_and(|inline| {
+            inline.deployment.literal().is_some() != literal.is_some() || inline.source.content().is_some()
+        }) {
+            warning!(
+                "the earlier code is now in spec.deployment, which 'kubectl apply' leaves there; use 'kubectl replace' next"
+            );
+        }
         let entrypoint = std::mem::take(&mut spec.package).function_name;
-        spec.deployment = Some(InlineArchive { r#type, literal, url, checksum, entrypoint }.into());
+        spec.deployment = Some(InlineArchive { r#type, literal, url, entrypoint, ..InlineArchive::default() }.into());
     } else if code_of(cluster, function, &spec.package.packageref.name).await? != Some(code.sha256()) {
         let mut package: Package = object::new(function.namespace().as_deref(), &package_name(&function.name_any()));
         package.metadata.owner_references = function.owner_ref(&()).map(|owner| vec![owner]);
@@ -197,7 +214,7 @@ mod tests {
 
     use super::*;
 
-    /// Plays deployments, where a letter is a release that loads, `!` one that does not, and `<` a rollback.
+    /// Plays deployments, where a letter is a release that loads, `!` is `c` when it does not, and `<` a rollback.
     /// Gives where each rollback went.
     fn rollbacks(steps: &str, loads_after_rollback: bool) -> String {
         let (mut history, mut trail, mut current, mut reached) =
@@ -209,7 +226,7 @@ mod tests {
                 reached += earlier.as_deref().unwrap_or("-");
                 current = earlier.unwrap_or(current);
             } else {
-                current = step.into();
+                current = if step == '!' { 'c' } else { step }.into();
             }
             if step != '!' && (step != '<' || loads_after_rollback) {
                 history = with_release(&history, Release { digest: current.clone(), ..Release::default() });
@@ -227,5 +244,6 @@ mod tests {
         }
         assert_eq!(rollbacks("abc<d<<", true), "bba");
         assert_eq!(rollbacks("abc<cd<", true), "bc");
+        assert_eq!(rollbacks("ab!<cd<", true), "bc");
     }
 }

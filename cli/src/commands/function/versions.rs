@@ -14,7 +14,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, refused_with};
+use crate::cluster::{Cluster, poll, refused_with};
 use crate::commands::alias::Waiting;
 use crate::commands::build::built_package;
 use crate::commands::saving;
@@ -46,13 +46,7 @@ impl Publish {
     pub async fn run(self, session: &Session) -> Result<()> {
         let (cluster, function) = (session.cluster().await?, self.named.get_as::<Function>(session).await?);
         let patience = if self.waiting.wait { self.waiting.timeout } else { STATUS_PATIENCE };
-        let package = built_package(cluster, &function, patience).await?;
-        let code = package.as_ref().map(|it| it.code().ok().context("the Package has no code")).transpose()?;
-        let environment = match function.environment_name() {
-            Some(name) => Some(cluster.get_as::<Environment>(&session.namespace, name).await?),
-            None => None,
-        };
-        let captured = FunctionVersionSpec::capture(&function, environment.as_ref(), code);
+        let captured = capture(cluster, &function, patience).await?;
         let (outcome, version) = match self.publish(cluster, &function, captured.clone()).await {
             // Somebody else, or the operator, has taken the number.
             Err(error) if refused_with(&error, StatusCode::CONFLICT) => {
@@ -82,6 +76,28 @@ impl Publish {
         version.annotations_mut().extend(self.description.clone().map(|text| (labels::DESCRIPTION.into(), text)));
         Ok(("created", object::read(&cluster.create(KIND, &saving::finished(&version)?).await?)?))
     }
+}
+
+async fn capture(cluster: &Cluster, function: &Function, patience: Duration) -> Result<FunctionVersionSpec> {
+    let package = built_package(cluster, function, patience).await?;
+    let code = package.as_ref().map(|it| it.code().ok().context("the Package has no code")).transpose()?;
+    let environment = match function.environment_name() {
+        Some(name) => Some(cluster.get_as::<Environment>(&function.namespace().unwrap_or_default(), name).await?),
+        None => None,
+    };
+    Ok(FunctionVersionSpec::capture(function, environment.as_ref(), code))
+}
+
+/// Returns at once unless the operator publishes this function's changes.
+pub async fn wait_until_published(cluster: &Cluster, function: &Function) -> Result<()> {
+    if function.spec.versioning.as_ref().is_some_and(Versioning::is_automatic) {
+        let captured = capture(cluster, function, STATUS_PATIENCE).await?;
+        let newest =
+            async || Ok(versions_of(cluster, function).await?.pop().filter(|it| it.spec.behaves_like(&captured)));
+        let late = || format!("function '{}' has not been published; its Events may say why", function.name_any());
+        poll(3 * STATUS_PATIENCE, newest).await?.with_context(late)?;
+    }
+    Ok(())
 }
 
 /// Oldest first.
@@ -148,7 +164,7 @@ impl Collect {
     }
 }
 
-async fn users(cluster: &Cluster, namespace: &str) -> Result<Vec<VersionUser>> {
+pub async fn users(cluster: &Cluster, namespace: &str) -> Result<Vec<VersionUser>> {
     async fn of<K: UsesVersions>(cluster: &Cluster, namespace: &str) -> Result<Vec<VersionUser>> {
         Ok(cluster.list_as::<K>(namespace).await?.iter().flat_map(K::as_users).collect())
     }

@@ -38,6 +38,15 @@ fn the_gate_refuses_code_settings_and_config_maps_that_do_not_load() {
     limits("2");
     desk.run("spec apply --wait").ok();
     assert_eq!(namespace.internal("f").send().ok(), "2");
+
+    std::fs::remove_file(desk.path("specs/limits.yaml")).unwrap();
+    desk.write("main.py", "import stripe");
+    desk.run("spec apply --wait --delete").refused();
+    assert!(namespace.find("ConfigMap", "limits").is_some(), "the last good release needs it");
+    desk.run("fn publish --name f").ok();
+    desk.answer_with("mended");
+    desk.spec("timer create --name t --function f --function-version f-v1 --cron @yearly");
+    assert_has(&desk.run("spec apply --wait").refused(), &["version 'f-v1' does not load", "stripe"]);
 }
 
 #[test]

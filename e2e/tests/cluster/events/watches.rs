@@ -40,10 +40,10 @@ fn selected_objects_changes_arrive_in_order_and_a_pause_costs_only_what_changed(
 
     namespace.apply(watched_map("same", 0));
     witness.wait("maps", 6);
-    // A pinned version is not served, so the trigger stops, and later starts again from its saved index.
+    // Events wait for a version that does not exist, and the next edit starts the trigger again from its saved index.
     let pin = |version: Value| namespace.patch(WATCH, "maps", json!({"spec": {"functionref": {"version": version}}}));
     pin(json!("witness-v1"));
-    namespace.wait_reason(WATCH, "maps", "Unsupported");
+    namespace.wait_reason(WATCH, "maps", "FunctionNotFound");
     namespace.delete("configmap", "a");
     pin(Value::Null);
     witness.wait("maps", 7);

@@ -43,14 +43,16 @@ fn only_a_change_builds_and_the_last_good_build_serves() {
 
     namespace.apply(scripted("app", &script_answering("second")));
     route.wait_answer("second");
+    // A store that is slow to answer costs an attempt too, so the count is not known beforehand.
+    let attempts = status(&namespace, "app")["attempts"].take();
     namespace.apply(&first);
     let reused = namespace.wait_ready("Package", "app")["status"].take();
-    assert_eq!((&reused["artifact"], &reused["attempts"]), (&built["status"]["artifact"], &json!(3)));
+    assert_eq!((&reused["artifact"], &reused["attempts"]), (&built["status"]["artifact"], &attempts));
 
     let pending = r#"{"status": {"buildstatus": "pending"}}"#;
     namespace.kubectl(&["patch", "package", "app", "--subresource=status", "--type=merge", "-p", pending]).ok();
     let is_rebuilt =
-        |package: &Value| package["status"]["buildstatus"] == "succeeded" && package["status"]["attempts"] == 4;
+        |package: &Value| package["status"]["buildstatus"] == "succeeded" && package["status"]["attempts"] != attempts;
     assert_eq!(
         namespace.wait_for("Package", "app", "another build", is_rebuilt)["status"]["buildlog"],
         "building first\n"

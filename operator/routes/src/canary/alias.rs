@@ -2,17 +2,14 @@
 
 use fissile_crds::{
     AliasCanary, CanaryConfig, FunctionAlias, FunctionAliasStatus, Object, Verdict,
-    conditions::{self, RESOLVED, VERSION_FAILED},
+    conditions::{self, RESOLVED},
 };
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 
 /// What this canary has written, unless the alias has been edited since.
 pub(super) fn own_move<'a>(canary: &CanaryConfig, alias: &'a FunctionAlias) -> Option<&'a AliasCanary> {
-    let spec = &canary.spec;
-    let is_own = |it: &&AliasCanary| {
-        it.name == canary.name_any() && it.old_version == spec.oldfunction && it.new_version == spec.newfunction
-    };
-    alias.canary().filter(is_own)
+    alias.canary().filter(|moved| moved.is_of(canary))
 }
 
 /// The new version's share in percent, which is 100 only once it really has all calls.
@@ -34,11 +31,10 @@ pub(super) fn weight(canary: &CanaryConfig, alias: &FunctionAlias) -> Result<i32
     }
 }
 
-/// Why the version that this canary has asked for cannot start.
-pub(super) fn load_failure<'a>(canary: &CanaryConfig, alias: &'a FunctionAlias) -> Option<&'a str> {
+/// The alias's account of the version that this canary has asked for, if that does not start.
+pub(super) fn trouble<'a>(canary: &CanaryConfig, alias: &'a FunctionAlias) -> Option<&'a Condition> {
     let is_awaited = alias.status.as_ref()?.pending_versions.contains_key(&own_move(canary, alias)?.new_version);
-    let resolved = conditions::find(alias.conditions(), RESOLVED)?;
-    (is_awaited && resolved.reason == VERSION_FAILED).then_some(&resolved.message)
+    conditions::find(alias.conditions(), RESOLVED).filter(|resolved| is_awaited && resolved.reason != "Loading")
 }
 
 pub(super) fn moved(canary: &CanaryConfig, alias: &FunctionAlias, weight: i32) -> FunctionAliasStatus {

@@ -161,8 +161,8 @@ fn step(canary: &CanaryConfig, seen: &Observed, now: Instant) -> Step {
     };
     let last = canary.status.as_ref().and_then(|status| conditions::find(&status.conditions, conditions::READY));
     let last = last.filter(|last| last.observed_generation == canary.metadata.generation);
-    let last = last.and_then(|last| Some((Stage::of(&last.reason)?, &last.message)));
     let had_weight = last.is_some() && canary.status.as_ref().is_some_and(|status| status.weight > Some(0));
+    let last = last.and_then(|last| Some((Stage::of(&last.reason)?, &last.message)));
     if had_weight && seen.alias.is_some_and(|alias| alias::own_move(canary, alias).is_none()) {
         let message = "the alias was edited or rolled back during the rollout, and follows its own spec again";
         return Step::rest(ABORTED, Verdict::no(Stage::Aborted, message));
@@ -175,7 +175,7 @@ fn step(canary: &CanaryConfig, seen: &Observed, now: Instant) -> Step {
     let missing = |name| {
         Step::blocked("FunctionNotFound", format!("{kind} {name} does not exist; create it, or correct the name"))
     };
-    let load_failure = seen.alias.and_then(|alias| alias::load_failure(canary, alias));
+    let trouble = seen.alias.and_then(|alias| alias::trouble(canary, alias));
     match last {
         Some((Stage::RollingBack, why)) => {
             turn_back(weight, Verdict::no(Stage::RollingBack, why), FAILED, Stage::RolledBack)
@@ -188,7 +188,10 @@ fn step(canary: &CanaryConfig, seen: &Observed, now: Instant) -> Step {
             Step::blocked(Stage::Aborting, format!("{kind} {new} was deleted, so all calls go back to {old}"))
         }
         _ if seen.new_function.is_none() => missing(new),
-        _ if let Some(why) = load_failure => Step::blocked(Stage::RollingBack, why.to_owned()),
+        _ if let Some(why) = trouble => match why.reason == conditions::VERSION_FAILED {
+            true => Step::blocked(Stage::RollingBack, why.message.clone()),
+            false => Step::blocked("VersionNotReady", why.message.clone()),
+        },
         _ => match &seen.rival {
             Some(rival) => Step::blocked(
                 "TriggerBusy",

@@ -68,6 +68,10 @@ pub(super) fn plan(alias: &FunctionAlias, seen: &Seen<'_>, now: Timestamp) -> Pl
         }
     };
 
+    if !status.pending_versions.is_empty() && !is_loading(alias) {
+        // Its time is the start of the load, and not that of an earlier wait for the version.
+        conditions::remove(&mut status.conditions, RESOLVED);
+    }
     let generation = alias.metadata.generation;
     let (ready, drift) = (ready(alias, &resolved, &status, seen), drift(&status, seen));
     conditions::set(&mut status.conditions, READY, &ready, generation, now);
@@ -122,8 +126,12 @@ fn arrivals(served: Option<Split>, wanted: &Split, seen: &Seen<'_>) -> BTreeMap<
     new.map(|(name, share)| (name.to_owned(), pods.saturating_mul(share).div_ceil(100).max(1))).collect()
 }
 
+fn is_loading(alias: &FunctionAlias) -> bool {
+    alias.status.as_ref().is_some_and(|status| !status.pending_versions.is_empty())
+}
+
 fn patience_left(alias: &FunctionAlias, now: Timestamp) -> Duration {
-    let unresolved = conditions::find(alias.conditions(), RESOLVED).filter(|resolved| resolved.status == "False");
+    let unresolved = conditions::find(alias.conditions(), RESOLVED).filter(|_| is_loading(alias));
     let waited = unresolved.and_then(|it| now.duration_since(it.last_transition_time.0).try_into().ok());
     PATIENCE.saturating_sub(waited.unwrap_or_default())
 }

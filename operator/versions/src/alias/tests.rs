@@ -70,6 +70,8 @@ impl World {
 fn an_alias_moves_once_the_new_version_has_as_many_pods_or_has_had_time() {
     let mut world = World::new();
     world.set_pods(1, 3);
+    world.edit(json!({ "version": "f-v9" }));
+    world.now += Duration::from_secs(60);
     assert_eq!(world.edit(json!({ "version": "f-v2" })), ("Loading".into(), "f-v1:100".into()));
     assert_eq!(world.alias.status.as_ref().unwrap().pending_versions, [("f-v2".into(), 3)].into());
     assert_eq!(world.set_pods(2, 1).1, "f-v1:100");

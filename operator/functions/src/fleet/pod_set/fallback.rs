@@ -61,7 +61,7 @@ impl Fleet {
         let Some(history) = pod_set.desired.as_ref().map(|desired| &desired.history) else { return };
         let is_good =
             pod_set.newest_has_loaded() && pod_set.newest().map(|it| it.revision) == pod_set.revisions.serving;
-        if is_good {
+        if is_good && history.candidate.is_some() {
             pod_set.unrecorded.clone_from(&history.candidate);
         }
         let recorded = history.last_good.as_ref().map(|(record, _)| record);
