@@ -2,13 +2,13 @@
 
 use std::{
     fs::{self, File, Permissions},
-    io::{self, BufReader, Cursor, Write},
+    io::{self, BufReader, BufWriter, Cursor, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use fissile_unpack::{Limits, PROGRAM_MODE};
+use fissile_unpack::{Format, Limits, PROGRAM_MODE, Packer};
 use fissile_wire::{
     agent::Code,
     store::{self, BadKey, Key, Mismatch, Sha256},
@@ -17,8 +17,8 @@ use fissile_wire::{
 use futures::TryStreamExt;
 use tokio::{io::AsyncWriteExt, task::spawn_blocking};
 
-/// A zip up to this size is unpacked without starting a thread, which would take longer.
-const SMALL_ZIP_BYTES: usize = 8 << 10;
+/// An archive up to this size is unpacked without starting a thread, which would take longer.
+const SMALL_ARCHIVE_BYTES: usize = 8 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -64,55 +64,62 @@ impl Placed {
         }
         Some(format!(
             "everything in the archive is inside the top folder {folder:?}; \
-             zip that folder's contents instead, or start the entry point with its name"
+             pack only that folder's contents, name it as the archive's subPath, or start the entry point with its name"
         ))
     }
 }
 
-/// Makes `target` a folder if the code is a zip to unpack, and otherwise a file. What was there is replaced.
+/// Makes `target` a folder if the code is an archive to unpack, and otherwise a file. What was there is replaced.
 pub async fn place(code: &Code, keep_archive: bool, target: &Path, tls: &Credentials) -> Result<Placed, Error> {
     let staged = Staged::beside(target);
     match code {
         Code::Inline { bytes, sha256 } => {
             sha256.parse::<Sha256>()?.expect(Sha256::of(bytes))?;
-            if keep_archive || !fissile_unpack::is_zip(bytes) {
+            let Some(format) = Format::of(Cursor::new(&**bytes))?.filter(|_| !keep_archive) else {
                 create_file(&staged.path)?.write_all(bytes)?;
                 return staged.commit().map(|()| Placed::default());
-            }
-            let (zip, target) = (bytes.0.clone(), target.to_owned());
-            let unpack = move || {
-                let placed = staged.unpack(Cursor::new(&zip), Limits::default())?;
-                if let Some(path) = zip_for_dotnet(&target)? {
-                    create_file(&path)?.write_all(&zip)?;
-                }
-                Ok::<_, Error>(placed)
             };
-            if bytes.len() <= SMALL_ZIP_BYTES { unpack() } else { off_thread(unpack).await }
+            let (archive, target) = (bytes.0.clone(), target.to_owned());
+            let unpack = move || {
+                let placed = staged.unpack(Cursor::new(&archive), Limits::default())?;
+                leave_zip_for_dotnet(&target, format, |path| create_file(path)?.write_all(&archive)).map(|()| placed)
+            };
+            if bytes.len() <= SMALL_ARCHIVE_BYTES { unpack() } else { off_thread(unpack).await }
         }
         Code::Stored { store, namespace, sha256, .. } => {
             let store = store::Client::new(store, tls.clone());
             let file = fetch(&store, &Key::new(namespace, sha256)?, create_file(&staged.path)?).await?;
-            if keep_archive || !fissile_unpack::is_zip_file(&file)? {
+            let Some(format) = Format::of(&file)?.filter(|_| !keep_archive) else {
                 return staged.commit().map(|()| Placed::default());
-            }
+            };
             off_thread(move || {
                 // The limits are the operator's settings, and were applied before the archive reached a Package's status.
                 let placed = Staged::beside(&staged.target).unpack(BufReader::new(file), Limits::NONE)?;
-                if let Some(path) = zip_for_dotnet(&staged.target)? {
-                    fs::rename(&staged.path, path)?;
-                }
-                Ok(placed)
+                leave_zip_for_dotnet(&staged.target, format, |path| fs::rename(&staged.path, path)).map(|()| placed)
             })
             .await
         }
     }
 }
 
-/// Where to keep the zip, if it held .NET assemblies. Fission's dotnet8 runtime ignores the folder, and unpacks the
-/// zip that Fission's fetcher happens to leave beside it. Any other code is spared the second copy.
-fn zip_for_dotnet(unpacked: &Path) -> io::Result<Option<PathBuf>> {
+/// Fission's dotnet8 runtime ignores the folder, and unpacks the zip that Fission's fetcher happens to leave beside it.
+/// Code with no .NET assemblies is spared the second copy. `keep` puts the archive itself at a path.
+fn leave_zip_for_dotnet(
+    unpacked: &Path,
+    format: Format,
+    keep: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<(), Error> {
     let is_assembly = |entry: fs::DirEntry| entry.path().extension().is_some_and(|extension| extension == "dll");
-    Ok(fs::read_dir(unpacked)?.flatten().any(is_assembly).then(|| unpacked.with_extension("tmp")))
+    if !fs::read_dir(unpacked)?.flatten().any(is_assembly) {
+        return Ok(());
+    }
+    let path = unpacked.with_extension("tmp");
+    if format == Format::Zip {
+        return Ok(keep(&path)?);
+    }
+    let mut packer = Packer::default().quick();
+    packer.add("", unpacked)?;
+    Ok(packer.write(BufWriter::new(create_file(&path)?))?.flush()?)
 }
 
 /// Copies an archive from the store into `file`, verified.
@@ -152,8 +159,8 @@ impl Staged {
         Self { path, target: target.to_owned() }
     }
 
-    fn unpack(self, zip: impl io::Read + io::Seek, limits: Limits) -> Result<Placed, Error> {
-        let contents = fissile_unpack::unpack(zip, &self.path, limits)?;
+    fn unpack(self, archive: impl io::Read + io::Seek, limits: Limits) -> Result<Placed, Error> {
+        let contents = fissile_unpack::unpack(archive, &self.path, limits)?;
         self.commit()?;
         Ok(Placed { top_folder: contents.top_folder })
     }

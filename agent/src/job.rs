@@ -1,8 +1,13 @@
 //! The agent as a container of a download or build pod: it does one [`Task`], reports, and exits.
 
 mod build;
+mod cache;
 mod carry;
 mod download;
+mod image;
+mod sub_path;
+#[cfg(test)]
+pub(crate) mod test_archives;
 mod web;
 
 use std::{
@@ -13,9 +18,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use fissile_unpack::Format;
 use fissile_wire::{
     job::{AGENT_FILE, Cause, Failure, Limits, OUTCOME_FILE, Outcome, Store, TASK_VARIABLE, Task, WORK_FOLDER},
-    store::{self, Key, Sha256},
+    store::{self, Hasher, Key, Sha256},
     tls::{self, Credentials},
 };
 
@@ -44,7 +50,10 @@ async fn perform() -> Result<Outcome, Failure> {
     match serde_json::from_str(&task).map_err(platform(TASK_VARIABLE))? {
         Task::Install => install(&work).map(|()| Outcome::Done).map_err(platform("cannot copy the agent")),
         Task::Download(download) => download::run(&download, &NamespaceStore::open(&download.store)?, &work).await,
-        Task::Carry { store, source } => carry::run(&source, &NamespaceStore::open(&store)?, &work).await,
+        Task::Pull(pull) => image::run(&pull, &NamespaceStore::open(&pull.store)?, &work).await,
+        Task::Carry { store, source, build_cache } => {
+            carry::run(&source, build_cache.as_ref(), &NamespaceStore::open(&store)?, &work).await
+        }
         Task::Build(build) => build::run(&build, &work).await.map(|()| Outcome::Done),
     }
 }
@@ -63,6 +72,21 @@ impl Work {
 
     fn output_archive(&self) -> PathBuf {
         self.0.join(".output")
+    }
+
+    /// In place before the source is, if there is one.
+    fn old_cache(&self) -> PathBuf {
+        self.0.join(".old-cache")
+    }
+
+    /// In place before the output is, if there is one.
+    fn new_cache(&self) -> PathBuf {
+        self.0.join(".new-cache")
+    }
+
+    /// Where an archive is unpacked for the agent's own use.
+    fn unpacked(&self) -> PathBuf {
+        self.0.join(".unpacked")
     }
 
     /// Where an archive is written before it is handed over.
@@ -115,7 +139,12 @@ impl NamespaceStore {
         }
     }
 
-    async fn upload(&self, mut file: &File, sha256: Sha256) -> Result<Outcome, Failure> {
+    /// Gives the file's digest and size.
+    async fn upload(&self, file: &File) -> Result<(Sha256, u64), Failure> {
+        self.upload_as(file, digest_of(file)?).await
+    }
+
+    async fn upload_as(&self, mut file: &File, sha256: Sha256) -> Result<(Sha256, u64), Failure> {
         let unreadable = platform("cannot read the archive");
         let (key, size) = (self.key(&sha256)?, file.metadata().map_err(&unreadable)?.len());
         let mut pauses = Self::UPLOAD_PAUSES.into_iter();
@@ -123,7 +152,7 @@ impl NamespaceStore {
             io::Seek::rewind(&mut file).map_err(&unreadable)?;
             let chunks = store::file_chunks(file.try_clone().map_err(&unreadable)?);
             match (self.client.put(&key, size, chunks).await, pauses.next()) {
-                (Ok(()), _) => return Ok(Outcome::Stored { sha256, size }),
+                (Ok(()), _) => return Ok((sha256, size)),
                 (Err(error @ store::Error::Unavailable { .. }), Some(pause)) => {
                     eprintln!("fissile: {error}; trying again");
                     tokio::time::sleep(Duration::from_secs(pause)).await;
@@ -134,23 +163,30 @@ impl NamespaceStore {
     }
 }
 
+fn digest_of(mut file: &File) -> Result<Sha256, Failure> {
+    let mut hasher = Hasher::default();
+    let read = io::Seek::rewind(&mut file).and_then(|()| io::copy(&mut file, &mut hasher));
+    read.map(|_| hasher.finish()).map_err(platform("cannot read the archive"))
+}
+
 /// Refuses an archive that no agent should be asked to load.
 fn check_archive(file: &File, limits: Limits) -> Result<(), Failure> {
     let unreadable = platform("cannot read the archive");
     check_size(file.metadata().map_err(&unreadable)?.len(), limits)?;
-    if fissile_unpack::is_zip_file(file).map_err(unreadable)? {
+    if Format::of(file).map_err(unreadable)?.is_some() {
         fissile_unpack::inspect(BufReader::new(file), unpack_limits(limits)).map_err(archive_failure)?;
     }
     Ok(())
 }
 
 fn check_size(size: u64, limits: Limits) -> Result<(), Failure> {
+    if size <= limits.archive_bytes { Ok(()) } else { Err(too_large(limits)) }
+}
+
+fn too_large(limits: Limits) -> Failure {
     let limit = limits.archive_bytes;
-    if size <= limit {
-        return Ok(());
-    }
     let message = format!("the archive is larger than the limit of {limit} bytes (FISSILE_MAX_ARCHIVE_BYTES)");
-    Err(Failure::new(Cause::Archive, message))
+    Failure::new(Cause::Archive, message)
 }
 
 fn unpack_limits(limits: Limits) -> fissile_unpack::Limits {

@@ -190,3 +190,25 @@ fn a_closed_pipe_ends_it_quietly_and_a_full_disk_does_not() {
     let full = endless().stdout(fs::File::options().write(true).open("/dev/full").unwrap()).output().unwrap();
     assert_eq!(full.status.code(), Some(1));
 }
+
+#[test]
+fn a_new_tag_keeps_an_images_folder_and_secret_but_not_its_digest() {
+    let (folder, digest) = (tempfile::tempdir().unwrap(), format!("sha256:{}", "a".repeat(64)));
+    let package = || {
+        let rendered = ok(folder.path(), "spec render");
+        serde_saphyr::from_str::<serde_json::Value>(&rendered).unwrap()["spec"]["deployment"]["oci"].take()
+    };
+    ok(folder.path(), "spec init");
+    ok(
+        folder.path(),
+        &format!("pkg create --spec --name a --env e --oci cart:3@{digest} --oci-secret s --subpath app"),
+    );
+    assert_eq!((&package()["image"], &package()["digest"]), (&"cart:3".into(), &digest.into()));
+    ok(folder.path(), "pkg update --spec --name a --oci cart:4");
+    assert_eq!(
+        package(),
+        serde_json::json!({"image": "cart:4", "subPath": "app", "imagePullSecrets": [{"name": "s"}]})
+    );
+    assert_refused(folder.path(), "pkg create --dry --env e --oci Cart", "oci.image");
+    assert_refused(folder.path(), "pkg create --dry --env e --deploy specs --subpath app", "--subpath");
+}

@@ -225,7 +225,7 @@ impl Executor {
 impl InlineArchive {
     pub fn to_archive(&self) -> Archive {
         let Self { r#type, literal, url, checksum, entrypoint: _ } = self.clone();
-        Archive { r#type, literal, url, checksum, oci: None }
+        Archive { r#type, literal, url, checksum, ..Archive::default() }
     }
 
     pub(crate) fn has_content(&self) -> bool {

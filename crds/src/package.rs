@@ -13,7 +13,7 @@ use crate::{Environment, ObjectReference, Validate};
 /// The most bytes that an archive may hold inline.
 pub const LITERAL_LIMIT: usize = 256 * 1024;
 
-/// The reason of a Package's `Ready` when its zip is damaged, unsafe or over a limit.
+/// The reason of a Package's `Ready` when its archive is damaged, unsafe or over a limit.
 pub const ARCHIVE_REFUSED: &str = "ArchiveRefused";
 
 /// The values of `status.buildstatus`.
@@ -44,14 +44,16 @@ api_types! {
     pub struct Archive {
         /// "literal", "url" or "oci". Informational: the field that is filled decides.
         pub r#type: String,
-        /// A file or a zip, inline, of at most 256 KiB.
+        /// A file, a zip or a tar, inline, of at most 256 KiB.
         #[schemars(with = "String", extend("format" = "byte"))]
         pub literal: Option<ByteString>,
-        /// Where to download a file or a zip.
+        /// Where to download a file, a zip or a tar.
         pub url: String,
         /// Checked against the literal or the download.
         pub checksum: Checksum,
-        /// Stored, but not served.
+        /// The folder or file in the archive at `url` that holds the code. Default: all of it.
+        pub sub_path: String,
+        /// An image that holds the code. Only for a deployment.
         pub oci: Option<OciArchive>,
     }
 
@@ -63,9 +65,13 @@ api_types! {
     }
 
     pub struct OciArchive {
+        /// Such as registry.example/shop/cart:3. A tag is resolved once.
         pub image: String,
+        /// "sha256:" and 64 hexadecimal digits. It wins over the tag.
         pub digest: String,
+        /// The folder or file in the image that holds the code. Default: all of it.
         pub sub_path: String,
+        /// Secrets of this namespace with logins for the registry.
         pub image_pull_secrets: Vec<LocalObjectReference>,
     }
 
@@ -85,6 +91,8 @@ api_types! {
         pub source: Option<Artifact>,
         /// Recent downloads and builds, newest first. Going back to one of them makes nothing anew.
         pub recent: Vec<Made>,
+        /// What the last good build left in FISSILE_BUILD_CACHE.
+        pub build_cache: Option<Made>,
         /// The download or build that is due, is running, or has failed.
         pub job: Option<PackageJob>,
         /// Counts attempts at any job, so that each has a pod of its own.
@@ -96,6 +104,8 @@ api_types! {
         /// A hash of the URL and checksum, or of the source, command and builder image.
         pub input: String,
         pub artifact: Artifact,
+        /// For an image, the digest that its name stood for.
+        pub image_digest: String,
     }
 
     pub struct PackageJob {
@@ -124,6 +134,11 @@ api_types! {
 /// The sha256 of `bytes`, in lower-case hexadecimal.
 pub fn sha256_hex(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// A `subPath` without the slashes and dots that do not change its meaning. Empty for the top.
+pub fn clean_sub_path(text: &str) -> String {
+    text.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
 }
 
 /// What an archive holds.
@@ -221,9 +236,6 @@ impl Package {
             (None, _) => Err(no("PackageEmpty", "it has no code; set spec.deployment or spec.source")),
             (Some(Origin::Deployment(Content::Literal(bytes))), _) => {
                 refused.map_or(Ok(Code::Literal(bytes)), |refused| Err(no("PackageInvalid", &refused.message)))
-            }
-            (Some(Origin::Deployment(Content::Oci(_))), _) => {
-                Err(no("PackageUnsupported", "spec.deployment.oci is not served; use a literal or a url"))
             }
             (Some(_), Some(artifact)) => Ok(Code::Stored(artifact)),
             (Some(_), None) => {

@@ -12,6 +12,10 @@ pub const OUTCOME_FILE: &str = "/dev/termination-log";
 pub const WORK_FOLDER: &str = "/packages";
 /// Where [`Task::Install`] puts the agent, in [`WORK_FOLDER`].
 pub const AGENT_FILE: &str = ".fissile-agent";
+/// Holds each of [`Pull::pull_secrets`] in a folder that is named by its place in that list.
+pub const PULL_SECRETS_FOLDER: &str = "/var/run/fissile-pull";
+/// Tells a build command which folder is kept for the next build.
+pub const BUILD_CACHE_VARIABLE: &str = "FISSILE_BUILD_CACHE";
 
 /// The job of one container.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,11 +23,18 @@ pub const AGENT_FILE: &str = ".fissile-agent";
 pub enum Task {
     /// Fetches a URL, checks what came, and stores it.
     Download(Download),
+    /// Merges an image's layers, and stores the code in them as an archive.
+    Pull(Pull),
     /// Copies the agent to the shared volume, since a builder image need not hold any program of ours.
     Install,
     /// Brings the source from the store, and takes the result of [`Task::Build`] there.
     /// It runs beside the build, so that the user's command never sees a key.
-    Carry { store: Store, source: Sha256 },
+    Carry {
+        store: Store,
+        source: Sha256,
+        #[serde(default)]
+        build_cache: Option<Sha256>,
+    },
     /// Unpacks the source, runs the command and packs its output.
     Build(Build),
 }
@@ -51,6 +62,27 @@ pub struct Download {
     /// HTTP, HTTPS, or the [`url`](crate::store::url) of an uploaded archive, which is only checked.
     pub url: String,
     pub sha256: Option<Sha256>,
+    /// Unless it is empty, only this part of the archive is stored.
+    #[serde(default)]
+    pub sub_path: String,
+    pub limits: Limits,
+    pub network: Network,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pull {
+    pub store: Store,
+    /// A host, with or without a port.
+    pub registry: String,
+    pub plain_http: bool,
+    pub repository: String,
+    pub tag: Option<String>,
+    /// The digest of the image or its index.
+    pub manifest: Option<Sha256>,
+    pub sub_path: String,
+    /// The names of Secrets, which are mounted in [`PULL_SECRETS_FOLDER`].
+    pub pull_secrets: Vec<String>,
     pub limits: Limits,
     pub network: Network,
 }
@@ -73,6 +105,9 @@ pub struct Build {
     pub command: String,
     pub keep_archive: bool,
     pub deadline_seconds: u64,
+    /// The most that the build cache may hold. With 0 there is none.
+    #[serde(default)]
+    pub cache_bytes: u64,
     pub limits: Limits,
 }
 
@@ -84,6 +119,12 @@ pub enum Outcome {
     Stored {
         sha256: Sha256,
         size: u64,
+        /// The digest of the image that the archive was made of.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        manifest: Option<Sha256>,
+        /// The digest and size of the cache that a build left.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        build_cache: Option<(Sha256, u64)>,
     },
     Failed(Failure),
 }
@@ -93,6 +134,12 @@ pub enum Outcome {
 pub struct Failure {
     pub cause: Cause,
     pub message: String,
+}
+
+impl Outcome {
+    pub fn stored(sha256: Sha256, size: u64) -> Self {
+        Self::Stored { sha256, size, manifest: None, build_cache: None }
+    }
 }
 
 impl Failure {
@@ -114,6 +161,8 @@ pub enum Cause {
     Archive,
     /// The URL did not deliver.
     Download,
+    /// The registry wants a login, or accepted none.
+    PullRefused,
     /// The user's command failed.
     Command,
     Deadline,

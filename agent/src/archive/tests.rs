@@ -2,6 +2,7 @@ use fissile_wire::tls::Pem;
 use tempfile::TempDir;
 
 use super::*;
+use crate::job::test_archives::{names_in, tar_of};
 
 fn inline(bytes: &[u8]) -> Code {
     Code::Inline { bytes: bytes.to_vec().into(), sha256: Sha256::of(bytes).to_string() }
@@ -43,6 +44,18 @@ async fn a_zip_of_dotnet_assemblies_also_stays_beside_its_folder() {
     place_in(&folder, &inline(&zip), false).await.unwrap();
     assert!(folder.path().join("code/Orders.dll").is_file());
     assert_eq!(fs::read(folder.path().join("code.tmp")).unwrap(), zip);
+}
+
+#[tokio::test]
+async fn a_tar_is_unpacked_unless_it_is_kept_and_dotnet_gets_a_zip_of_it() {
+    let (folder, tar) = (TempDir::new().unwrap(), tar_of(&[("Orders.dll", "")]));
+    place_in(&folder, &inline(&tar), true).await.unwrap();
+    assert_eq!(fs::read(folder.path().join("code")).unwrap(), tar);
+
+    place_in(&folder, &inline(&tar), false).await.unwrap();
+    assert!(folder.path().join("code/Orders.dll").is_file());
+    let beside = File::open(folder.path().join("code.tmp")).unwrap();
+    assert_eq!((Format::of(&beside).unwrap(), names_in(&beside)), (Some(Format::Zip), vec!["Orders.dll".to_owned()]));
 }
 
 #[tokio::test]

@@ -7,18 +7,19 @@ use std::{
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
+    thread,
     time::Duration,
 };
 
-use fissile_unpack::Packer;
-use fissile_wire::job::{Build, Cause, Failure};
+use fissile_unpack::{Format, Limits, Packer};
+use fissile_wire::job::{BUILD_CACHE_VARIABLE, Build, Cause, Failure};
 use rustix::{
     fs::{Access, access},
     process::{Pid, Signal, kill_process_group},
 };
 use tokio::{process::Command, time::timeout};
 
-use super::{Work, appearance_of, archive_failure, check_archive, platform, unpack_limits};
+use super::{Work, appearance_of, archive_failure, cache::Cache, check_archive, platform, unpack_limits};
 use crate::archive::create_file;
 
 const SHELL_SYNTAX: [char; 11] = [';', '|', '&', '`', '$', '(', ')', '<', '>', '\n', '\r'];
@@ -38,9 +39,16 @@ pub(super) async fn run(build: &Build, work: &Work) -> Result<(), Failure> {
             command.env(variable, folder);
         }
     }
+    let cache_limits = Limits { unpacked_bytes: build.cache_bytes, entries: build.limits.entries };
+    let cache = (build.cache_bytes > 0).then(|| Cache::restore(work, cache_limits)).transpose();
+    let cache = cache.map_err(platform("cannot write to the pod's volume"))?;
+    command.envs(cache.iter().map(|cache| (BUILD_CACHE_VARIABLE, &cache.folder)));
     execute(command, build).await?;
 
-    pack_output(build, &output, &work.partial())?;
+    thread::scope(|scope| {
+        scope.spawn(|| cache.map(Cache::save));
+        pack_output(build, &output, &work.partial())
+    })?;
     fs::rename(work.partial(), work.output_archive()).map_err(platform("cannot hand the output over"))
 }
 
@@ -48,7 +56,7 @@ pub(super) async fn run(build: &Build, work: &Work) -> Result<(), Failure> {
 fn place_source(build: &Build, archive: &Path, source: &Path) -> Result<(), Failure> {
     let disk = platform("cannot place the source");
     let mut file = File::open(archive).map_err(&disk)?;
-    if fissile_unpack::is_zip_file(&file).map_err(&disk)? {
+    if Format::of(&file).map_err(&disk)?.is_some() {
         fissile_unpack::unpack(BufReader::new(file), source, unpack_limits(build.limits)).map_err(archive_failure)?;
     } else {
         io::copy(&mut file, &mut create_file(source).map_err(&disk)?).map_err(&disk)?;

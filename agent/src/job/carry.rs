@@ -8,22 +8,54 @@ use std::{
 
 use fissile_wire::{
     job::{Failure, Outcome},
-    store::{Hasher, Sha256},
+    store::Sha256,
 };
 use rustix::fs::{Mode, OFlags};
 
-use super::{NamespaceStore, Work, appearance_of, platform};
+use super::{NamespaceStore, Work, appearance_of, digest_of, platform};
 
-pub(super) async fn run(source: &Sha256, store: &NamespaceStore, work: &Work) -> Result<Outcome, Failure> {
+pub(super) async fn run(
+    source: &Sha256,
+    old_cache: Option<&Sha256>,
+    store: &NamespaceStore,
+    work: &Work,
+) -> Result<Outcome, Failure> {
     store.fetch(source, &work.partial()).await?;
+    let old_cache = match old_cache {
+        Some(sha256) => fetch_cache(sha256, store, work).await.then_some(sha256),
+        None => None,
+    };
     fs::rename(work.partial(), work.source_archive()).map_err(platform("cannot hand the source over"))?;
 
     appearance_of(&work.output_archive()).await;
-    let unreadable = platform("cannot read the build's output");
-    let mut output = open_plain_file(&work.output_archive()).map_err(&unreadable)?;
-    let mut hasher = Hasher::default();
-    io::copy(&mut output, &mut hasher).map_err(unreadable)?;
-    store.upload(&output, hasher.finish()).await
+    let output = open_plain_file(&work.output_archive()).map_err(platform("cannot read the build's output"))?;
+    let (sha256, size) = store.upload(&output).await?;
+    let build_cache = store_cache(old_cache, store, work).await.unwrap_or_else(|failure| {
+        eprintln!("fissile: the build cache is not kept: {failure}");
+        None
+    });
+    Ok(Outcome::Stored { sha256, size, manifest: None, build_cache })
+}
+
+async fn fetch_cache(sha256: &Sha256, store: &NamespaceStore, work: &Work) -> bool {
+    let Err(failure) = store.fetch(sha256, &work.old_cache()).await else { return true };
+    eprintln!("fissile: building without the cache: {failure}");
+    fs::remove_file(work.old_cache()).ok();
+    false
+}
+
+/// `stored` is the cache that the store is known to have.
+async fn store_cache(
+    stored: Option<&Sha256>,
+    store: &NamespaceStore,
+    work: &Work,
+) -> Result<Option<(Sha256, u64)>, Failure> {
+    let Ok(cache) = open_plain_file(&work.new_cache()) else { return Ok(None) };
+    let sha256 = digest_of(&cache)?;
+    if stored == Some(&sha256) {
+        return Ok(cache.metadata().ok().map(|file| (sha256, file.len())));
+    }
+    store.upload_as(&cache, sha256).await.map(Some)
 }
 
 /// The user's command can write this name, and a link there would be followed among this container's files.

@@ -1,4 +1,4 @@
-//! One HTTP or HTTPS download from a URL that a user gave.
+//! HTTP and HTTPS downloads from addresses that a user gave.
 
 use std::{
     io::Write,
@@ -12,7 +12,7 @@ use fissile_wire::{
     store::{Hasher, Sha256, causes},
 };
 use reqwest::{
-    NoProxy, Proxy, StatusCode, Url,
+    NoProxy, Proxy, RequestBuilder, Response, StatusCode, Url,
     dns::{Addrs, Name, Resolve, Resolving},
     redirect::Policy,
 };
@@ -21,7 +21,7 @@ use rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-use super::{check_size, platform};
+use super::{platform, too_large};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -36,30 +36,73 @@ pub(super) async fn get(
         Url::parse(url).map_err(|error| Failure::new(Cause::Download, format!("the URL is malformed: {error}")))?;
     let shown = without_secrets(&url);
     let failed = |why: String| Failure::new(Cause::Download, format!("cannot download {shown}: {why}"));
-    let explain = |error: reqwest::Error| match error.is_timeout() {
-        true => format!("the server stalled, sending nothing for {} s", network.stall_seconds),
-        false => causes(&error.without_url()),
-    };
-    check_host(&url).map_err(failed)?;
-    let client = client(network).map_err(|error| platform("the download settings are wrong")(causes(&*error)))?;
-    let mut response = client.get(url).send().await.map_err(|error| failed(explain(error)))?;
+    let client = Client::new(network)?;
+    let response = client.get(url).map_err(failed)?.send().await.map_err(|error| failed(client.explain(error)))?;
     if response.status() != StatusCode::OK {
         return Err(failed(format!("the server answered {}", response.status())));
     }
-    check_size(response.content_length().unwrap_or(0), limits)?;
+    match client.receive(response, limits.archive_bytes, output).await {
+        Ok(sha256) if sha256 == Sha256::of(b"") => Err(failed("the server sent an empty body".into())),
+        Ok(sha256) => Ok(sha256),
+        Err(Unfinished::TooLarge) => Err(too_large(limits)),
+        Err(Unfinished::Network(why)) => Err(failed(why)),
+        Err(Unfinished::Disk(failure)) => Err(failure),
+    }
+}
 
-    let (mut hasher, mut size) = (Hasher::default(), 0);
-    let cut_short = |size, error| failed(format!("it was cut short after {size} bytes: {}", explain(error)));
-    while let Some(chunk) = response.chunk().await.map_err(|error| cut_short(size, error))? {
-        size += chunk.len() as u64;
-        check_size(size, limits)?;
-        hasher.update(&chunk);
-        output.write_all(&chunk).map_err(platform("cannot write to the pod's volume"))?;
+/// Connects to no address that a download may not reach.
+pub(super) struct Client {
+    http: reqwest::Client,
+    stall_seconds: u64,
+}
+
+/// Why a body did not arrive whole.
+pub(super) enum Unfinished {
+    TooLarge,
+    Network(String),
+    Disk(Failure),
+}
+
+impl Client {
+    pub(super) fn new(network: &Network) -> Result<Self, Failure> {
+        let http = client(network).map_err(|error| platform("the download settings are wrong")(causes(&*error)))?;
+        Ok(Self { http, stall_seconds: network.stall_seconds })
     }
-    if size == 0 {
-        return Err(failed("the server sent an empty body".into()));
+
+    pub(super) fn get(&self, url: Url) -> Result<RequestBuilder, String> {
+        check_host(&url).map(|()| self.http.get(url))
     }
-    Ok(hasher.finish())
+
+    /// Writes at most `limit` bytes to `output`, and gives their digest.
+    pub(super) async fn receive(
+        &self,
+        mut response: Response,
+        limit: u64,
+        output: &mut impl Write,
+    ) -> Result<Sha256, Unfinished> {
+        if response.content_length().is_some_and(|length| length > limit) {
+            return Err(Unfinished::TooLarge);
+        }
+        let (mut hasher, mut size) = (Hasher::default(), 0);
+        let cut_short =
+            |size, error| Unfinished::Network(format!("it was cut short after {size} bytes: {}", self.explain(error)));
+        while let Some(chunk) = response.chunk().await.map_err(|error| cut_short(size, error))? {
+            size += chunk.len() as u64;
+            if size > limit {
+                return Err(Unfinished::TooLarge);
+            }
+            hasher.update(&chunk);
+            output.write_all(&chunk).map_err(platform("cannot write to the pod's volume")).map_err(Unfinished::Disk)?;
+        }
+        Ok(hasher.finish())
+    }
+
+    pub(super) fn explain(&self, error: reqwest::Error) -> String {
+        match error.is_timeout() {
+            true => format!("the server stalled, sending nothing for {} s", self.stall_seconds),
+            false => causes(&error.without_url()),
+        }
+    }
 }
 
 fn client(network: &Network) -> Result<reqwest::Client, Box<dyn std::error::Error>> {

@@ -4,19 +4,21 @@ use std::path::PathBuf;
 /// Why an archive was refused, or could not be unpacked or made. Names are quoted with escapes, so a message is one line.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the zip is damaged or cut short: {0}")]
+    #[error("the archive is damaged or cut short: {0}")]
     Damaged(String),
-    #[error("zip entry {name:?} is damaged: {cause}")]
+    #[error("the archive is refused: {0}")]
+    Unsupported(String),
+    #[error("archive entry {name:?} is damaged: {cause}")]
     DamagedEntry { name: String, cause: String },
-    #[error("zip entry {name:?} leaves the archive's folder; use relative names with no leading \"..\"")]
+    #[error("archive entry {name:?} leaves the archive's folder; use relative names with no leading \"..\"")]
     Escapes { name: String },
-    #[error("zip entry {name:?} is a link to {target:?}, outside the archive's folder; pack the file itself")]
+    #[error("archive entry {name:?} is a link to {target:?}, outside the archive's folder; pack the file itself")]
     LinkEscapes { name: String, target: String },
-    #[error("zip entry {name:?} is refused: {why}")]
+    #[error("archive entry {name:?} is refused: {why}")]
     Unusable { name: String, why: &'static str },
-    #[error("the zip has more entries than the limit of {limit} (FISSILE_MAX_ARCHIVE_ENTRIES)")]
+    #[error("the archive has more entries than the limit of {limit} (FISSILE_MAX_ARCHIVE_ENTRIES)")]
     TooManyEntries { limit: u64 },
-    #[error("the zip unpacks to more than the limit of {limit} bytes (FISSILE_MAX_UNPACKED_BYTES)")]
+    #[error("the archive unpacks to more than the limit of {limit} bytes (FISSILE_MAX_UNPACKED_BYTES)")]
     TooLarge { limit: u64 },
     #[error("{first:?} and {second:?} would both be packed as {name:?}")]
     SameName { name: String, first: PathBuf, second: PathBuf },
@@ -34,6 +36,10 @@ impl Error {
 
     pub(crate) fn unusable(name: &str, why: &'static str) -> Self {
         Self::Unusable { name: shorten(name), why }
+    }
+
+    pub(crate) fn link_escapes(name: &str, target: &str) -> Self {
+        Self::LinkEscapes { name: shorten(name), target: shorten(target) }
     }
 
     pub(crate) fn damaged_entry(name: &str, cause: impl ToString) -> Self {

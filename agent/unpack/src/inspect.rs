@@ -1,4 +1,4 @@
-//! Reads a zip's directory, and refuses what must not be unpacked.
+//! Reads an archive's names, and refuses what must not be unpacked.
 
 use std::io::{Read, Seek};
 
@@ -8,9 +8,10 @@ use zip::{CompressionMethod, ZipReadOptions};
 
 use crate::links::Links;
 use crate::name::{MAX_PATH_BYTES, normalize};
-use crate::{Error, Limits};
+use crate::tar_entries::{self, Usage};
+use crate::{Error, Format, Limits};
 
-/// What a zip holds.
+/// What an archive holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Contents {
     pub unpacked_bytes: u64,
@@ -18,19 +19,48 @@ pub struct Contents {
     pub top_folder: Option<String>,
 }
 
-/// Checks names, links and limits, without inflating any file or writing anything.
-pub fn inspect(zip: impl Read + Seek, limits: Limits) -> Result<Contents, Error> {
-    Ok(Inspected::open(zip, limits)?.contents)
+/// Checks names, links and limits, and writes nothing. Of a zip it reads only the directory.
+pub fn inspect(mut archive: impl Read + Seek, limits: Limits) -> Result<Contents, Error> {
+    if is_tar(&mut archive)? {
+        inspect_tar(archive, limits, drop)
+    } else {
+        Ok(Inspected::open(archive, limits)?.contents)
+    }
 }
 
 /// The paths of all but its folders, if it passes [`inspect`].
-pub fn file_names(zip: impl Read + Seek, limits: Limits) -> Result<Vec<String>, Error> {
+pub fn file_names(mut archive: impl Read + Seek, limits: Limits) -> Result<Vec<String>, Error> {
     let mut names = Vec::new();
-    visit(&mut Inspected::open(zip, limits)?.zip, |entry, _| {
+    if is_tar(&mut archive)? {
+        inspect_tar(archive, limits, |name| names.push(name))?;
+        return Ok(names);
+    }
+    visit(&mut Inspected::open(archive, limits)?.zip, |entry, _| {
         names.extend((!matches!(entry.kind, Kind::Folder)).then_some(entry.path));
         Ok(())
     })?;
     Ok(names)
+}
+
+pub(crate) fn is_tar(archive: impl Read + Seek) -> Result<bool, Error> {
+    Ok(Format::of(archive).map_err(|cause| Error::Damaged(cause.to_string()))? == Some(Format::Tar))
+}
+
+fn inspect_tar(tar: impl Read, limits: Limits, mut each_file: impl FnMut(String)) -> Result<Contents, Error> {
+    let (mut usage, mut links, mut top) = (Usage::of(limits), Links::default(), TopFolder::Unseen);
+    tar_entries::visit(tar, &mut usage, |tar_entries::Entry { path, kind, .. }, _| {
+        links.check_not_below(&path)?;
+        top.see(&path, matches!(kind, tar_entries::Kind::Folder));
+        match kind {
+            tar_entries::Kind::Folder => return Ok(()),
+            tar_entries::Kind::Link { target } => links.add(path.clone(), target)?,
+            tar_entries::Kind::File { .. } | tar_entries::Kind::HardLink { .. } => {}
+        }
+        each_file(path);
+        Ok(())
+    })?;
+    links.iter().try_for_each(|(path, target)| links.check_stays_inside(path, target))?;
+    Ok(Contents { unpacked_bytes: usage.bytes, top_folder: top.name() })
 }
 
 pub(crate) enum Kind {
@@ -84,18 +114,14 @@ pub(crate) struct Inspected<R> {
 impl<R: Read + Seek> Inspected<R> {
     pub(crate) fn open(zip: R, limits: Limits) -> Result<Self, Error> {
         let mut zip = ZipIterable::try_new(zip, Config::default())?;
-        if zip.len() as u64 > limits.entries {
-            return Err(Error::TooManyEntries { limit: limits.entries });
-        }
+        limits.check(zip.len() as u64, 0)?;
         let mut links = Links::default();
         let mut unpacked_bytes = 0_u64;
         let mut top = TopFolder::Unseen;
         visit(&mut zip, |entry, reader| {
             unpacked_bytes = unpacked_bytes.saturating_add(entry.header.size());
-            if unpacked_bytes > limits.unpacked_bytes {
-                return Err(Error::TooLarge { limit: limits.unpacked_bytes });
-            }
-            top.see(&entry);
+            limits.check(0, unpacked_bytes)?;
+            top.see(&entry.path, matches!(entry.kind, Kind::Folder));
             if let Kind::Link = entry.kind {
                 let mut target = String::new();
                 (content(entry.header, &entry.path, reader)?
@@ -110,11 +136,7 @@ impl<R: Read + Seek> Inspected<R> {
             links.iter().try_for_each(|(path, target)| links.check_stays_inside(path, target))?;
             visit(&mut zip, |entry, _| links.check_not_below(&entry.path))?;
         }
-        let top_folder = match top {
-            TopFolder::Only(folder) => Some(folder),
-            TopFolder::Unseen | TopFolder::None => None,
-        };
-        Ok(Self { zip, links, contents: Contents { unpacked_bytes, top_folder } })
+        Ok(Self { zip, links, contents: Contents { unpacked_bytes, top_folder: top.name() } })
     }
 
     #[cfg(unix)]
@@ -136,19 +158,22 @@ fn visit<R: Read + Seek>(
     Ok(())
 }
 
-enum TopFolder {
+pub(crate) enum TopFolder {
     Unseen,
     Only(String),
     None,
 }
 
 impl TopFolder {
-    fn see(&mut self, entry: &Entry) {
-        let folder = match (entry.path.split_once('/'), &entry.kind) {
-            (Some((folder, _)), _) => Some(folder),
-            (None, Kind::Folder) => Some(entry.path.as_str()),
-            (None, Kind::File | Kind::Link) => None,
-        };
+    pub(crate) fn name(self) -> Option<String> {
+        match self {
+            Self::Only(folder) => Some(folder),
+            Self::Unseen | Self::None => None,
+        }
+    }
+
+    pub(crate) fn see(&mut self, path: &str, is_folder: bool) {
+        let folder = path.split_once('/').map(|(folder, _)| folder).or(is_folder.then_some(path));
         match (&*self, folder) {
             (Self::Unseen, Some(folder)) => *self = Self::Only(folder.to_owned()),
             (Self::Only(known), Some(folder)) if known == folder => {}

@@ -1,19 +1,28 @@
-//! The one place where zip archives are checked, unpacked and made.
+//! The one place where zips, tars and image layers are checked and unpacked, and where zips are made.
 //!
 //! Memory does not grow with an archive's size, nor with the number of its files.
 
 mod error;
 #[cfg(unix)]
 mod extract;
+mod format;
 mod inspect;
+#[cfg(unix)]
+mod layers;
 mod links;
 mod name;
 mod pack;
+mod tar_entries;
+#[cfg(unix)]
+mod tree;
 
 pub use error::Error;
 #[cfg(unix)]
-pub use extract::unpack;
+pub use extract::{unpack, unpack_for};
+pub use format::Format;
 pub use inspect::{Contents, file_names, inspect};
+#[cfg(unix)]
+pub use layers::Layers;
 pub use pack::Packer;
 
 /// The mode of every unpacked file that is not a program: any UID may read it.
@@ -31,25 +40,20 @@ pub struct Limits {
 impl Limits {
     /// For an archive that has passed the limits before.
     pub const NONE: Self = Self { unpacked_bytes: u64::MAX, entries: u64::MAX };
+
+    fn check(self, entries: u64, unpacked_bytes: u64) -> Result<(), Error> {
+        if entries > self.entries {
+            return Err(Error::TooManyEntries { limit: self.entries });
+        }
+        if unpacked_bytes > self.unpacked_bytes {
+            return Err(Error::TooLarge { limit: self.unpacked_bytes });
+        }
+        Ok(())
+    }
 }
 
 impl Default for Limits {
     fn default() -> Self {
         Self { unpacked_bytes: 4 << 30, entries: 200_000 }
     }
-}
-
-/// Whether content that starts with these bytes (four are enough) is a zip.
-pub fn is_zip(start: &[u8]) -> bool {
-    start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06")
-}
-
-/// Whether a file is a zip. Leaves its position at the start.
-pub fn is_zip_file(mut file: &std::fs::File) -> std::io::Result<bool> {
-    use std::io::{Read, Seek};
-    let mut start = Vec::new();
-    file.rewind()?;
-    file.take(4).read_to_end(&mut start)?;
-    file.rewind()?;
-    Ok(is_zip(&start))
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::Error;
-use crate::error::shorten;
 use crate::name::{MAX_PATH_BYTES, folders_above};
 
 /// Links are the only part of an archive that is held in memory.
@@ -36,6 +35,25 @@ impl Links {
         self.targets.iter().map(|(path, target)| (path.as_str(), target.as_str()))
     }
 
+    pub(crate) fn target(&self, path: &str) -> Option<&str> {
+        self.targets.get(path).map(String::as_str)
+    }
+
+    /// Forgets the link at `path`, or all below it.
+    pub(crate) fn remove(&mut self, path: &str) {
+        self.targets.remove(path);
+        self.remove_below(path);
+    }
+
+    /// The empty path is the top.
+    pub(crate) fn remove_below(&mut self, folder: &str) {
+        match folder {
+            "" => self.targets.clear(),
+            // In ASCII, `0` follows `/`.
+            _ => self.targets.extract_if(format!("{folder}/")..format!("{folder}0"), |_, _| true).for_each(drop),
+        }
+    }
+
     /// Refuses an entry that would be written through a link.
     pub(crate) fn check_not_below(&self, path: &str) -> Result<(), Error> {
         if folders_above(path).any(|folder| self.targets.contains_key(folder)) {
@@ -46,7 +64,7 @@ impl Links {
 
     /// Follows a link as the kernel will: `..` after another link starts from where that one led.
     pub(crate) fn check_stays_inside(&self, path: &str, target: &str) -> Result<(), Error> {
-        let escapes = || Error::LinkEscapes { name: shorten(path), target: shorten(target) };
+        let escapes = || Error::link_escapes(path, target);
         let mut at = path.to_owned();
         let mut ahead = Vec::new();
         for _ in 0..MAX_STEPS {

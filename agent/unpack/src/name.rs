@@ -49,3 +49,9 @@ fn is_absolute(name: &str) -> bool {
 pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
+
+/// Whether `path` is `folder` or lies below it. The empty path is the top.
+#[cfg(unix)]
+pub(crate) fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -12,7 +12,7 @@ use zip::{CompressionMethod, System, ZipWriter};
 
 use crate::links::Links;
 use crate::name::normalize;
-use crate::{Error, FILE_MODE, PROGRAM_MODE};
+use crate::{Error, FILE_MODE, Limits, PROGRAM_MODE};
 
 /// Below 4 GiB by more than Deflate can add to data that does not compress.
 const ZIP64_FROM: u64 = 3 << 30;
@@ -23,6 +23,8 @@ const ZIP64_FROM: u64 = 3 << 30;
 #[derive(Debug, Default)]
 pub struct Packer {
     items: BTreeMap<String, Item>,
+    limits: Option<Limits>,
+    level: Option<i64>,
 }
 
 #[derive(Debug)]
@@ -39,6 +41,16 @@ enum Kind {
 }
 
 impl Packer {
+    /// A packer that refuses more than `limits` before it writes anything.
+    pub fn within(limits: Limits) -> Self {
+        Self { limits: Some(limits), ..Self::default() }
+    }
+
+    /// Gives up some of the compression for speed.
+    pub fn quick(self) -> Self {
+        Self { level: Some(1), ..self }
+    }
+
     /// Adds a file, or a folder with all below it, as `name`. An empty name puts a folder's contents at the top.
     pub fn add(&mut self, name: &str, path: &Path) -> Result<(), Error> {
         self.add_filtered(name, path, |_| true)
@@ -73,7 +85,7 @@ impl Packer {
             Some(known) if known.path == item.path || (known.kind == Kind::Folder && item.kind == Kind::Folder) => {}
             Some(known) => return Err(Error::SameName { name, first: known.path.clone(), second: item.path }),
         }
-        Ok(())
+        self.limits.map_or(Ok(()), |limits| limits.check(self.items.len() as u64, 0))
     }
 
     /// Whether nothing but folders has been added.
@@ -90,6 +102,10 @@ impl Packer {
             }
         }
         let options = SimpleFileOptions::DEFAULT.system(System::Unix).compression_method(CompressionMethod::Deflated);
+        let options = options.compression_level(self.level);
+        if let Some(limits) = self.limits {
+            limits.check(0, self.content_bytes(&links))?;
+        }
         let mut zip = ZipWriter::new(output);
         let mut buffer = vec![0; 128 << 10];
         for (name, item) in &self.items {
@@ -105,6 +121,16 @@ impl Packer {
             }
         }
         zip.finish().map_err(written)
+    }
+
+    fn content_bytes(&self, links: &Links) -> u64 {
+        let is_copied = |(name, item): &(&String, &Item)| match &item.kind {
+            Kind::File => true,
+            Kind::Folder => false,
+            Kind::Link(target) => links.check_stays_inside(name, target).is_err(),
+        };
+        let sizes = self.items.iter().filter(is_copied).filter_map(|(_, item)| fs::metadata(&item.path).ok());
+        sizes.fold(0, |sum, file| sum.saturating_add(file.len()))
     }
 }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use fissile_crds::{Archive, Checksum};
-use fissile_unpack::{Limits, Packer, file_names};
+use fissile_unpack::{Format, Limits, Packer, file_names};
 use fissile_wire::store::{self, Chunks, Hasher, Sha256};
 pub use flags::{Code, CodeFlags};
 use futures::{StreamExt, stream};
@@ -25,10 +25,10 @@ pub const INLINE_LIMIT: u64 = fissile_crds::LITERAL_LIMIT as u64;
 #[derive(Clone, Copy, PartialEq)]
 pub enum SingleFile {
     AsItIs,
-    ZippedUnlessAZip,
+    ZippedUnlessAnArchive,
 }
 
-/// One file or one zip, with its digest.
+/// One file or one archive, with its digest.
 pub struct Bundle {
     content: Content,
     pub size: u64,
@@ -61,7 +61,7 @@ impl Bundle {
         matches.retain(|top| is_kept(top, top));
         if let [only] = matches.as_slice()
             && only.is_file()
-            && (single == SingleFile::AsItIs || fissile_unpack::is_zip_file(&open(only)?)?)
+            && (single == SingleFile::AsItIs || Format::of(open(only)?)?.is_some())
         {
             return Self::of_file(only);
         }
@@ -87,9 +87,9 @@ impl Bundle {
         ensure!(metadata.is_file(), "{} is not a file", path.display());
         ensure!(metadata.len() > 0, "{} is empty", path.display());
         let file = open(path)?;
-        let zipped = fissile_unpack::is_zip_file(&file)?.then(|| file_names(BufReader::new(file), Limits::default()));
+        let packed = Format::of(&file)?.map(|_| file_names(BufReader::new(file), Limits::default()));
         let entries =
-            zipped.and_then(Result::ok).unwrap_or_else(|| vec![name_in_zip(path, path).display().to_string()]);
+            packed.and_then(Result::ok).unwrap_or_else(|| vec![name_in_zip(path, path).display().to_string()]);
         Self::read(path, Content::UsersFile(path.to_owned()), entries)
     }
 

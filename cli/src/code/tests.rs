@@ -51,10 +51,11 @@ fn a_ready_made_zip_is_looked_into() {
 fn one_file_is_zipped_only_where_fission_zips_it() {
     let root = tree(&["main.py"]);
     assert_eq!(build(&root, &["*.py"], &[]).unwrap().sha256, Sha256::of(b"main.py"));
-    let zipped = |name: &str| Bundle::build(root.path(), &[name.into()], &[], SingleFile::ZippedUnlessAZip).unwrap();
+    let zipped =
+        |name: &str| Bundle::build(root.path(), &[name.into()], &[], SingleFile::ZippedUnlessAnArchive).unwrap();
     let once = zipped("main.py");
     let Content::Small(zip) = &once.content else { panic!() };
-    assert!(fissile_unpack::is_zip(zip));
+    assert_eq!(Format::of(io::Cursor::new(zip)).unwrap(), Some(Format::Zip));
     fs::write(root.path().join("main.zip"), zip).unwrap();
     assert_eq!(zipped("main.zip").sha256, once.sha256);
 }

@@ -84,7 +84,7 @@ pub enum Command {
     /// Show a package's status and build log
     #[command(visible_alias = "get", after_help = example("fissile pkg info --name shop"))]
     Info(Get),
-    /// Build a package's source again
+    /// Build a package's source again with an empty cache, or pull its image's tag again
     #[command(after_help = example("fissile pkg rebuild --name shop"))]
     Rebuild(Named),
     /// Download a package's source
@@ -111,7 +111,7 @@ impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Create { name, env, code, target } => {
-                ensure!(code.has_files(), "give the package's code with --code, --deploy or --src");
+                ensure!(code.has_files(), "give the package's code with --code, --deploy, --src or --oci");
                 let code = code.read(&target).await?;
                 let package = saving::finished(&new_package(session, &target, &name_or_uuid(&name), &env, &code))?;
                 if target.is_offline() {
@@ -122,7 +122,10 @@ impl Command {
             }
             Self::Update { named, env, force, code, target } => {
                 let code = code.read(&target).await?;
-                ensure!(!code.is_empty() || env.is_some(), "nothing to update; give --code, --deploy, --src or --env");
+                ensure!(
+                    !code.is_empty() || env.is_some(),
+                    "nothing to update; give --code, --deploy, --src, --oci or --env"
+                );
                 if !force {
                     let users = target.users_of(session, &named.name).await?;
                     ensure!(
@@ -155,7 +158,8 @@ impl Command {
             Self::Info(get) => get.show(session, KIND, print_info).await,
             Self::Rebuild(named) => {
                 let package: Package = named.get_as(session).await?;
-                ensure!(has_content(&package.spec.source), "Package '{}' has no source to build", named.name);
+                let can_rebuild = has_content(&package.spec.source) || package.spec.deployment.oci.is_some();
+                ensure!(can_rebuild, "Package '{}' has no source to build", named.name);
                 let status = PackageStatus { buildstatus: build_status::PENDING.into(), ..PackageStatus::default() };
                 session.cluster().await?.set_status(KIND, &session.namespace, &named.name, status).await?;
                 say!("Retrying build for pkg {0}. Use \"fissile pkg info --name {0}\" to view status", named.name);

@@ -350,10 +350,10 @@ spec:
         description: Environment
       - path: source.url
         displayName: Source URL
-        description: Where to download a file or a zip.
+        description: Where to download a file, a zip or a tar.
       - path: deployment.url
         displayName: Deployment URL
-        description: Where to download a file or a zip.
+        description: Where to download a file, a zip or a tar.
       - path: buildcmd
         displayName: Build command
         description: Overrides the Environment's build command.

@@ -1,7 +1,7 @@
 //! Packages, and the archives in them and in Functions.
 
-use super::{Problem, Report, Validate, unserved};
-use crate::{Archive, LITERAL_LIMIT, Package, sha256_hex};
+use super::{Problem, Report, Validate};
+use crate::{Archive, BadImage, Content, LITERAL_LIMIT, Package, sha256_hex};
 
 impl Validate for Package {
     fn validate(&self) -> Vec<Problem> {
@@ -23,8 +23,7 @@ impl Validate for Package {
     }
 
     fn unsupported(&self) -> Vec<Problem> {
-        let effect = "code is not loaded from images; use a literal or a url";
-        unserved([("spec.deployment.oci", self.spec.deployment.oci.is_some(), effect)])
+        Vec::new()
     }
 }
 
@@ -45,16 +44,36 @@ impl Report<'_> {
                 "it is not a URL that can be downloaded; write http://HOST/... or https://HOST/...",
             );
         }
+        let sub_path = format!("{field}.subPath");
+        match archive.content() {
+            _ if archive.sub_path.is_empty() => {}
+            Some(Content::Url(url)) if !url.starts_with("archive://") => self.sub_path(&sub_path, &archive.sub_path),
+            Some(Content::Oci(_)) => self.add(sub_path, "it is for a url; move it to oci.subPath"),
+            _ => self.add(sub_path, "it is for an archive that is downloaded; pack only that folder"),
+        }
         if let Some(oci) = &archive.oci {
-            if oci.image.is_empty() {
-                self.add(format!("{field}.oci.image"), "it is empty; name the image");
+            match oci.reference() {
+                Ok(_) => {}
+                Err(BadImage::Image(why)) => self.add(format!("{field}.oci.image"), why),
+                Err(BadImage::Digest(why)) => self.add(format!("{field}.oci.digest"), why),
             }
-            if !oci.digest.is_empty() && !oci.digest.strip_prefix("sha256:").is_some_and(is_sha256) {
-                self.add(format!("{field}.oci.digest"), "it is malformed; write sha256: and 64 hexadecimal digits");
+            self.sub_path(&format!("{field}.oci.subPath"), &oci.sub_path);
+            for (number, secret) in oci.image_pull_secrets.iter().enumerate() {
+                self.object_name(&format!("{field}.oci.imagePullSecrets[{number}].name"), &secret.name);
+            }
+            if archive.sha256().is_some() {
+                self.add(format!("{field}.checksum.sum"), "an image has none; give its digest in oci.digest");
             }
             if archive.literal().is_some() || !archive.url.is_empty() {
                 self.add(format!("{field}.oci"), "it excludes url and literal; keep one of the three");
             }
+        }
+    }
+
+    fn sub_path(&mut self, field: &str, path: &str) {
+        let is_odd = |letter: char| letter == '\\' || letter.is_control();
+        if path.starts_with('/') || path.len() > 1024 || path.contains(is_odd) || path.split('/').any(|it| it == "..") {
+            self.add(field, "it is not a path inside the archive; write a relative one, with / and without ..");
         }
     }
 

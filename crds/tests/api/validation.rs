@@ -108,6 +108,11 @@ fn packages() {
             [{ "source": { "url": "file:///etc/passwd" } }, "spec.source.url"],
             [{ "source": { "url": "https://a/b", "checksum": { "type": "md5", "sum": "1" } } }, "spec.source.checksum.type spec.source.checksum.sum"],
             [{ "deployment": { "url": "https://a/b", "oci": { "image": "i" } } }, "spec.deployment.oci"],
+            [{ "deployment": { "oci": { "image": "Cart", "subPath": "/app" } } }, "spec.deployment.oci.image spec.deployment.oci.subPath"],
+            [{ "deployment": { "oci": { "image": "i", "digest": "1", "imagePullSecrets": [{ "name": "" }] } } }, "spec.deployment.oci.digest spec.deployment.oci.imagePullSecrets[0].name"],
+            [{ "deployment": { "oci": { "image": "i" }, "subPath": "app" } }, "spec.deployment.subPath"],
+            [{ "source": { "url": "https://a/b", "subPath": "app/../.." } }, "spec.source.subPath"],
+            [{ "source": { "literal": "YQ==", "subPath": "app" } }, "spec.source.subPath"],
         ]),
     );
 }

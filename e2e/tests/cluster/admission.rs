@@ -135,11 +135,8 @@ fn a_field_that_is_not_served_is_stored_and_named() {
     let schema = json!({ "type": "object", "properties": { "city": { "type": "string" } } });
     let function = with(manifest::function("f"), json!({ "tool": { "inputSchema": schema } }));
     let route = with(manifest::route("f", &namespace.path("f")), json!({ "invocationMode": "async" }));
-    let package = object("Package", "f", json!({ "deployment": { "oci": { "image": "example.test/code" } } }));
-    let warnings = namespace.apply(json!([function, route, package]));
-    for (kind, field) in
-        [("Function", "spec.tool"), ("HTTPTrigger", "spec.invocationMode"), ("Package", "spec.deployment.oci")]
-    {
+    let warnings = namespace.apply(json!([function, route]));
+    for (kind, field) in [("Function", "spec.tool"), ("HTTPTrigger", "spec.invocationMode")] {
         assert_says(&warnings, &[&format!("{field}: it is stored but not served")]);
         namespace.wait_for(kind, "f", field, |object| {
             condition(object, "FullySupported")["message"].to_string().contains(field)

@@ -1,9 +1,12 @@
 //! Packages: downloads, builds, the store, and what each says when it goes wrong.
 
 mod builds;
+mod caches;
 mod downloads;
 mod faults;
+mod images;
 mod settings;
+mod tars;
 mod web;
 
 use fissile_e2e::{Namespace, Route, Value, json, manifest};

@@ -229,6 +229,7 @@ impl Controller {
     async fn prepare_store(&self, namespace: &str, package: &Package, job: &Job<'_>) -> Result<(), JobFailure> {
         let needed = match job {
             Job::Download { url, .. } => store::parse_url(url),
+            Job::Pull { .. } => None,
             Job::Build { source, .. } => Some(source.clone()),
         };
         let Some(needed) = needed else { return self.ping_store(namespace).await };
@@ -263,9 +264,9 @@ impl Controller {
     }
 
     async fn literal_fault(&self, package: &Package) -> anyhow::Result<Option<String>> {
-        let zip = match package.origin() {
+        let archive = match package.origin() {
             Some(Origin::Deployment(Content::Literal(bytes)) | Origin::Source(Content::Literal(bytes)))
-                if fissile_unpack::is_zip(bytes) =>
+                if fissile_unpack::Format::of(Cursor::new(bytes))?.is_some() =>
             {
                 Cursor::new(bytes.to_vec())
             }
@@ -273,7 +274,7 @@ impl Controller {
         };
         let limits = self.settings.limits();
         let limits = fissile_unpack::Limits { unpacked_bytes: limits.unpacked_bytes, entries: limits.entries };
-        let inspected = tokio::task::spawn_blocking(move || fissile_unpack::inspect(zip, limits)).await?;
+        let inspected = tokio::task::spawn_blocking(move || fissile_unpack::inspect(archive, limits)).await?;
         Ok(inspected.err().map(|error| error.to_string()))
     }
 }

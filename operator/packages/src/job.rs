@@ -1,6 +1,6 @@
 //! A download or a build that a Package needs, and the ways in which an attempt can fail.
 
-use fissile_crds::{Environment, Package, sha256_hex};
+use fissile_crds::{Environment, ImageReference, OciArchive, Package, clean_sub_path, sha256_hex};
 use fissile_wire::{
     job::{Cause, Failure},
     store::Sha256,
@@ -29,14 +29,29 @@ impl Kind {
 
 #[derive(Clone, Debug)]
 pub enum Job<'a> {
-    Download { url: &'a str, sha256: Option<Sha256> },
-    Build { source: Sha256, command: &'a str, environment: &'a Environment },
+    Download {
+        url: &'a str,
+        sha256: Option<Sha256>,
+        sub_path: String,
+    },
+    /// `resolved` is the digest that an earlier pull of the same image found.
+    Pull {
+        archive: &'a OciArchive,
+        image: ImageReference,
+        resolved: Option<Sha256>,
+    },
+    Build {
+        source: Sha256,
+        command: &'a str,
+        environment: &'a Environment,
+        cache: Option<Sha256>,
+    },
 }
 
 impl Job<'_> {
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Download { .. } => Kind::Download,
+            Self::Download { .. } | Self::Pull { .. } => Kind::Download,
             Self::Build { .. } => Kind::Build,
         }
     }
@@ -44,8 +59,10 @@ impl Job<'_> {
     /// Jobs with one input give the same archive. It is stored in status: a change here builds everything again.
     pub fn input(&self) -> String {
         short_hash(&match self {
-            Self::Download { url, sha256 } => json!(["download", url, sha256]),
-            Self::Build { source, command, environment } => {
+            Self::Download { url, sha256, sub_path } if sub_path.is_empty() => json!(["download", url, sha256]),
+            Self::Download { url, sha256, sub_path } => json!(["download", url, sha256, sub_path]),
+            Self::Pull { archive, image, .. } => json!(["pull", image.to_string(), clean_sub_path(&archive.sub_path)]),
+            Self::Build { source, command, environment, .. } => {
                 json!(["build", source, command, environment.spec.builder.image, environment.spec.keeparchive])
             }
         })
@@ -55,6 +72,9 @@ impl Job<'_> {
     pub fn setup(&self, settings: &Settings) -> String {
         let circumstances = match self {
             Self::Download { .. } => json!(settings.network()),
+            Self::Pull { archive, image, .. } => {
+                json!([settings.network(), settings.is_insecure(&image.registry), archive.image_pull_secrets])
+            }
             Self::Build { environment, .. } => {
                 json!([environment.spec.builder, environment.spec.imagepullsecret, settings.build_seconds])
             }
@@ -70,7 +90,7 @@ impl Job<'_> {
     }
 }
 
-fn short_hash(value: &Value) -> String {
+pub fn short_hash(value: &Value) -> String {
     sha256_hex(value.to_string().as_bytes())[..32].to_owned()
 }
 
@@ -82,6 +102,7 @@ pub enum Reason {
     BuildFailed,
     BuildTimedOut,
     DownloadFailed,
+    PullRefused,
     StoreUnavailable,
     /// The store answers the operator, but not the pod.
     NetworkBlocked,
@@ -106,6 +127,8 @@ impl Reason {
             Self::ChecksumMismatch | Self::ArchiveRefused | Self::BuildFailed | Self::BuildTimedOut => None,
             // These are found without running a pod.
             Self::StoreUnavailable | Self::ArchiveMissing | Self::PodRefused => Some(30),
+            // Someone who has just mended a Secret is waiting.
+            Self::PullRefused => Some(60),
             Self::DownloadFailed | Self::NetworkBlocked | Self::PodCannotStart | Self::Interrupted => Some(300),
         }
     }
@@ -127,6 +150,7 @@ impl From<Failure> for JobFailure {
             Cause::Checksum => Reason::ChecksumMismatch,
             Cause::Archive => Reason::ArchiveRefused,
             Cause::Download => Reason::DownloadFailed,
+            Cause::PullRefused => Reason::PullRefused,
             Cause::Command => Reason::BuildFailed,
             Cause::Deadline => Reason::BuildTimedOut,
             Cause::StoreUnreachable => Reason::NetworkBlocked,

@@ -1,8 +1,9 @@
 //! Turns Packages into verified artifacts.
 //!
-//! A literal serves as it is. A URL is downloaded, and a source is built, by a pod in the Package's namespace, which
+//! A literal serves as it is. A URL is downloaded, an image is pulled, and a source is built, by a pod in the Package's namespace, which
 //! puts the result in the store. The operator itself never fetches a user's URL or runs a user's command.
 
+mod build_cache;
 mod claim;
 mod controller;
 mod diagnosis;

@@ -7,7 +7,8 @@ mod tests;
 use std::{sync::Arc, time::Duration};
 
 use fissile_crds::{
-    Archive, Artifact, Content, Environment, Made, Origin, Package, PackageStatus, Validate, Verdict, build_status,
+    Archive, Artifact, Content, Environment, Made, OciArchive, Origin, Package, PackageStatus, Validate, Verdict,
+    build_status, clean_sub_path,
     conditions::{self, BUILD_SUCCEEDED, READY},
     sha256_hex,
 };
@@ -15,7 +16,7 @@ use fissile_wire::store::{self, Sha256};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::{
-    Settings,
+    Settings, build_cache,
     job::{Job, JobFailure, Reason},
     progress::JobPod,
 };
@@ -111,9 +112,12 @@ impl<'a> Planner<'a, '_> {
         let status = &mut self.plan.status;
         let we_set_pending =
             conditions::find(&status.conditions, BUILD_SUCCEEDED).is_some_and(|it| it.reason == BUILD_PENDING);
-        if status.buildstatus == build_status::PENDING
-            && !we_set_pending
-            && status.job.take().is_none()
+        if status.buildstatus != build_status::PENDING || we_set_pending {
+            return;
+        }
+        // Whoever forces a build suspects the last one, or wants newer dependencies.
+        status.build_cache = None;
+        if status.job.take().is_none()
             && status.recent.first().is_some_and(|newest| Some(&newest.artifact) == status.artifact.as_ref())
         {
             status.recent.remove(0);
@@ -126,17 +130,24 @@ impl<'a> Planner<'a, '_> {
         if let Some(invalid) = Verdict::from_problems(&package.validate()) {
             return Err(Unready(build_status::FAILED, invalid));
         }
-        if !matches!(package.origin(), Some(Origin::Source(_) | Origin::Deployment(Content::Url(_)))) {
+        if !matches!(package.origin(), Some(Origin::Source(_) | Origin::Deployment(Content::Url(_) | Content::Oci(_))))
+        {
             let status = &mut self.plan.status;
             (status.artifact, status.content_hash, status.buildlog) = Default::default();
+        }
+        if !matches!(package.origin(), Some(Origin::Source(_))) {
+            self.plan.status.build_cache = None;
         }
         if let Some(fault) = &self.seen.literal_fault {
             return Err(Unready::failed(Reason::ArchiveRefused.name(), fault));
         }
         match package.origin() {
             None => Err(Unready::failed("NoCode", "it has no code; set spec.deployment or spec.source")),
-            Some(Origin::Deployment(Content::Oci(_)) | Origin::Source(Content::Oci(_))) => {
-                Err(Unready::failed("Unsupported", "code is not loaded from images; use a literal or a url"))
+            Some(Origin::Deployment(Content::Oci(archive))) => {
+                let pull = self.pull(archive)?;
+                self.plan.status.buildlog.clear();
+                let what = format!("the code of image {} is in the store", pull.image_digest);
+                Ok(self.serve(pull, &what))
             }
             Some(Origin::Deployment(Content::Literal(bytes))) => {
                 self.plan.status.content_hash = sha256_hex(bytes);
@@ -164,7 +175,8 @@ impl<'a> Planner<'a, '_> {
         self.plan.status.source = Some(source);
 
         let environment = self.builder()?;
-        let job = Job::Build { source: digest, command: package.build_command(environment), environment };
+        let cache = build_cache::usable(&self.plan.status, environment);
+        let job = Job::Build { source: digest, command: package.build_command(environment), environment, cache };
         let was_newest = self.plan.status.recent.first().is_some_and(|newest| newest.input == job.input());
         let build = match self.recall(|made| made.input == job.input()) {
             Some(build) => {
@@ -205,14 +217,28 @@ impl<'a> Planner<'a, '_> {
             _ => {}
         }
         let sha256: Option<Sha256> = archive.sha256().and_then(|sum| sum.parse().ok());
-        let job = Job::Download { url, sha256: sha256.clone() };
+        let sub_path = clean_sub_path(&archive.sub_path);
+        let whole = sha256.clone().filter(|_| sub_path.is_empty());
+        let job = Job::Download { url, sha256, sub_path };
         let input = job.input();
         // Writing down the checksum that was seen, or moving the same bytes to another URL, downloads nothing.
-        let same_bytes = |made: &Made| sha256.as_ref().is_some_and(|sum| sum.as_str() == made.artifact.sha256);
+        let same_bytes = |made: &Made| whole.as_ref().is_some_and(|sum| sum.as_str() == made.artifact.sha256);
         match self.recall(|made| made.input == input).or_else(|| self.recall(same_bytes)) {
             Some(made) => Ok(made),
             None => self.attempt(job),
         }
+    }
+
+    /// If the store loses the code, it is pulled again by the digest of the first pull, wherever the tag is by then.
+    fn pull(&mut self, archive: &'a OciArchive) -> Result<Made, Unready> {
+        let image = archive.reference().map_err(|error| Unready::failed("InvalidSpec", error.to_string()))?;
+        let input = Job::Pull { archive, image: image.clone(), resolved: None }.input();
+        if let Some(made) = self.recall(|made| made.input == input) {
+            return Ok(made);
+        }
+        let lost = self.plan.status.recent.iter().find(|made| made.input == input);
+        let resolved = lost.and_then(|made| made.image_digest.strip_prefix("sha256:")?.parse().ok());
+        self.attempt(Job::Pull { archive, image, resolved })
     }
 
     /// What the store lacks stays on record: it may come back, and its URL may be dead by then.

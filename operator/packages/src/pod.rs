@@ -1,13 +1,15 @@
 //! The pod of one attempt at a download or a build.
 
-use fissile_crds::{Environment, Package, labels};
+use fissile_crds::{Environment, Package, clean_sub_path, labels};
 use fissile_kit::{Key, certificates::agent_secret_name, controlled_by, managed_metadata};
 use fissile_pods::{
     PodRules, Template, agent_security_context, keep_names_apart, overlay,
     parts::{self, empty_volume, mount, pull_secrets, push, read_only_mount, secret_volume},
 };
 use fissile_wire::{
-    job::{AGENT_FILE, Build, Download, OUTCOME_FILE, Store, TASK_VARIABLE, Task, WORK_FOLDER},
+    job::{
+        AGENT_FILE, Build, Download, OUTCOME_FILE, PULL_SECRETS_FOLDER, Pull, Store, TASK_VARIABLE, Task, WORK_FOLDER,
+    },
     tls,
 };
 use k8s_openapi::api::core::v1::{Affinity, Container, EnvVar, PodSpec};
@@ -37,23 +39,46 @@ impl PodContext<'_> {
         let mut pod = self.empty_pod(name, job);
         let store =
             Store { address: self.store_address.clone(), namespace: self.package.namespace().unwrap_or_default() };
-        let limits = self.settings.limits();
+        let (limits, network) = (self.settings.limits(), self.settings.network());
         match job {
-            Job::Download { url, sha256 } => {
-                let network = self.settings.network();
+            Job::Download { url, sha256, sub_path } => {
+                let (url, sha256, sub_path) = ((*url).to_owned(), sha256.clone(), sub_path.clone());
                 self.add_download(
                     &mut pod,
-                    Download { store, url: (*url).into(), sha256: sha256.clone(), limits, network },
+                    &Task::Download(Download { store, url, sha256, sub_path, limits, network }),
                 );
             }
-            Job::Build { source, command, environment } => {
+            Job::Pull { archive, image, resolved } => {
+                let pull = Pull {
+                    store,
+                    registry: image.registry.clone(),
+                    plain_http: self.settings.is_insecure(&image.registry),
+                    repository: image.repository.clone(),
+                    tag: image.tag.clone(),
+                    manifest: resolved.clone().or_else(|| image.sha256.as_ref()?.parse().ok()),
+                    sub_path: clean_sub_path(&archive.sub_path),
+                    pull_secrets: archive.image_pull_secrets.iter().map(|secret| secret.name.clone()).collect(),
+                    limits,
+                    network,
+                };
+                self.add_download(&mut pod, &Task::Pull(pull.clone()));
+                mount_pull_secrets(&mut pod, &pull.pull_secrets);
+            }
+            Job::Build { source, command, environment, cache } => {
                 let build = Build {
                     command: (*command).to_owned(),
                     keep_archive: environment.spec.keeparchive,
                     deadline_seconds: self.settings.build_seconds.into(),
+                    cache_bytes: self.settings.max_build_cache_bytes,
                     limits,
                 };
-                self.add_build(&mut pod, environment, build, &Task::Carry { store, source: source.clone() });
+                let build_cache = cache.clone().filter(|_| build.cache_bytes > 0);
+                self.add_build(
+                    &mut pod,
+                    environment,
+                    build,
+                    &Task::Carry { store, source: source.clone(), build_cache },
+                );
             }
         }
         pod.spec.restart_policy = Some("Never".into());
@@ -83,8 +108,8 @@ impl PodContext<'_> {
         pod
     }
 
-    fn add_download(&self, pod: &mut Template, download: Download) {
-        pod.spec.containers = vec![self.fetcher(&Task::Download(download))];
+    fn add_download(&self, pod: &mut Template, task: &Task) {
+        pod.spec.containers = vec![self.fetcher(task)];
         self.rules.apply_defaults(pod);
         // A node that may run the function may fetch its code, and can pull the agent with the same secrets.
         let Some(runtime) = self.environment.and_then(|it| it.spec.runtime.podspec.clone()) else { return };
@@ -140,6 +165,17 @@ impl PodContext<'_> {
     }
 }
 
+/// They are optional, so that the pod starts without one, and says so only if the registry refuses it.
+fn mount_pull_secrets(pod: &mut Template, secrets: &[String]) {
+    for (number, secret) in secrets.iter().enumerate() {
+        let mut volume = secret_volume(&format!("fissile-pull-{number}"), secret);
+        volume.secret.iter_mut().for_each(|source| source.optional = Some(true));
+        let mount = read_only_mount(&volume.name, &format!("{PULL_SECRETS_FOLDER}/{number}"));
+        push(&mut pod.container(FETCHER).volume_mounts, mount);
+        push(&mut pod.spec.volumes, volume);
+    }
+}
+
 /// The kubelet would expand `$(NAME)` and `$$` in a user's URL or command.
 fn variable(task: &Task) -> EnvVar {
     parts::variable(TASK_VARIABLE, json!(task).to_string().replace('$', "\\u0024"))
@@ -190,7 +226,7 @@ mod tests {
 
     fn build_pod(builder: Value, command: &str) -> Value {
         let environment = &Environment::new("e", serde_json::from_value(json!({ "builder": builder })).unwrap());
-        pod_spec(environment, &Job::Build { source: Sha256::of(b""), command, environment })
+        pod_spec(environment, &Job::Build { source: Sha256::of(b""), command, environment, cache: None })
     }
 
     fn pod_spec(environment: &Environment, job: &Job<'_>) -> Value {
@@ -209,7 +245,10 @@ mod tests {
     fn a_download_may_run_where_the_function_may_and_takes_nothing_else_from_it() {
         let podspec = json!({ "tolerations": [{ "key": "functions" }], "containers": [{ "name": "e" }] });
         let spec = serde_json::from_value(json!({ "runtime": { "podspec": podspec } })).unwrap();
-        let spec = pod_spec(&Environment::new("e", spec), &Job::Download { url: "http://files/a", sha256: None });
+        let spec = pod_spec(
+            &Environment::new("e", spec),
+            &Job::Download { url: "http://files/a", sha256: None, sub_path: String::new() },
+        );
         assert_eq!((&spec["tolerations"], &spec["containers"][1]), (&podspec["tolerations"], &Value::Null));
     }
 

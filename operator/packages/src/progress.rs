@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fissile_crds::{Artifact, labels};
 use fissile_kit::{Key, mask::SecretSources};
-use fissile_wire::job::Outcome;
+use fissile_wire::{job::Outcome, store::Sha256};
 use k8s_openapi::{
     api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus},
     jiff::Timestamp,
@@ -37,10 +37,19 @@ pub enum Progress {
     Starting(Wait),
     /// Since when.
     Running(Timestamp),
-    Succeeded(Artifact),
+    Succeeded(Stored),
     Failed(JobFailure),
     /// Evicted, deleted or on a lost node, which says nothing about the job.
     Displaced(String),
+}
+
+/// What a job put into the store.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stored {
+    pub artifact: Artifact,
+    /// Empty unless the artifact was made of an image.
+    pub image_digest: String,
+    pub build_cache: Option<Artifact>,
 }
 
 /// What a pod that is starting waits for.
@@ -90,8 +99,13 @@ fn progress(status: &PodStatus, kind: Kind, deleting: bool) -> Progress {
     let pod = format!("the {} pod", kind.name());
 
     // Only the fetcher's word counts as a result: the user's command can write the builder's.
-    if let Some(Outcome::Stored { sha256, size }) = named(FETCHER).and_then(outcome) {
-        return Progress::Succeeded(Artifact { sha256: sha256.to_string(), size });
+    if let Some(Outcome::Stored { sha256, size, manifest, build_cache }) = named(FETCHER).and_then(outcome) {
+        let artifact = |(sha256, size): (Sha256, u64)| Artifact { sha256: sha256.to_string(), size };
+        return Progress::Succeeded(Stored {
+            artifact: artifact((sha256, size)),
+            image_digest: manifest.map(|sha256| format!("sha256:{sha256}")).unwrap_or_default(),
+            build_cache: build_cache.map(artifact),
+        });
     }
     if let Some(disruption) = condition(status, "DisruptionTarget", "True") {
         let why = explained(disruption.reason.as_ref(), disruption.message.as_ref());
@@ -192,10 +206,7 @@ fn explained(reason: Option<&String>, message: Option<&String>) -> String {
 
 #[cfg(test)]
 mod tests {
-    use fissile_wire::{
-        job::{Cause, Failure},
-        store::Sha256,
-    };
+    use fissile_wire::job::{Cause, Failure};
     use serde_json::{Value, json};
 
     use super::*;
@@ -215,7 +226,7 @@ mod tests {
 
     #[test]
     fn only_the_fetcher_can_report_a_result() {
-        let stored = || ended(0, "Completed", Some(Outcome::Stored { sha256: Sha256::of(b""), size: 1 }));
+        let stored = || ended(0, "Completed", Some(Outcome::stored(Sha256::of(b""), 1)));
         assert!(matches!(build_with(json!({ "running": {} }), stored(), json!({})), Progress::Running(_)));
         assert!(matches!(build_with(stored(), json!({ "running": {} }), json!({})), Progress::Succeeded(_)));
     }

@@ -11,7 +11,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::ListParams;
 use serde_json::Value;
 
-use crate::{Settings, metrics::Metrics};
+use crate::{Settings, build_cache, metrics::Metrics};
 
 const SWEEPS_PER_PERIOD: u32 = 24;
 const PAGE_SIZE: u32 = 50;
@@ -37,7 +37,10 @@ async fn sweep(context: &Context, settings: &Settings, store: &Client, metrics: 
     for archives in archives.chunk_by(|one, other| one.key.namespace() == other.key.namespace()) {
         let namespace = archives[0].key.namespace();
         match references(context, namespace).await {
-            Ok(used) => prune(archives, &used, settings, store, metrics).await?,
+            Ok(mut used) => {
+                used.extend(build_cache::in_use(context, namespace));
+                prune(archives, &used, settings, store, metrics).await?;
+            }
             Err(error) => tracing::warn!(namespace, error = explain(&error), "pruning nothing: cannot list Packages"),
         }
     }
@@ -106,7 +109,7 @@ pub async fn references(context: &Context, namespace: &str) -> kube::Result<Hash
     }
 }
 
-/// Every digest anywhere in the object counts, so a field that a later release adds protects its archive too.
+/// Every digest in the object but a build cache's counts, so a field that a later release adds protects its archive too.
 fn collect(namespace: &str, value: &Value, used: &mut HashSet<Key>) {
     match value {
         Value::String(text) => {
@@ -114,7 +117,10 @@ fn collect(namespace: &str, value: &Value, used: &mut HashSet<Key>) {
             used.extend(Key::new(namespace, digest.as_ref().map_or(text, |digest| digest.as_str())).ok());
         }
         Value::Array(items) => items.iter().for_each(|item| collect(namespace, item, used)),
-        Value::Object(fields) => fields.values().for_each(|field| collect(namespace, field, used)),
+        Value::Object(fields) => {
+            let needed = fields.iter().filter(|(name, _)| *name != build_cache::FIELD);
+            needed.for_each(|(_, field)| collect(namespace, field, used));
+        }
         _ => {}
     }
 }
@@ -145,7 +151,7 @@ mod tests {
         let [uploaded, built] = [b"a", b"b"].map(|bytes| Sha256::of(bytes));
         let package = json!({
             "spec": { "source": { "url": store::url(&uploaded) }, "buildcmd": 7 },
-            "status": { "recent": [{ "artifact": { "sha256": built } }] },
+            "status": { "recent": [{ "artifact": { "sha256": built } }], "buildCache": { "artifact": { "sha256": Sha256::of(b"c") } } },
         });
         let mut used = HashSet::new();
         collect("n", &package, &mut used);

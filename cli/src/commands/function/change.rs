@@ -98,7 +98,10 @@ impl Create {
                 flags.existing_package(session, existing).await?
             }
             None => {
-                ensure!(flags.code.has_files(), "give the function's code with --code, --deploy, --src or --pkg");
+                ensure!(
+                    flags.code.has_files(),
+                    "give the function's code with --code, --deploy, --src, --oci or --pkg"
+                );
                 let environment = flags.env.as_ref().context("give the function's environment with --env")?;
                 package::new_package(session, target, &package_name(name), environment, &code)
             }

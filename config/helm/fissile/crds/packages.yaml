@@ -60,18 +60,21 @@ spec:
                         type: string
                     type: object
                   literal:
-                    description: A file or a zip, inline, of at most 256 KiB.
+                    description: A file, a zip or a tar, inline, of at most 256 KiB.
                     format: byte
                     type: string
                   oci:
-                    description: Stored, but not served.
+                    description: An image that holds the code. Only for a deployment.
                     nullable: true
                     properties:
                       digest:
+                        description: "\"sha256:\" and 64 hexadecimal digits. It wins over the tag."
                         type: string
                       image:
+                        description: Such as registry.example/shop/cart:3. A tag is resolved once.
                         type: string
                       imagePullSecrets:
+                        description: Secrets of this namespace with logins for the registry.
                         items:
                           properties:
                             name:
@@ -79,13 +82,17 @@ spec:
                           type: object
                         type: array
                       subPath:
+                        description: "The folder or file in the image that holds the code. Default: all of it."
                         type: string
                     type: object
+                  subPath:
+                    description: "The folder or file in the archive at `url` that holds the code. Default: all of it."
+                    type: string
                   type:
                     description: "\"literal\", \"url\" or \"oci\". Informational: the field that is filled decides."
                     type: string
                   url:
-                    description: Where to download a file or a zip.
+                    description: Where to download a file, a zip or a tar.
                     type: string
                 type: object
               environment:
@@ -111,18 +118,21 @@ spec:
                         type: string
                     type: object
                   literal:
-                    description: A file or a zip, inline, of at most 256 KiB.
+                    description: A file, a zip or a tar, inline, of at most 256 KiB.
                     format: byte
                     type: string
                   oci:
-                    description: Stored, but not served.
+                    description: An image that holds the code. Only for a deployment.
                     nullable: true
                     properties:
                       digest:
+                        description: "\"sha256:\" and 64 hexadecimal digits. It wins over the tag."
                         type: string
                       image:
+                        description: Such as registry.example/shop/cart:3. A tag is resolved once.
                         type: string
                       imagePullSecrets:
+                        description: Secrets of this namespace with logins for the registry.
                         items:
                           properties:
                             name:
@@ -130,13 +140,17 @@ spec:
                           type: object
                         type: array
                       subPath:
+                        description: "The folder or file in the image that holds the code. Default: all of it."
                         type: string
                     type: object
+                  subPath:
+                    description: "The folder or file in the archive at `url` that holds the code. Default: all of it."
+                    type: string
                   type:
                     description: "\"literal\", \"url\" or \"oci\". Informational: the field that is filled decides."
                     type: string
                   url:
-                    description: Where to download a file or a zip.
+                    description: Where to download a file, a zip or a tar.
                     type: string
                 type: object
             type: object
@@ -161,6 +175,29 @@ spec:
                 format: int64
                 minimum: 0.0
                 type: integer
+              buildCache:
+                description: What the last good build left in FISSILE_BUILD_CACHE.
+                nullable: true
+                properties:
+                  artifact:
+                    description: An archive in the store, under the Package's namespace.
+                    properties:
+                      sha256:
+                        description: In lower-case hexadecimal.
+                        type: string
+                      size:
+                        description: In bytes.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                  imageDigest:
+                    description: For an image, the digest that its name stood for.
+                    type: string
+                  input:
+                    description: A hash of the URL and checksum, or of the source, command and builder image.
+                    type: string
+                type: object
               buildlog:
                 description: The end of the last build's output.
                 type: string
@@ -251,6 +288,9 @@ spec:
                           minimum: 0.0
                           type: integer
                       type: object
+                    imageDigest:
+                      description: For an image, the digest that its name stood for.
+                      type: string
                     input:
                       description: A hash of the URL and checksum, or of the source, command and builder image.
                       type: string

@@ -9,10 +9,10 @@ use super::web::Web;
 use super::*;
 
 /// The operator has these variables until this is dropped.
-struct Reconfigured(Vec<String>);
+pub struct Reconfigured(Vec<String>);
 
 impl Reconfigured {
-    fn with(settings: &[(&str, &str)]) -> Self {
+    pub fn with(settings: &[(&str, &str)]) -> Self {
         let undo = Self(settings.iter().map(|(name, _)| format!("{name}-")).collect());
         set_variables(&settings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>());
         platform::wait_available();
@@ -31,22 +31,26 @@ fn set_variables(changes: &[String]) {
     platform::objects().kubectl(&arguments.collect::<Vec<_>>()).ok();
 }
 
+fn openssl(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new("openssl");
+    command.args(arguments.split(' ')).current_dir(folder);
+    command
+}
+
+/// Writes `cert.pem` and `key.pem` for the node's address, and gives the certificate.
+pub fn make_certificate(folder: &Path) -> String {
+    let extensions = format!("-addext subjectAltName=IP:{NODE} -addext basicConstraints=CA:FALSE");
+    let request =
+        format!("req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=files {extensions}");
+    run(&mut openssl(folder, &request)).ok();
+    std::fs::read_to_string(folder.join("cert.pem")).unwrap()
+}
+
 /// Serves `folder` over TLS, and gives its certificate.
 fn serve_tls(folder: &Path) -> (Server, String) {
-    let openssl = |arguments: String| {
-        let mut command = Command::new("openssl");
-        command.args(arguments.split(' ')).current_dir(folder);
-        command
-    };
-    let extensions = format!("-addext subjectAltName=IP:{NODE} -addext basicConstraints=CA:FALSE");
-    run(&mut openssl(format!(
-        "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=files {extensions}"
-    )))
-    .ok();
-    let port = free_port();
-    let server =
-        Server::start(&mut openssl(format!("s_server -WWW -accept {NODE}:{port} -key key.pem -cert cert.pem")), port);
-    (server, std::fs::read_to_string(folder.join("cert.pem")).unwrap())
+    let (certificate, port) = (make_certificate(folder), free_port());
+    let mut server = openssl(folder, &format!("s_server -WWW -accept {NODE}:{port} -key key.pem -cert cert.pem"));
+    (Server::start(&mut server, port), certificate)
 }
 
 #[test]
@@ -75,8 +79,13 @@ fn an_extra_authority_limits_deadlines_and_pruning_take_effect() {
         from_url("stalled", web.stall("/stalled")),
         from_url("bomb", web.file("/bomb.zip", manifest::zip(&[("zeros", [0; 5001])]))),
         manifest::package("crowded", manifest::zip(&[("a", ""), ("b", ""), ("c", "")])),
+        scripted("cached", "echo kept >$FISSILE_BUILD_CACHE/notes; echo >$DEPLOY_PKG"),
+        scripted("dropped", "echo dropped >$FISSILE_BUILD_CACHE/notes; echo >$DEPLOY_PKG"),
         scripted("hung", "echo waiting; sleep 600"),
     ]));
+    let cache_of = |name| namespace.wait_ready("Package", name)["status"]["buildCache"]["artifact"]["sha256"].take();
+    let (kept, dropped) = (cache_of("cached"), cache_of("dropped"));
+    namespace.delete("Package", "dropped");
     namespace.wait_ready("Package", "passing");
     namespace.delete("Package", "passing");
     assert_mentions(&namespace.wait_reason("Package", "stalled", "DownloadFailed"), &["stalled"]);
@@ -92,6 +101,8 @@ fn an_extra_authority_limits_deadlines_and_pruning_take_effect() {
         let log = platform::objects().logs("app.kubernetes.io/component=operator");
         log.contains(&pruned).then_some(()).ok_or_else(|| "no such line in the operator's log".to_owned())
     });
+    let log = platform::objects().logs("app.kubernetes.io/component=operator");
+    assert!(log.contains(dropped.as_str().unwrap()) && !log.contains(kept.as_str().unwrap()));
     namespace.apply(from_url("again", format!("store://{}", manifest::sha256(&passing))));
     namespace.wait_reason("Package", "again", "ArchiveMissing");
     assert_eq!(expose(&namespace, "tls").get().ok(), "over TLS");

@@ -7,8 +7,9 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{Ended, Obstacle, Planner, Unready};
 use crate::{
+    build_cache,
     job::{Job, JobFailure, Kind, Reason},
-    progress::{JobPod, Progress, Wait},
+    progress::{JobPod, Progress, Stored, Wait},
 };
 
 /// Long enough for a cluster to add a node or attach a volume. Meanwhile the pod holds a slot.
@@ -52,8 +53,11 @@ impl<'a> Planner<'a, '_> {
         };
         let progress = self.within_deadline(pod);
         let (state, message) = match progress {
-            Progress::Succeeded(artifact) => {
-                let made = Made { input: job.input(), artifact };
+            Progress::Succeeded(Stored { artifact, image_digest, build_cache }) => {
+                let made = Made { input: job.input(), artifact, image_digest };
+                if let Job::Build { environment, .. } = job {
+                    self.plan.status.build_cache = build_cache.map(|cache| build_cache::record(cache, environment));
+                }
                 self.plan.ended = Some(Ended { pod, result: "succeeded" });
                 self.plan.status.buildlog.clear();
                 self.remember(made.clone());

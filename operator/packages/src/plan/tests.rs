@@ -9,7 +9,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
 use super::*;
-use crate::progress::{Progress, Wait};
+use crate::progress::{Progress, Stored, Wait};
 
 #[derive(Clone)]
 struct World {
@@ -17,9 +17,11 @@ struct World {
     environment: Option<Environment>,
     settings: Settings,
     /// Each with what it stores if it succeeds.
-    pods: Vec<(Arc<JobPod>, Artifact)>,
+    pods: Vec<(Arc<JobPod>, Stored)>,
     stored: BTreeSet<String>,
     started: usize,
+    /// The cache or the image's digest that the last job was given.
+    given: Option<String>,
     now: Timestamp,
 }
 
@@ -43,6 +45,7 @@ impl World {
             pods: Vec::new(),
             stored: BTreeSet::new(),
             started: 0,
+            given: None,
             now: Timestamp::UNIX_EPOCH,
         }
     }
@@ -84,7 +87,21 @@ impl World {
                 labels: Default::default(),
                 secrets: Default::default(),
             };
-            self.pods.push((pod.into(), Artifact { sha256: sha256_hex(job.input().as_bytes()), size: 1 }));
+            let artifact = |of: String| Artifact { sha256: sha256_hex(of.as_bytes()), size: 1 };
+            let (mut stored, fresh) =
+                (Stored { artifact: artifact(job.input()), ..Stored::default() }, artifact(pod.name.clone()));
+            self.given = match job {
+                Job::Download { .. } => None,
+                Job::Pull { resolved, .. } => {
+                    stored.image_digest = format!("sha256:{}", fresh.sha256);
+                    resolved.map(|sha256| format!("sha256:{sha256}"))
+                }
+                Job::Build { cache, .. } => {
+                    stored.build_cache = Some(fresh);
+                    cache.map(|sha256| sha256.to_string())
+                }
+            };
+            self.pods.push((pod.into(), stored));
             self.started += 1;
         }
         if self.package.status.as_ref() != Some(&plan.status) && may_write() {
@@ -102,10 +119,10 @@ impl World {
     }
 
     fn end_pods(&mut self, failure: Option<Reason>) -> &mut Self {
-        for (pod, artifact) in self.pods.iter_mut().filter(|(pod, _)| pod.is_at_work()) {
-            self.stored.extend(failure.is_none().then(|| artifact.sha256.clone()));
+        for (pod, stored) in self.pods.iter_mut().filter(|(pod, _)| pod.is_at_work()) {
+            self.stored.extend(failure.is_none().then(|| stored.artifact.sha256.clone()));
             let failed = failure.map(|reason| Progress::Failed(reason.because("the cause")));
-            Arc::make_mut(pod).progress = failed.unwrap_or(Progress::Succeeded(artifact.clone()));
+            Arc::make_mut(pod).progress = failed.unwrap_or(Progress::Succeeded(stored.clone()));
         }
         self
     }
@@ -275,6 +292,51 @@ fn writing_down_the_checksum_that_was_seen_downloads_nothing() {
     world.package.spec.deployment = url("http://files/a");
     world.succeed().package.spec.deployment.checksum.sum = world.status().content_hash.clone();
     world.settle().shows("none", "Available", 1);
+}
+
+#[test]
+fn another_sub_path_of_the_same_bytes_is_another_download() {
+    let mut world = World::building(Archive::default());
+    world.package.spec.deployment = url("http://files/a");
+    world.succeed().package.spec.deployment.checksum.sum = world.status().content_hash.clone();
+    for (sub_path, started) in [("cart", 2), ("./cart/", 2), ("till", 3), (".", 3)] {
+        world.package.spec.deployment.sub_path = sub_path.into();
+        world.succeed().shows("none", "Available", started);
+    }
+}
+
+#[test]
+fn a_tag_is_resolved_once_even_if_the_store_loses_its_code() {
+    let mut world = World::building(Archive::default());
+    world.package.spec.deployment.oci = Some(OciArchive { image: "r.example/cart:3".into(), ..OciArchive::default() });
+    world.fail(Reason::PullRefused).shows("pending", "PullRefused", 1);
+    world.package.spec.deployment.oci.as_mut().unwrap().image_pull_secrets.push(Default::default());
+    world.package.spec.deployment.oci.as_mut().unwrap().image_pull_secrets[0].name = "login".into();
+    world.succeed().wait(86_400).settle().shows("none", "Available", 2);
+    let digest = world.status().recent[0].image_digest.clone();
+    assert!(world.message().contains(&digest) && world.served().is_some() && world.given.is_none());
+
+    world.stored.clear();
+    assert_eq!(world.succeed().given, Some(digest));
+    world.status().buildstatus = "pending".into();
+    world.succeed().shows("none", "Available", 4);
+    assert_eq!(world.given, None);
+}
+
+#[test]
+fn a_build_gets_the_last_good_cache_unless_it_is_forced_or_has_another_image() {
+    let mut world = World::building(literal("a"));
+    let cache = world.succeed().status().build_cache.clone().map(|cache| cache.artifact.sha256);
+    world.package.spec.source = literal("broken");
+    world.fail(Reason::BuildFailed).package.spec.source = literal("b");
+    assert!(cache.is_some() && world.succeed().given == cache);
+
+    world.status().buildstatus = "pending".into();
+    assert_eq!(world.succeed().given, None);
+    world.builder().image = "newer".into();
+    assert_eq!(world.succeed().given, None);
+    world.package.spec.deployment = literal("code");
+    assert_eq!(world.settle().status().build_cache, None);
 }
 
 #[test]

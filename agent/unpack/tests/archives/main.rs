@@ -1,10 +1,11 @@
-//! Zips as real tools make them, zips that must be refused, and the packer's round trip.
+//! Archives as real tools make them, those that must be refused, and the packer's round trip.
 #![cfg(test)]
 
 mod accepted;
 mod packing;
 mod properties;
 mod refused;
+mod tars;
 
 use std::collections::BTreeMap;
 use std::io::{Cursor, Write};

@@ -47,3 +47,19 @@ fn two_files_cannot_take_one_name() {
     packer.add("x", &unpacked.root().join("a/x")).unwrap();
     assert!(matches!(packer.add("x", &unpacked.root().join("b/x")), Err(Error::SameName { .. })));
 }
+
+#[test]
+fn limits_count_a_link_that_becomes_a_file() {
+    let folder = TempDir::new().unwrap();
+    fs::create_dir(folder.path().join("app")).unwrap();
+    fs::write(folder.path().join("shared"), "12345").unwrap();
+    for (name, target) in [("a", "../shared"), ("b", "../shared"), ("c", "absent")] {
+        symlink(target, folder.path().join("app").join(name)).unwrap();
+    }
+    let within = |unpacked_bytes, entries| {
+        let mut packer = Packer::within(Limits { unpacked_bytes, entries });
+        packer.add("", &folder.path().join("app")).and_then(|()| packer.write(Cursor::new(Vec::new())))
+    };
+    assert!(within(10, 3).is_ok());
+    assert!(matches!((within(9, 3), within(10, 2)), (Err(Error::TooLarge { .. }), Err(Error::TooManyEntries { .. }))));
+}

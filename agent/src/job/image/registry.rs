@@ -1,0 +1,178 @@
+//! The read side of the OCI distribution protocol, for one repository. It connects under the rules of any download.
+
+use std::io::Write;
+
+use fissile_wire::{
+    job::{Cause, Failure, Pull},
+    store::Sha256,
+};
+use reqwest::{
+    RequestBuilder, Response, StatusCode, Url,
+    header::{ACCEPT, WWW_AUTHENTICATE},
+};
+use serde_json::Value;
+
+use super::{
+    credentials::{Credentials, Login},
+    manifest::{MEDIA_TYPES, Manifest},
+};
+use crate::job::web::{Client, Unfinished};
+
+/// What registries themselves allow a manifest.
+const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
+
+pub struct Registry<'a> {
+    task: &'a Pull,
+    client: Client,
+    credentials: Credentials,
+    access: Access,
+}
+
+/// What the last request was let in with.
+enum Access {
+    Anonymous,
+    /// By its place among the logins.
+    Login(usize),
+    Token(String),
+}
+
+impl<'a> Registry<'a> {
+    pub fn new(task: &'a Pull, credentials: Credentials) -> Result<Self, Failure> {
+        Ok(Self { task, client: Client::new(&task.network)?, credentials, access: Access::Anonymous })
+    }
+
+    /// `None` if the registry has none of this name.
+    pub async fn manifest(&mut self, name: &str) -> Result<Option<(Manifest, Sha256)>, Failure> {
+        let Some(response) = self.get(&format!("manifests/{name}")).await? else { return Ok(None) };
+        let mut body = Vec::new();
+        let sha256 = self.receive(response, MAX_DOCUMENT_BYTES, &mut body).await?;
+        let manifest = serde_json::from_slice(&body);
+        Ok(Some((manifest.map_err(|error| self.failed(format!("its manifest is malformed: {error}")))?, sha256)))
+    }
+
+    pub async fn pinned_manifest(&mut self, sha256: &Sha256) -> Result<Option<Manifest>, Failure> {
+        let found = self.manifest(&format!("sha256:{sha256}")).await?;
+        found.map(|(manifest, found)| verify("manifest", sha256, found).map(|()| manifest)).transpose()
+    }
+
+    pub async fn blob(&mut self, sha256: &Sha256, size: u64, output: &mut impl Write) -> Result<(), Failure> {
+        let response = self.get(&format!("blobs/sha256:{sha256}")).await?.ok_or_else(|| self.lacks(sha256))?;
+        verify("layer", sha256, self.receive(response, size, output).await?)
+    }
+
+    pub fn lacks(&self, sha256: &Sha256) -> Failure {
+        self.failed(format!("the registry has nothing with the digest sha256:{sha256}"))
+    }
+
+    pub fn failed(&self, why: String) -> Failure {
+        Failure::new(Cause::Download, format!("cannot pull {}/{}: {why}", self.task.registry, self.task.repository))
+    }
+
+    /// Logs in whenever it is asked to, since a token may expire between two layers.
+    async fn get(&mut self, path: &str) -> Result<Option<Response>, Failure> {
+        let mut response = self.send(path).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
+            let challenge = challenge.unwrap_or_default().to_owned();
+            // After the logins comes none at all: a stale Secret must not hide a public image.
+            for number in 0..=self.credentials.logins.len() {
+                let Some(access) = self.log_in(&challenge, number).await? else { continue };
+                self.access = access;
+                response = self.send(path).await?;
+                if !is_refusal(response.status()) {
+                    break;
+                }
+            }
+        }
+        match response.status() {
+            StatusCode::OK => Ok(Some(response)),
+            StatusCode::NOT_FOUND => Ok(None),
+            status if is_refusal(status) => {
+                let why = format!("the registry refused with {status}; {}", self.credentials.explain_refusal());
+                Err(Failure { cause: Cause::PullRefused, ..self.failed(why) })
+            }
+            status => Err(self.failed(format!("the registry answered {status}"))),
+        }
+    }
+
+    async fn send(&self, path: &str) -> Result<Response, Failure> {
+        let Pull { registry, repository, plain_http, .. } = self.task;
+        let scheme = if *plain_http { "http" } else { "https" };
+        let host = if registry == "docker.io" { "registry-1.docker.io" } else { registry };
+        let url = Url::parse(&format!("{scheme}://{host}/v2/{repository}/{path}"));
+        let request = self.request(url.map_err(|error| self.failed(error.to_string()))?)?.header(ACCEPT, MEDIA_TYPES);
+        // The client drops this header at a redirect to another host, as to a bucket.
+        let request = match &self.access {
+            Access::Anonymous => request,
+            Access::Login(number) => with_login(request, self.credentials.logins.get(*number)),
+            Access::Token(token) => request.bearer_auth(token),
+        };
+        request.send().await.map_err(|error| {
+            let why = self.client.explain(error);
+            // How rustls describes an answer that is not TLS.
+            let advice = if why.contains("InvalidContentType") { PLAIN_HTTP_ADVICE } else { "" };
+            self.failed(format!("{why}{advice}"))
+        })
+    }
+
+    /// `None` if this login, or the lack of one, is of no use.
+    async fn log_in(&self, challenge: &str, number: usize) -> Result<Option<Access>, Failure> {
+        let login = self.credentials.logins.get(number);
+        let (scheme, parameters) = challenge.split_once(' ').unwrap_or((challenge, ""));
+        if !scheme.eq_ignore_ascii_case("bearer") {
+            return Ok(login.map(|_| Access::Login(number)));
+        }
+        let realm = parameter(parameters, "realm").and_then(|realm| Url::parse(realm).ok());
+        let mut realm = realm.filter(|realm| realm.scheme() == "https" || self.task.plain_http).ok_or_else(|| {
+            self.failed("the registry asks for a token, but names no HTTPS address to get it from".into())
+        })?;
+        let scope = format!("repository:{}:pull", self.task.repository);
+        let service = parameter(parameters, "service").map(|service| ("service", service));
+        realm.query_pairs_mut().extend_pairs(service).append_pair("scope", &scope);
+
+        let response = with_login(self.request(realm)?, login).send().await;
+        let response = response.map_err(|error| self.failed(format!("no token: {}", self.client.explain(error))))?;
+        match response.status() {
+            StatusCode::OK => {}
+            status if is_refusal(status) => return Ok(None),
+            status => return Err(self.failed(format!("its token service answered {status}"))),
+        }
+        let mut body = Vec::new();
+        self.receive(response, MAX_DOCUMENT_BYTES, &mut body).await?;
+        let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let token = answer["token"].as_str().or(answer["access_token"].as_str());
+        Ok(Some(Access::Token(token.ok_or_else(|| self.failed("its token service sent no token".into()))?.to_owned())))
+    }
+
+    fn request(&self, url: Url) -> Result<RequestBuilder, Failure> {
+        self.client.get(url).map_err(|why| self.failed(why))
+    }
+
+    async fn receive(&self, response: Response, limit: u64, output: &mut impl Write) -> Result<Sha256, Failure> {
+        self.client.receive(response, limit, output).await.map_err(|unfinished| match unfinished {
+            Unfinished::TooLarge => self.failed(format!("the registry sent more than the expected {limit} bytes")),
+            Unfinished::Network(why) => self.failed(why),
+            Unfinished::Disk(failure) => failure,
+        })
+    }
+}
+
+const PLAIN_HTTP_ADVICE: &str = "; list a registry without TLS in the operator's FISSILE_INSECURE_REGISTRIES";
+
+fn is_refusal(status: StatusCode) -> bool {
+    matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+}
+
+fn with_login(request: RequestBuilder, login: Option<&Login>) -> RequestBuilder {
+    login.into_iter().fold(request, |request, login| request.basic_auth(&login.username, Some(&login.password)))
+}
+
+/// One value of a challenge such as `realm="https://...",service="registry"`.
+fn parameter<'a>(parameters: &'a str, name: &str) -> Option<&'a str> {
+    let mut pairs = parameters.split(',').filter_map(|pair| pair.split_once('='));
+    pairs.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim().trim_matches('"'))
+}
+
+fn verify(what: &str, expected: &Sha256, found: Sha256) -> Result<(), Failure> {
+    expected.expect(found).map_err(|mismatch| Failure::new(Cause::Checksum, format!("the image's {what}: {mismatch}")))
+}
