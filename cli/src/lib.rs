@@ -15,6 +15,7 @@ pub mod kind;
 mod metadata;
 pub mod object;
 mod references;
+mod runtime;
 mod serve;
 pub mod session;
 pub mod spec;

@@ -192,6 +192,19 @@ fn a_closed_pipe_ends_it_quietly_and_a_full_disk_does_not() {
 }
 
 #[test]
+fn a_new_project_is_valid_and_overwrites_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    for (runtime, image) in [("python", "python"), ("node", "node"), ("go", "binary")] {
+        ok(folder.path(), &format!("init --runtime {runtime} --name no {runtime}"));
+        let rendered = ok(&folder.path().join(runtime), "spec render");
+        assert!(rendered.contains(&format!("localhost/fissile-{image}:dev")) && rendered.contains("/no"), "{rendered}");
+        assert_refused(folder.path(), &format!("init --runtime node {runtime}"), "exists already");
+    }
+    assert!(!folder.path().join("python/src/index.js").exists());
+    assert_refused(folder.path(), "init --runtime node --name ../up", "--name");
+}
+
+#[test]
 fn a_new_tag_keeps_an_images_folder_and_secret_but_not_its_digest() {
     let (folder, digest) = (tempfile::tempdir().unwrap(), format!("sha256:{}", "a".repeat(64)));
     let package = || {

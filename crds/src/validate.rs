@@ -13,7 +13,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-pub use names::{NAME_LIMIT, is_host};
+pub use names::{NAME_LIMIT, is_host, is_label};
 
 use crate::{FunctionReference, duration};
 

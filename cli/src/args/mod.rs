@@ -11,7 +11,7 @@ use clap::builder::StyledStr;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{archive, canary, environment, function, httptrigger, install, mqtrigger, package};
-use crate::commands::{timetrigger, watch};
+use crate::commands::{init, timetrigger, watch};
 use crate::session::Session;
 use crate::{output, serve, spec};
 
@@ -72,6 +72,9 @@ pub enum Command {
     /// Keep an application in a directory of files
     #[command(subcommand, visible_alias = "specs")]
     Spec(spec::Command),
+    /// Write a project with one function and its route
+    #[command(after_help = example("fissile init --runtime node shop"))]
+    Init(init::Init),
     /// Log in to a router that asks for it
     #[command(subcommand)]
     Token(install::Token),
@@ -108,6 +111,7 @@ impl Command {
             Self::Canary(command) => command.run(session).await?,
             Self::Archive(command) => command.run(session).await?,
             Self::Spec(command) => command.run(session).await?,
+            Self::Init(flags) => flags.run(session).await?,
             Self::Token(command) => command.run(session).await?,
             Self::Check(flags) => flags.run(session).await?,
             Self::Version(flags) => flags.run(session).await?,

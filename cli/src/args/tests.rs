@@ -115,6 +115,7 @@ fn a_refusal_says_what_to_use_or_what_is_missing() {
         ("fn publish --name a", "no function versions"),
         ("wf list", "no workflows"),
         ("pkg create --env e --oci i --code f", "--code"),
+        ("env create --name a", "--runtime"),
         ("timer create --function f --cron '61 * * * *'", "minute"),
     ] {
         assert!(refusal(line).contains(words), "{line}: {}", refusal(line));

@@ -39,6 +39,12 @@ pub async fn operator_version(cluster: &Cluster) -> Result<String> {
     Ok(answer.text("version").to_owned())
 }
 
+pub async fn agent_image(cluster: &Cluster) -> Result<String> {
+    let answer = cluster.probe(&gateway_path(ticket::VERSION_PATH)).await.map_err(explain)?;
+    let image = answer["agentImage"].as_str().context("this operator is too old to say where its images are")?;
+    Ok(image.to_owned())
+}
+
 /// Adds the remedy to a refusal of the API server's proxy.
 pub fn explain(error: anyhow::Error) -> anyhow::Error {
     let namespace = install_namespace();

@@ -1,5 +1,5 @@
 use anyhow::{Result, ensure};
-use clap::{Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 use fissile_crds::{Environment, labels};
 use k8s_openapi::api::core::v1::Container;
 use kube::ResourceExt;
@@ -8,9 +8,10 @@ use super::object_flags::{Metadata, Resources};
 use super::saving::{self, SpecFlags};
 use super::values::{Pair, count, pair, set, variable};
 use super::verbs::{Delete, Get, List, Named, Wait};
-use crate::args::{example, required};
+use crate::args::example;
 use crate::cluster::logs;
 use crate::kind::Kind;
+use crate::runtime::{Images, Runtime};
 use crate::session::Session;
 use crate::table;
 
@@ -19,8 +20,8 @@ const KIND: Kind = Kind::Environment;
 #[derive(Subcommand)]
 pub enum Command {
     /// Create an environment
-    #[command(mut_arg("image", required))]
-    #[command(after_help = example("fissile env create --name python --image localhost/fissile-python:dev"))]
+    #[command(group = ArgGroup::new("images").args(["image", "runtime"]).multiple(true).required(true))]
+    #[command(after_help = example("fissile env create --name node --runtime node"))]
     Create {
         #[command(flatten)]
         named: Named,
@@ -71,6 +72,9 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Flags {
+    /// One of Fissile's runtimes: fills in this install's image and builder
+    #[arg(long, value_name = "NAME")]
+    runtime: Option<Runtime>,
     /// The runtime's image
     #[arg(long)]
     image: Option<String>,
@@ -83,7 +87,7 @@ pub struct Flags {
     /// The builder's command [default: build]
     #[arg(long, value_name = "COMMAND")]
     buildcmd: Option<String>,
-    /// Hand zips to the runtime without unpacking them
+    /// Hand zips and tars to the runtime without unpacking them
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     keeparchive: Option<bool>,
     /// Seconds that an evicted pod has to finish its calls [default: 90]
@@ -108,6 +112,16 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// Turns `--runtime` into the images that no other flag names.
+    async fn with_images(mut self, session: &Session, is_offline: bool) -> Result<Self> {
+        let Some(runtime) = self.runtime else { return Ok(self) };
+        let images = if is_offline { runtime.images_for_a_file(session).await } else { runtime.images(session).await };
+        let Images { runtime, builder } = images?;
+        self.image.get_or_insert(runtime);
+        self.builder.get_or_insert(builder);
+        Ok(self)
+    }
+
     fn apply(&self, environment: &mut Environment) -> Result<()> {
         let name = environment.name_any();
         let spec = &mut environment.spec;
@@ -156,6 +170,7 @@ impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Create { named, version, flags, target } => {
+                let flags = flags.with_images(session, target.is_offline()).await?;
                 let mut environment: Environment = target.new_object(session, &named.name);
                 environment.spec.version = version.into();
                 environment.spec.poolsize = 3;
@@ -166,6 +181,7 @@ impl Command {
             }
             Self::Get(get) => get.run(session, KIND).await,
             Self::Update { named, flags } => {
+                let flags = flags.with_images(session, false).await?;
                 let updated = saving::update(session, &named, &|environment| flags.apply(environment)).await?;
                 flags.warn(&updated);
                 Ok(())

@@ -6,6 +6,7 @@ pub mod canary;
 pub mod environment;
 pub mod function;
 pub mod httptrigger;
+pub mod init;
 pub mod install;
 pub mod mqtrigger;
 mod object_flags;

@@ -6,7 +6,7 @@ use crate::FunctionReference;
 /// Names go into label values, which hold no more than this.
 pub const NAME_LIMIT: usize = 63;
 
-pub(super) fn is_label(text: &str) -> bool {
+pub fn is_label(text: &str) -> bool {
     let is_inner = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
     (1..=NAME_LIMIT).contains(&text.len())
         && text.chars().all(is_inner)

@@ -3,6 +3,7 @@
 mod access;
 mod commands;
 mod distribution;
+mod projects;
 mod rest;
 mod specs;
 

@@ -86,7 +86,8 @@ fn server() -> http1::Builder {
 impl Gateway {
     async fn open(self: Arc<Self>, request: Request<Incoming>) -> Result<Reply, ErrorResponse> {
         if request.uri().path() == ticket::VERSION_PATH {
-            let mut version = reply::json(&json!({"version": env!("CARGO_PKG_VERSION")}));
+            let agent_image = &self.context.settings.agent_image;
+            let mut version = reply::json(&json!({"version": env!("CARGO_PKG_VERSION"), "agentImage": agent_image}));
             version.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             return Ok(version);
         }

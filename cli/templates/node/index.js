@@ -1,0 +1,3 @@
+export default async function ({ request }) {
+  return { status: 200, body: { greeting: `Hello, ${request.query.name ?? "world"}!` } };
+}
