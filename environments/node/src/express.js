@@ -1,0 +1,42 @@
+/**
+ * Express's request and response, which Fission's functions are written for.
+ * The server makes them from the start. Express itself swaps each one's prototype, which costs more than the whole call.
+ */
+
+import { IncomingMessage, ServerResponse } from "node:http";
+import express from "express";
+
+const app = express();
+
+export class ExpressRequest extends IncomingMessage {}
+Object.setPrototypeOf(ExpressRequest.prototype, app.request);
+
+/** @extends {ServerResponse<any>} */
+export class ExpressResponse extends ServerResponse {}
+Object.setPrototypeOf(ExpressResponse.prototype, app.response);
+
+/**
+ * Adds what Express's router would have.
+ * @param {IncomingMessage} incoming
+ * @param {ServerResponse} outgoing
+ */
+export function asExpress(incoming, outgoing) {
+  const request = /** @type {express.Request} */ (incoming);
+  const response = /** @type {express.Response} */ (outgoing);
+  request.res = response;
+  request.originalUrl = request.url;
+  request.baseUrl = "";
+  request.params = {};
+  response.locals = {};
+  return { request, response };
+}
+
+/**
+ * For an application, whose own framework would trip over Express's getters.
+ * @param {IncomingMessage} request
+ * @param {ServerResponse} [response]
+ */
+export function removeExpress(request, response) {
+  Object.setPrototypeOf(request, IncomingMessage.prototype);
+  if (response) Object.setPrototypeOf(response, ServerResponse.prototype);
+}
