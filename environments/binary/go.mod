@@ -1,0 +1,3 @@
+module fissile-binary
+
+go 1.24
