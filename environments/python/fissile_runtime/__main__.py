@@ -1,4 +1,4 @@
-"""Starts the runtime on RUNTIME_PORT. USERFUNCVOL names the volume that holds the code."""
+"""Starts the runtime on RUNTIME_PORT, and on RUNTIME_HOST if that is set. USERFUNCVOL names the code's volume."""
 
 import atexit
 import gc
@@ -29,7 +29,7 @@ def main() -> None:
     logs.install()
     main_thread = MainThread()
     runtime = Runtime(Path(os.environ.get("USERFUNCVOL", "/userfunc")), main_thread)
-    server = Server(runtime, port=int(os.environ.get("RUNTIME_PORT", "8888")))
+    server = Server(runtime, os.environ.get("RUNTIME_HOST", ""), int(os.environ.get("RUNTIME_PORT", "8888")))
     on_termination(stop)
     # A child that is terminated must not run its parent's exit hooks.
     os.register_at_fork(after_in_child=lambda: on_termination(signal.SIG_DFL))

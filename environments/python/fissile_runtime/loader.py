@@ -1,32 +1,39 @@
-"""Imports a function from a file or a folder."""
+"""Imports a function or an application from a file or a folder."""
 
 import importlib
+import inspect
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from wsgiref.types import WSGIApplication
 
 from fissile_runtime import search_paths
+from fissile_runtime.errors import LoadError
+from fissile_runtime.shapes import Shape, shape_of
 
 # These import one another, so one of them from a package means importing them all again.
 FLASK_LIBRARIES = frozenset({"blinker", "click", "flask", "itsdangerous", "jinja2", "markupsafe", "werkzeug"})
 WEB_MODULE = "fissile_runtime.web"
+DEFAULT_NAMES = ("main", "app", "application")
 STANDARD_LIBRARY = sys.stdlib_module_names | {"test"}
 
 
-class LoadError(Exception):
-    """A fault whose message is the whole story, with no traceback."""
+@dataclass(frozen=True)
+class Loaded:
+    shape: Shape
+    # For a function, the WSGI application around it.
+    application: Callable[..., Any]
 
 
-def load(code: Path, entry_point: str) -> WSGIApplication:
-    """`entry_point` is `module.function`, a function of `main`, or empty for `main.main`."""
-    module_name, _, function_name = entry_point.rpartition(".")
-    module_name, function_name = module_name or "main", function_name or "main"
+def load(code: Path, entry_point: str) -> Loaded:
+    """`entry_point` is `module.name` or `module:name`, a name in `main`, or empty."""
+    module_name, _, name = entry_point.replace(":", ".").rpartition(".")
+    module_name = module_name or "main"
     if not code.exists():
         raise LoadError(f"there is no code at {code}")
 
@@ -41,8 +48,21 @@ def load(code: Path, entry_point: str) -> WSGIApplication:
     app = importlib.import_module(WEB_MODULE).FunctionApp(str(folder))
     with app.app_context():
         module = _import_from_package(code, module_name) if is_package else _import_file(code, "main")
-    app.function = _find_function(module, function_name, module_name if is_package else "the file")
-    return app  # type: ignore[no-any-return]
+    where = module_name if is_package else "the file"
+    name = name or next((it for it in DEFAULT_NAMES if hasattr(module, it)), DEFAULT_NAMES[0])
+    target = _find_callable(module, name, where)
+    match shape_of(target):
+        case None:
+            raise LoadError(
+                f"{name}{inspect.signature(target)} of {where} cannot be called. The entry point is a function with "
+                "no arguments, a WSGI application (environ, start_response), "
+                "or an ASGI application (scope, receive, send)"
+            )
+        case Shape.FUNCTION:
+            app.function = target
+            return Loaded(Shape.FUNCTION, app)
+        case shape:
+            return Loaded(shape, target)
 
 
 def _prefer_package(folder: Path) -> None:
@@ -117,10 +137,12 @@ def _import_file(path: Path, module_name: str) -> ModuleType:
     return module
 
 
-def _find_function(module: ModuleType, name: str, where: str) -> Callable[[], Any]:
+def _find_callable(module: ModuleType, name: str, where: str) -> Callable[..., Any]:
     function = getattr(module, name, None)
     if callable(function):
         return function  # type: ignore[no-any-return]
+    if hasattr(module, name):
+        raise LoadError(f"{name} of {where} cannot be called: it is of the type {type(function).__name__}")
     defined = [
         key
         for key, value in vars(module).items()

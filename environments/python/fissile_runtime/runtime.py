@@ -2,17 +2,20 @@
 
 import contextvars
 import json
+import socket
 import sys
 import threading
-import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from wsgiref.util import setup_testing_defaults
 
 from fissile_runtime import loader, web
+from fissile_runtime.errors import LoadError, describe
 from fissile_runtime.exits import no_exit
+from fissile_runtime.forwarded import as_the_caller_sent
 from fissile_runtime.main_thread import MainThread
+from fissile_runtime.shapes import Shape
 
 LARGEST_LOAD_REQUEST = 4 * 1024 * 1024
 # A proxy in the pod, such as Istio's, passes on others' requests from 127.0.0.6.
@@ -25,11 +28,18 @@ class Runtime:
         self._main_thread = main_thread
         self._loading = threading.Lock()
         # An `infinite` environment loads many functions into one pod, and tells their calls apart by UID.
-        self._functions: dict[str, WSGIApplication] = {}
-        self._latest: WSGIApplication | None = None
+        self._functions: dict[str, loader.Loaded] = {}
+        self._latest: loader.Loaded | None = None
+        # Set once an ASGI application is loaded. It takes every connection from then on.
+        self.adopt: Callable[[socket.socket], None] | None = None
         _warm_up()
 
+    @property
+    def is_empty(self) -> bool:
+        return self._latest is None
+
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        loaded = self._functions.get(environ.get("HTTP_X_FISSION_FUNCTION_UID", ""), self._latest)
         match environ["REQUEST_METHOD"], environ["PATH_INFO"]:
             case "POST", "/specialize" | "/v2/specialize" if environ.get("REMOTE_ADDR") not in OWN_POD:
                 status, text = "403 Forbidden", "a function is loaded only from its own pod\n"
@@ -37,11 +47,11 @@ class Runtime:
                 status, text = self._load(self._code_volume / "user", "", "")
             case "POST", "/v2/specialize":
                 status, text = self._load_as_requested(environ)
-            case "GET", "/healthz":
+            case "GET", "/healthz" if not loaded or loaded.shape is Shape.FUNCTION:
                 status, text = "200 OK", ""
+            case _ if loaded:
+                return self._call(as_the_caller_sent(loaded.application), environ, start_response)
             case _:
-                if function := self._functions.get(environ.get("HTTP_X_FISSION_FUNCTION_UID", ""), self._latest):
-                    return self._call(function, environ, start_response)
                 status, text = "500 Internal Server Error", "no function has been loaded\n"
         body = text.encode(errors="backslashreplace")
         start_response(status, [("Content-Type", "text/plain; charset=utf-8"), ("Content-Length", str(len(body)))])
@@ -60,14 +70,24 @@ class Runtime:
     def _load(self, code: Path, entry_point: str, uid: str) -> tuple[str, str]:
         with self._loading:
             try:
-                self._latest = self._main_thread.run(lambda: loader.load(code, entry_point))
+                loaded = self._main_thread.run(lambda: loader.load(code, entry_point))
+                if loaded.shape is Shape.ASGI:
+                    self._serve_asgi(loaded, is_shared=code.name == uid)
             except BaseException as error:
-                report = _describe(error)
+                report = describe(error)
                 sys.stderr.write(report)
                 return "500 Internal Server Error", report
+            self._latest = loaded
             if uid:
-                self._functions[uid] = self._latest
+                self._functions[uid] = loaded
         return "200 OK", ""
+
+    def _serve_asgi(self, loaded: loader.Loaded, is_shared: bool) -> None:
+        if is_shared or not self.is_empty:
+            raise LoadError("an ASGI application needs a pod of its own, so its Environment cannot be `infinite`")
+        from fissile_runtime.asgi import AsgiServer
+
+        self.adopt = AsgiServer(loaded.application).adopt
 
     def _call(self, function: WSGIApplication, environ: WSGIEnvironment, start: StartResponse) -> Iterator[bytes]:
         # One context for the call and its streamed body, which may run on different threads.
@@ -81,17 +101,6 @@ class Runtime:
             finally:
                 if hasattr(body, "close"):
                     context.run(body.close)
-
-
-def _describe(error: BaseException) -> str:
-    """The traceback of a failed load, with only the frames of the user's code."""
-    if isinstance(error, loader.LoadError):
-        return f"{error}\n"
-    report = traceback.TracebackException.from_exception(error)
-    frames = report.stack
-    last_of_ours = max(i for i, frame in enumerate(frames) if Path(frame.filename).parent == Path(__file__).parent)
-    frames[:] = [frame for frame in frames[last_of_ours + 1 :] if "importlib" not in frame.filename]
-    return "".join(report.format())
 
 
 def _warm_up() -> None:

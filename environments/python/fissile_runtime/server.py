@@ -3,18 +3,19 @@
 The pod is the supervisor: a worker that was restarted would come back with no function, and nobody would know.
 """
 
+import contextlib
 import os
 import resource
 import socket
 import traceback
 from typing import Any
-from wsgiref.types import WSGIApplication
 
 from gunicorn.config import Config
 from gunicorn.glogging import Logger
 from gunicorn.workers.gthread import ThreadWorker
 
 from fissile_runtime import logs
+from fissile_runtime.runtime import Runtime
 
 PATH_VARIABLE_PREFIX = "X-FISSION-PARAMS-"
 RESERVED_PREFIXES = (
@@ -78,8 +79,11 @@ SETTINGS = {
 }
 
 
-def _listen(port: int) -> socket.socket:
-    if socket.has_dualstack_ipv6():
+def _listen(host: str, port: int) -> socket.socket:
+    if host:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    elif socket.has_dualstack_ipv6():
         listener = socket.create_server(("::", port), family=socket.AF_INET6, dualstack_ipv6=True, backlog=1024)
     else:
         listener = socket.create_server(("0.0.0.0", port), backlog=1024)
@@ -98,13 +102,13 @@ def _make_room_for_connections() -> None:
 
 
 class Server(ThreadWorker):  # type: ignore[misc]
-    def __init__(self, application: WSGIApplication, port: int) -> None:
+    def __init__(self, runtime: Runtime, host: str, port: int) -> None:
         _make_room_for_connections()
         config = Config()
         for name, value in SETTINGS.items():
             config.set(name, value)
-        super().__init__(0, os.getppid(), [_listen(port)], None, 0, config, Logger(config))
-        self.wsgi = application
+        super().__init__(0, os.getppid(), [_listen(host, port)], None, 0, config, Logger(config))
+        self.wsgi = self._runtime = runtime
 
     def serve_forever(self) -> None:
         try:
@@ -116,9 +120,20 @@ class Server(ThreadWorker):  # type: ignore[misc]
 
     def handle(self, conn: Any) -> object:
         """While threads are plenty, a connection keeps its own, which spares each call two hand-overs."""
-        while (outcome := super().handle(conn)) is True and self.nr_conns < THREADS // 2:
+        while (outcome := self._handle_one(conn)) is True and self.nr_conns < THREADS // 2:
             pass
         return outcome
+
+    def _handle_one(self, conn: Any) -> object:
+        """A connection may be older than the load, so whose it is shows only when its next request comes."""
+        if self._runtime.is_empty and not (conn.parser and conn.parser.unreader.buf.getvalue()):
+            conn.sock.setblocking(True)
+            with contextlib.suppress(OSError):
+                conn.sock.recv(1, socket.MSG_PEEK)
+        if adopt := self._runtime.adopt:
+            adopt(socket.socket(fileno=conn.sock.detach()))
+            return False
+        return super().handle(conn)
 
     def _keepalive_after(self, conn: Any, keepalive: bool) -> bool:
         """Reads all of an unread body. The answer has promised keep-alive, so a close could cross the next call."""

@@ -6,8 +6,6 @@ This is the only module that imports Flask, so that it can be imported again ove
 import logging
 from collections.abc import Callable, Coroutine
 from typing import Any
-from urllib.parse import unquote
-from wsgiref.types import StartResponse, WSGIEnvironment
 
 import flask
 from flask.logging import default_handler
@@ -32,16 +30,6 @@ class FunctionApp(flask.Flask):
     def create_url_adapter(self, request: flask.Request | None) -> Any:
         """With no routes, matching would raise for each call, and the traceback would keep its body in memory."""
         return super().create_url_adapter(request) if self.view_functions else None
-
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Any:
-        """Shows the function the host, scheme and prefix that the caller used."""
-        if host := environ.get("HTTP_X_FORWARDED_HOST"):
-            environ["HTTP_HOST"] = host.split(",")[0].strip()
-        if (scheme := environ.get("HTTP_X_FORWARDED_PROTO", "").split(",")[0].strip()) in ("http", "https"):
-            environ["wsgi.url_scheme"] = scheme
-        if prefix := environ.get("HTTP_X_FORWARDED_PREFIX"):
-            environ["SCRIPT_NAME"] = unquote(prefix, encoding="latin-1")
-        return super().__call__(environ, start_response)
 
 
 def _await(coroutine: Coroutine[Any, Any, Any]) -> Any:

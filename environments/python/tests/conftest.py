@@ -58,8 +58,8 @@ class Runtime:
         return answer
 
     def try_load(self, code, entry_point="", uid="only"):
-        """`code` is the text of one file, or a package's files by name."""
-        path = self.volume / uid
+        """`code` is the text of one file, or a package's files by name. With a `uid`, it shares the pod."""
+        path = self.volume / ("deployarchive" if uid == "only" else uid)
         files = {path: code} if isinstance(code, str) else {path / name: text for name, text in code.items()}
         for file, text in files.items():
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -61,7 +61,7 @@ def test_a_package_s_library_wins_over_the_image_s_but_not_over_the_standard_lib
 
 
 def test_a_package_s_own_flask_serves_its_requests(runtime):
-    copy = runtime.volume / "only/flask"
+    copy = runtime.volume / "deployarchive/flask"
     shutil.copytree(Path(flask.__file__).parent, copy)
     runtime.load({"main.py": "import flask\ndef main(): return flask.__file__ + flask.request.args['a']"})
     assert runtime.call("/?a=!").text == f"{copy}/__init__.py!"

@@ -81,7 +81,7 @@ def test_requirements_keep_their_path_files_and_reach_a_child_python(runtime):
         import os, subprocess, sys, hidden
         def main():
             child = subprocess.run([sys.executable, "-c", "import library"], cwd="/")
-            return [child.returncode, os.environ["PATH"].split(":")[0].endswith("/only/bin")]
+            return [child.returncode, os.environ["PATH"].split(":")[0].endswith("/deployarchive/bin")]
     """
     installed = {"library.py": "", "library-1.dist-info/METADATA": "", "library.pth": "inner", "inner/hidden.py": ""}
     runtime.load({"main.py": code} | installed)
