@@ -4,11 +4,15 @@ export PATH := $(FISSILE_HOME)/tools/bin:$(PATH)
 # `release`; `quick`, which is optimized less and builds sooner; or `dev`, which is not optimized.
 export PROFILE ?= $(if $(filter demo,$(MAKECMDGOALS)),quick,release)
 
+# The demo builds only the images that it runs.
+IMAGES := $(if $(filter demo,$(MAKECMDGOALS)),fissile fissile-agent fissile-python,all)
+
 SHELL := bash
 .NOTPARALLEL:
 .PHONY: help demo images deploy down bench test test-long test-nodes soak lint unit-test test-images cli-installs released dev-build quick-build release-build generate
 
-SCRIPTS := .ci/run $(addprefix e2e/,bench/run cluster demo deploy released test test-nodes tools) e2e/testbed/*.sh images/build images/*.sh
+SCRIPTS := .ci/run $(addprefix e2e/,bench/run cluster demo deploy released test test-nodes tools) e2e/testbed/*.sh images/build images/*.sh \
+	environments/go-builder/build
 PLATFORM := $(addprefix --package fissile-,operator router store agent)
 GENERATE_CRDS := cargo run --quiet --locked --bin generate-crds --
 CRDS := config/helm/fissile/crds
@@ -20,8 +24,8 @@ demo: deploy ## Run a function on a local cluster
 	@e2e/demo
 
 images: $(PROFILE)-build ## Build the images into dist/images, with no Docker
-	@e2e/tools images
-	@images/build all
+	@e2e/tools images $(if $(filter all,$(IMAGES)),runtimes)
+	@images/build $(IMAGES)
 
 deploy: images ## Install or update Fissile on the local cluster
 	@e2e/tools cluster
@@ -57,6 +61,9 @@ lint: dev-build ## Check formats, lints, dependencies and generated files
 	ruff format --check .
 	ruff check .
 	mypy
+	npm run --silent --prefix environments/node lint
+	! gofmt -l environments/binary | grep .
+	go vet -C environments/binary
 	shellcheck --external-sources $(SCRIPTS)
 	cargo deny --locked check bans licenses sources
 	$(GENERATE_CRDS) --check $(CRDS)
@@ -66,6 +73,8 @@ lint: dev-build ## Check formats, lints, dependencies and generated files
 unit-test: dev-build ## Run the tests that need no cluster
 	@e2e/tools lint services
 	pytest --quiet
+	npm test --silent --prefix environments/node
+	go test -C environments/binary
 	cargo test --locked --workspace --exclude fissile-e2e
 
 generate: ## Rewrite the CRDs, and all that derives from them and from the chart
@@ -75,7 +84,7 @@ generate: ## Rewrite the CRDs, and all that derives from them and from the chart
 	cargo run --quiet --locked --bin fissile -- reference >docs/cli-reference.md
 
 test-images: dev-build
-	@e2e/tools images cluster services
+	@e2e/tools images runtimes cluster services
 	@PROFILE=dev images/build all
 
 released:
@@ -92,10 +101,10 @@ dev-build:
 	cargo build --locked --workspace --all-targets
 
 # It links the system's OpenSSL, does not optimize Kafka's C libraries, and leaves out jemalloc.
-# The cluster's tools and the Python images are prepared while it compiles.
+# The cluster's tools and the Python image are prepared while it compiles.
 quick-build:
 	@e2e/tools compile openssl
-	{ e2e/tools images cluster && images/build fissile-python fissile-python-builder; } & \
+	{ e2e/tools images cluster && images/build fissile-python; } & \
 	OPENSSL_NO_VENDOR=1 OPENSSL_STATIC=1 CFLAGS='-O0 -g0' AWS_LC_SYS_CFLAGS='-O1 -g0' \
 	cargo build --locked --profile quick --no-default-features $(PLATFORM); \
 	built=$$?; wait $$! && exit $$built

@@ -6,6 +6,10 @@ export FISSILE_HOME=${FISSILE_HOME:-/var/tmp/fissile}
 export PROFILE=${PROFILE:-release}
 export PATH=$FISSILE_HOME/tools/bin:$PATH:/usr/sbin:/sbin
 
+# What the runtimes' images hold, and what their checks run on.
+# shellcheck disable=SC2034
+node_package=nodejs=24 go_package=go-nocgo=1.26
+
 step() { echo "==> $*" >&2; }
 
 fail() {

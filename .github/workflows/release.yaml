@@ -12,7 +12,7 @@ permissions:
 env:
   REGISTRY: ${{ vars.REGISTRY }}
   TAG: ${{ github.ref_name }}
-  IMAGES: fissile fissile-agent fissile-python fissile-python-builder
+  IMAGES: fissile fissile-agent fissile-python fissile-python-builder fissile-node fissile-node-builder fissile-binary fissile-go-builder
 
 jobs:
   # Each architecture is built on a machine of its own kind, since emulation would take hours.

@@ -1,0 +1,1 @@
+"""The Python builder: it installs what a source needs beside it."""
