@@ -14,4 +14,5 @@ mod restricted;
 mod route_status;
 mod router;
 mod routes;
+mod runtimes;
 mod testbed;
