@@ -38,6 +38,10 @@ def parse(known: dict[str, ModuleType]) -> argparse.Namespace:
     add("--runtime-image", default="localhost/fissile-bench-runtime:dev")
     add("--nginx-image", default="localhost/fissile-bench-nginx:dev")
     add("--python-image", default="localhost/fissile-python:dev")
+    add("--node-image", default="localhost/fissile-node:dev")
+    add("--binary-image", default="localhost/fissile-binary:dev")
+    add("--go-builder-image", default="localhost/fissile-go-builder:dev")
+    add("--fission-node-image", help="an image of Fission's Node.js server, to measure beside ours")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(known):
         parser.error(f"no row {', '.join(unknown)}; choose from {', '.join(known)}")
@@ -49,7 +53,15 @@ def main() -> int:
     arguments = parse(known)
     earlier = report.read(arguments.against) if arguments.against else {}
     chosen = arguments.rows or [name for name, row in known.items() if not getattr(row, "OPTIONAL", False)]
-    images = Images(arguments.runtime_image, arguments.python_image, arguments.nginx_image)
+    images = Images(
+        arguments.runtime_image,
+        arguments.python_image,
+        arguments.nginx_image,
+        arguments.node_image,
+        arguments.binary_image,
+        arguments.go_builder_image,
+        arguments.fission_node_image,
+    )
     figures: list[Figure] = []
     failed: list[str] = []
     with Cluster.open(arguments.namespace) as cluster:

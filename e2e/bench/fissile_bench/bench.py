@@ -25,6 +25,10 @@ class Images:
     compiled: str
     python: str
     nginx: str
+    node: str
+    binary: str
+    go_builder: str
+    fission_node: str | None
 
 
 class Bench:
@@ -56,25 +60,31 @@ class Bench:
     def reference(self, name: str) -> Json:
         return {"name": name, "namespace": self.cluster.namespace}
 
-    def environment(self, pool: int, image: str | None = None) -> str:
+    def environment(self, pool: int, image: str | None = None, builder: str | None = None) -> str:
         name = self.name()
         runtime = {"image": image or self.images.compiled}
         spec = {"version": 3, "poolsize": pool, "runtime": runtime, "terminationGracePeriod": 5}
+        if builder:
+            spec["builder"] = {"image": builder, "command": "build"}
         self.cluster.create("Environment", name, {"spec": spec})
         return name
 
-    def function(self, environment: str, secret: bool = False, **spec: object) -> str:
-        """A Function with a Package of its own, behind GET `/<its name>`."""
+    def package(self, environment: str, code: str, field: str = "deployment") -> str:
         name = self.name()
-        code = base64.b64encode(f"{CODE}# {name}\n".encode()).decode()
-        package = {"environment": self.reference(environment), "deployment": {"type": "literal", "literal": code}}
-        self.cluster.create("Package", name, {"spec": package})
+        archive = {"type": "literal", "literal": base64.b64encode(code.encode()).decode()}
+        self.cluster.create("Package", name, {"spec": {"environment": self.reference(environment), field: archive}})
+        return name
+
+    def function(self, environment: str, secret: bool = False, package: str | None = None, **spec: object) -> str:
+        """A Function behind GET `/<its name>`. By default it has a Package of its own."""
+        name = self.name()
+        package = package or self.package(environment, f"{CODE}# {name}\n")
         if secret:
             self.cluster.create("Secret", name, {"stringData": {"key": name}})
             spec["secrets"] = [self.reference(name)]
         spec |= {
             "environment": self.reference(environment),
-            "package": {"packageref": self.reference(name), "functionName": "main"},
+            "package": {"packageref": self.reference(package), "functionName": "main"},
             "InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "poolmgr"}},
         }
         self.cluster.create("Function", name, {"spec": spec})
