@@ -10,6 +10,8 @@ pub mod args;
 pub mod cluster;
 pub mod code;
 mod commands;
+#[cfg(unix)]
+mod dev;
 pub mod json;
 pub mod kind;
 mod metadata;

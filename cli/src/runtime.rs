@@ -14,7 +14,7 @@ const LOCAL_AGENT_IMAGE: &str = "localhost/fissile-agent:dev";
 /// For a command that only writes files, and so must not hang on a cluster that is away.
 const OFFLINE_PATIENCE: Duration = Duration::from_secs(3);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Runtime {
     Python,
     #[value(alias = "nodejs")]

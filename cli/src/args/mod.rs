@@ -78,6 +78,10 @@ pub enum Command {
     /// Write a project with one function and its route
     #[command(after_help = example("fissile init --runtime node shop"))]
     Init(init::Init),
+    /// Run a file or a spec directory on this machine, with no cluster, and reload it at each edit
+    #[cfg(unix)]
+    #[command(after_help = example("fissile dev --code hello.py --url /hello"))]
+    Dev(Box<crate::dev::Dev>),
     /// Log in to a router that asks for it
     #[command(subcommand)]
     Token(install::Token),
@@ -121,6 +125,8 @@ impl Command {
             Self::Archive(command) => command.run(session).await?,
             Self::Spec(command) => command.run(session).await?,
             Self::Init(flags) => flags.run(session).await?,
+            #[cfg(unix)]
+            Self::Dev(flags) => flags.run(session).await?,
             Self::Token(command) => command.run(session).await?,
             Self::Check(flags) => flags.run(session).await?,
             Self::Version(flags) => flags.run(session).await?,

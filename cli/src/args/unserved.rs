@@ -16,7 +16,6 @@ pub const FEATURES: &[Feature] = &[
     Feature { name: "function state", commands: &["function state"], flags: &["--state*"] },
     Feature { name: "MCP tools", commands: &["function tools"], flags: &["--expose-as-mcp", "--tool-*"] },
     Feature { name: "log databases", commands: &[], flags: &["--trace-id", "--level"] },
-    Feature { name: "local runs", commands: &["function run-local", "function runl"], flags: &[] },
     Feature { name: "workflows", commands: &["workflow", "wf"], flags: &[] },
     Feature { name: "tenants", commands: &["tenant"], flags: &[] },
     Feature { name: "support dumps", commands: &["support"], flags: &[] },

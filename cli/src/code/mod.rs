@@ -154,7 +154,7 @@ fn shown(root: &Path) -> String {
 }
 
 /// `.` has no name of its own, so its contents are the top.
-fn name_in_zip(top: &Path, path: &Path) -> PathBuf {
+pub fn name_in_zip(top: &Path, path: &Path) -> PathBuf {
     let is_dot = top.as_os_str() == "." || top.to_string_lossy().ends_with("/.");
     let name = top.file_name().filter(|_| !is_dot).unwrap_or_default();
     Path::new(name).components().chain(path.strip_prefix(top).unwrap_or(path).components()).collect()

@@ -65,7 +65,7 @@ pub enum Command {
     Wait(Wait),
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Route")]
 pub struct Path {
     /// The exact path, which may hold {variables}

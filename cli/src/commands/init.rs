@@ -49,7 +49,8 @@ impl Init {
         spec::files::init(&folder.join("specs"), Some(self.name.clone()), None)?;
         write(&folder.join(format!("specs/{}.yaml", self.name)), &specs)?;
         sources.into_iter().try_for_each(|(name, text)| write(&folder.join(name), text))?;
-        note!("In that project, 'fissile spec apply --wait' puts GET /{} on the cluster.", self.name);
+        let here = if self.runtime == Runtime::Binary { "" } else { ", and 'fissile dev' serves it on this machine" };
+        note!("In that project, 'fissile spec apply --wait' puts GET /{} on the cluster{here}.", self.name);
         Ok(())
     }
 

@@ -139,7 +139,7 @@ impl Command {
 }
 
 /// The call that the timer would make, under an id of its own, so that a function does not take it for a repeat.
-fn tick(trigger: &TimeTrigger) -> Result<Request<Bytes>> {
+pub fn tick(trigger: &TimeTrigger) -> Result<Request<Bytes>> {
     let name = trigger.name_any();
     let request = Request::builder()
         .method(trigger.method().to_uppercase().as_str())

@@ -8,10 +8,12 @@ mod diff;
 mod directory;
 pub mod files;
 mod gate;
+#[cfg(unix)]
+pub mod local;
 mod plan;
 mod resolve;
 pub mod shape;
-mod text;
+pub mod text;
 pub mod values;
 pub mod yaml;
 

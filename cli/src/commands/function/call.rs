@@ -35,6 +35,17 @@ pub struct Test {
     named: Named,
     #[command(flatten)]
     pin: Pin,
+    #[command(flatten)]
+    call: CallFlags,
+    /// How long to wait for the whole answer, such as 30s [default: as long as the function may take]
+    #[arg(short, long, value_parser = duration::parse)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    _database: log::Database,
+}
+
+#[derive(Args)]
+pub struct CallFlags {
     /// The HTTP method
     #[arg(long, default_value = "GET", value_parser = method)]
     method: String,
@@ -50,11 +61,6 @@ pub struct Test {
     /// The path that the function sees
     #[arg(long, default_value = "/", value_name = "PATH")]
     subpath: String,
-    /// How long to wait for the whole answer, such as 30s [default: as long as the function may take]
-    #[arg(short, long, value_parser = duration::parse)]
-    timeout: Option<Duration>,
-    #[command(flatten)]
-    _database: log::Database,
 }
 
 fn header(text: &str) -> Result<(HeaderName, HeaderValue)> {
@@ -78,12 +84,18 @@ pub fn request_uri(subpath: &str, query: &[Pair]) -> String {
     uri
 }
 
-impl Test {
-    pub async fn run(self, session: &Session) -> Result<()> {
+impl CallFlags {
+    pub fn request(self) -> Result<Request<Bytes>> {
         let request = Request::builder().method(self.method.as_str()).uri(request_uri(&self.subpath, &self.query));
         let mut request = request.body(Bytes::from(self.body.unwrap_or_default()))?;
         request.headers_mut().extend(self.header);
-        call(session, &self.pin.reference(&self.named.name), request, self.timeout).await
+        Ok(request)
+    }
+}
+
+impl Test {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        call(session, &self.pin.reference(&self.named.name), self.call.request()?, self.timeout).await
     }
 }
 

@@ -10,7 +10,7 @@ mod rollback;
 mod versions;
 
 use anyhow::{Context, Result};
-pub use call::{call, request_uri};
+pub use call::{CallFlags, call, request_uri};
 use clap::Subcommand;
 use fissile_crds::{Code, Function, FunctionVersion, Object};
 use kube::ResourceExt;
@@ -70,6 +70,10 @@ pub enum Command {
     /// Call a function, which needs no route, and print its answer
     #[command(after_help = example("fissile fn test --name hello --method POST --body hi -q lang=en"))]
     Test(call::Test),
+    /// Run a function on this machine, with no cluster, and call it once
+    #[cfg(unix)]
+    #[command(visible_alias = "runl", after_help = example("fissile fn run-local --code hello.py --method POST -b hi"))]
+    RunLocal(crate::dev::RunLocal),
     /// Print the output of all of a function's pods
     #[command(visible_alias = "logs", after_help = example("fissile fn log --name hello --follow"))]
     Log(log::Log),
@@ -128,6 +132,8 @@ impl Command {
             }
             Self::List(list) => list.run(session, KIND).await,
             Self::Test(flags) => flags.run(session).await,
+            #[cfg(unix)]
+            Self::RunLocal(flags) => flags.run(session).await,
             Self::Log(flags) => flags.run(session).await,
             Self::Pods { get, pin } => {
                 let function = get.named.get_as(session).await?;

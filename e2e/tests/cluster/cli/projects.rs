@@ -27,3 +27,13 @@ fn a_new_project_runs(runtime: &str) {
 fn a_new_python_project_runs() {
     a_new_project_runs("python");
 }
+
+#[test]
+fn a_new_node_project_runs() {
+    a_new_project_runs("node");
+}
+
+#[test]
+fn a_new_go_project_runs() {
+    a_new_project_runs("go");
+}
