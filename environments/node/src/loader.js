@@ -5,12 +5,15 @@ import { Server } from "node:http";
 import { dirname, relative } from "node:path";
 import { PlainError } from "./describe.js";
 import { findFile, parseEntryPoint } from "./entry-point.js";
-import { expressHandler, serverHandler } from "./handlers/application.js";
+import { listenerHandler, serverHandler } from "./handlers/application.js";
 import { fetchHandler } from "./handlers/fetch.js";
 import { fissionHandler } from "./handlers/fission.js";
 import { importScript } from "./import.js";
 
 /** @import { Handler } from "./server.js" */
+
+/** Only the names of its arguments tell `(request, response)` from `(context, callback)`. */
+const LISTENER = /^[^(=]*\(\s*_?req(uest)?\s*,\s*res(ponse)?\s*[,)]/;
 
 /**
  * @param {string} code
@@ -46,10 +49,12 @@ function handlerOf(owner, key) {
   const value = owner[key];
   if (value instanceof Server) return serverHandler(value);
   if (typeof value?.fetch === "function") return fetchHandler((request) => value.fetch(request));
-  if (typeof value !== "function" || /^class\b/.test(Function.prototype.toString.call(value))) return undefined;
+  if (typeof value !== "function") return undefined;
+  const source = Function.prototype.toString.call(value);
+  if (/^class\b/.test(source)) return undefined;
   if (key === "fetch") return fetchHandler((request) => owner.fetch(request));
-  if (typeof value.handle === "function" && typeof value.listen === "function") return expressHandler(value);
-  return fissionHandler(value);
+  const isExpress = typeof value.handle === "function" && typeof value.listen === "function";
+  return isExpress || LISTENER.test(source) ? listenerHandler(value) : fissionHandler(value);
 }
 
 /**

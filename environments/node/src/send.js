@@ -27,6 +27,8 @@ export function isWebResponse(value) {
  * @param {AsyncIterable<unknown>} body
  */
 export async function sendStream(response, body) {
+  // The caller of a stream that starts with a wait, as events do, should not wait for its head.
+  setImmediate(() => response.headersSent || response.destroyed || response.flushHeaders());
   try {
     await pipeline(body, response);
   } catch (error) {

@@ -24,6 +24,13 @@ test("an Express application has its own routes, bodies and health path, under t
   await assert.rejects(runtime.webSocket(), /501/);
 });
 
+test("a request listener is told from a function with a callback", async (t) => {
+  for (const head of ["(req, response) =>", "async function handle(_request: unknown, response: any)"]) {
+    const runtime = await serve(t, `export default ${head} { response.end("right") }`);
+    assert.equal(await runtime.text(), "right");
+  }
+});
+
 test("an http.Server gets plain requests and its WebSockets", async (t) => {
   const runtime = await serve(
     t,
@@ -68,7 +75,7 @@ test("a fetch handler learns that the caller left", async (t) => {
     t,
     `export const fetch = ({ signal }) => {
       signal.onabort = () => console.log("caller left");
-      return new Response(new ReadableStream({ start: (it) => it.enqueue("first"), cancel: () => console.log("cancelled") }));
+      return new Response(new ReadableStream({ cancel: () => console.log("cancelled") }));
     }`,
   );
   await (await runtime.fetch()).body.cancel();

@@ -1,4 +1,4 @@
-/** Applications that do their own routing: Express's, and any `http.Server`. */
+/** Applications that do their own routing: a request listener, such as an Express application, and any `http.Server`. */
 
 import { removeExpress } from "../express.js";
 import { refuseUpgrade } from "../failures.js";
@@ -9,7 +9,7 @@ import { refuseUpgrade } from "../failures.js";
  * @param {import("node:http").RequestListener} application
  * @returns {Handler}
  */
-export function expressHandler(application) {
+export function listenerHandler(application) {
   return {
     request(request, response) {
       removeExpress(request, response);
