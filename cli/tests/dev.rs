@@ -13,25 +13,29 @@ use tempfile::TempDir;
 
 const PATIENCE: Duration = Duration::from_secs(180);
 
-struct Project(TempDir);
+struct Project {
+    folder: TempDir,
+    /// Where the program keeps its copies of the code.
+    scratch: TempDir,
+}
 
 impl Project {
     fn with(files: &[(&str, &str)]) -> Self {
-        let project = Self(tempfile::Builder::new().prefix("my café ").tempdir().unwrap());
+        let folder = || tempfile::Builder::new().prefix("my café ").tempdir().unwrap();
+        let project = Self { folder: folder(), scratch: folder() };
         files.iter().for_each(|(name, text)| project.write(name, text));
-        fs::create_dir(project.0.path().join("tmp")).unwrap();
         project
     }
 
     fn write(&self, name: &str, text: &str) {
-        let path = self.0.path().join(name);
+        let path = self.folder.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fissile"));
-        command.args(line.split(' ')).current_dir(&self.0).env("TMPDIR", self.0.path().join("tmp"));
+        command.args(line.split(' ')).current_dir(&self.folder).env("TMPDIR", self.scratch.path());
         command.env("KUBECONFIG", "absent").env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         // Meant for a function, and not to turn the router's login on.
         command.env("JWT_SIGNING_KEY", "the function's");
@@ -46,7 +50,7 @@ impl Project {
     }
 
     fn dev(&self, flags: &str) -> Dev<'_> {
-        let log = File::options().append(true).create(true).open(self.0.path().join("log")).unwrap();
+        let log = File::options().append(true).create(true).open(self.folder.path().join("log")).unwrap();
         let mut command = self.command(format!("dev --listen 0 {flags}").trim());
         let child = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         let mut dev = Dev { project: self, child, address: String::new() };
@@ -64,7 +68,7 @@ struct Dev<'a> {
 
 impl Dev<'_> {
     fn log(&self) -> String {
-        fs::read_to_string(self.project.0.path().join("log")).unwrap()
+        fs::read_to_string(self.project.folder.path().join("log")).unwrap()
     }
 
     #[track_caller]
@@ -188,7 +192,7 @@ fn an_edit_cuts_no_call_and_nothing_is_left_behind() {
     let waiting = "import os, time\ndef main():\n    print('port', os.environ['RUNTIME_PORT'], 'waits')\n    \
                    while not os.path.exists(os.environ['GO']): time.sleep(0.02)\n    return 'old'";
     let project = Project::with(&[("app/main.py", waiting)]);
-    project.write("variables", &format!("GO={}", project.0.path().join("go").display()));
+    project.write("variables", &format!("GO={}", project.folder.path().join("go").display()));
     let mut dev = project.dev("--deploy app --env-from variables");
     let running = dev.send("/any/path");
     let port = dev.prints(" waits").split("] port ").nth(1).unwrap().split(' ').next().unwrap().to_owned();
@@ -203,14 +207,7 @@ fn an_edit_cuts_no_call_and_nothing_is_left_behind() {
     dev.until("the old process to end", || !is_listening("127.0.0.1", &port));
 
     assert!(dev.signal(Signal::INT));
-    assert_eq!(
-        fs::read_dir(project.0.path().join("tmp"))
-            .unwrap()
-            .flatten()
-            .filter(|it| it.file_name().to_string_lossy().starts_with("fissile-"))
-            .count(),
-        0
-    );
+    assert_eq!(fs::read_dir(&project.scratch).unwrap().count(), 0);
 }
 
 const SPECS: &str = "
@@ -300,6 +297,16 @@ fn a_new_project_runs_and_gets_the_libraries_that_it_asks_for() {
         edits.iter().for_each(|(name, text)| project.write(name, text));
         dev.answers("/hello", expected);
     }
+}
+
+#[test]
+fn its_own_log_in_the_functions_folder_is_no_edit() {
+    let project = Project::with(&[("main.py", "def main(): print('called'); return 'hi'")]);
+    let dev = project.dev("--deploy .");
+    dev.answers("/", "200 hi");
+    dev.prints("called");
+    std::thread::sleep(Duration::from_secs(2));
+    assert_eq!(dev.log().matches("local loaded").count(), 1, "{}", dev.log());
 }
 
 #[test]

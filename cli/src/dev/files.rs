@@ -50,6 +50,8 @@ pub enum Entry {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stamp {
     pub path: PathBuf,
+    /// With its device.
+    inode: (u64, u64),
     size: u64,
     changed: (i64, i64),
 }
@@ -58,7 +60,12 @@ impl Stamp {
     /// `None` for anything but a file.
     pub fn of(path: &Path) -> Option<Self> {
         let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-        Some(Self { path: path.to_owned(), size: file.len(), changed: (file.ctime(), file.ctime_nsec()) })
+        Some(Self {
+            path: path.to_owned(),
+            inode: (file.dev(), file.ino()),
+            size: file.len(),
+            changed: (file.ctime(), file.ctime_nsec()),
+        })
     }
 }
 
@@ -98,6 +105,9 @@ impl Code {
 
 fn walk(tops: &[PathBuf], is_kept: impl Fn(&Path, &Path) -> bool) -> Result<Listing> {
     let (mut entries, limit) = (Vec::new(), Limits::default().entries);
+    // If that is redirected into the folder, each load would cause the next.
+    let own_output: Vec<_> =
+        ["/dev/stdout", "/dev/stderr"].iter().filter_map(|it| Some(Stamp::of(it.as_ref())?.inode)).collect();
     for top in tops {
         let walk = WalkDir::new(top).follow_links(true).sort_by_file_name().into_iter();
         let mut walk = walk.filter_entry(|found| !is_left_out(found.path()) && is_kept(top, found.path()));
@@ -105,6 +115,7 @@ fn walk(tops: &[PathBuf], is_kept: impl Fn(&Path, &Path) -> bool) -> Result<List
             // A dangling link, or a file that has just gone.
             let Ok(found) = found else { continue };
             let entry = match Stamp::of(found.path()) {
+                Some(stamp) if own_output.contains(&stamp.inode) => continue,
                 Some(stamp) => Entry::File(stamp),
                 None if !found.file_type().is_dir() => continue,
                 None if found.file_name() == NODE_MODULES => {

@@ -182,7 +182,7 @@ fn read_pairs(path: &Path) -> Result<Vec<Pair>> {
     // It is read again and again, which a pipe does not allow.
     ensure!(path.is_file(), "there is no file {}", path.display());
     let text = text::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    parse_pairs(&text).with_context(|| path.display().to_string())
+    parse_pairs(&text.replace("\r\n", "\n").replace('\r', "\n")).with_context(|| path.display().to_string())
 }
 
 /// An error names the line but does not quote it, since it may hold a password.
@@ -196,6 +196,10 @@ fn parse_pairs(text: &str) -> Result<Vec<Pair>> {
             Some(quote) => value[1..]
                 .strip_suffix(quote)
                 .with_context(|| format!("line {number} must end with its closing quote"))?,
+            // Some tools take the rest for a comment, and others for part of the value.
+            None if value.contains(" #") => {
+                bail!("line {number} has a # after its value; quote the value, or move the comment")
+            }
             None => value,
         };
         Ok((key.to_owned(), value.to_owned()))
@@ -211,10 +215,10 @@ mod tests {
 
     #[test]
     fn lines_are_read_as_people_write_them_and_a_bad_one_is_not_quoted() {
-        let pairs = parse_pairs("# note\r\n\r\nA=1=2 # $B\r\nexport B = \" two \"\nC='it\"s'\nD=\n").unwrap();
-        let expected = [("A", "1=2 # $B"), ("B", " two "), ("C", "it\"s"), ("D", "")];
+        let pairs = parse_pairs("# note\r\n\r\nA=1=2#$B\r\nexport B = \" two \"\nC='it\"s'\nD=\n").unwrap();
+        let expected = [("A", "1=2#$B"), ("B", " two "), ("C", "it\"s"), ("D", "")];
         assert_eq!(pairs, expected.map(|(key, value)| (key.to_owned(), value.to_owned())));
-        for bad in ["hush", "=hush", "../up=hush", "A=\"hush", "A=\""] {
+        for bad in ["hush", "=hush", "../up=hush", "A=hush # note", "A=\"hush", "A=\""] {
             let error = parse_pairs(&format!("A=1\n{bad}")).unwrap_err().to_string();
             assert!(error.contains("line 2") && !error.contains("hush"), "{error}");
         }

@@ -16,10 +16,14 @@ const MANIFEST: &str = "package.json";
 const LOCK_FILES: [&str; 2] = ["package-lock.json", "npm-shrinkwrap.json"];
 const QUESTION: &str = "console.log(process.execPath); console.log(process.versions.node)";
 
+/// As in the image, if this Node.js knows them.
+const TYPESCRIPT_FLAGS: [&str; 2] = ["--experimental-transform-types", "--disable-warning=ExperimentalWarning"];
+
 pub struct Node {
     interpreter: Interpreter,
     /// With its libraries, which Node.js looks for only beside the code that imports them.
     runtime: PathBuf,
+    flags: &'static [&'static str],
 }
 
 impl Node {
@@ -28,7 +32,8 @@ impl Node {
         let files = owned(&[embedded::NODE, &[START]].concat());
         let installer = |folder: &Path| npm(folder, &["ci", "--omit=dev", "--ignore-scripts"]);
         let runtime = libraries::install(&files, &interpreter.identity(), "the runtime", installer).await?;
-        Ok(Self { interpreter, runtime })
+        let tried = run(Command::new(&interpreter.program).args(TYPESCRIPT_FLAGS).arg("--version")).await;
+        Ok(Self { interpreter, runtime, flags: if tried.is_ok() { &TYPESCRIPT_FLAGS } else { &[] } })
     }
 
     pub async fn prepare(&self, code: &Path, is_source: bool) -> Result<Launch> {
@@ -37,7 +42,8 @@ impl Node {
         if is_source {
             self.build(code).await?;
         }
-        Ok(Launch { program: self.interpreter.program.clone(), arguments: vec![self.runtime.join(START.0)] })
+        let arguments = self.flags.iter().map(PathBuf::from).chain([self.runtime.join(START.0)]).collect();
+        Ok(Launch { program: self.interpreter.program.clone(), arguments })
     }
 
     async fn build(&self, code: &Path) -> Result<()> {

@@ -34,7 +34,11 @@ impl Python {
 
     pub async fn prepare(&self, code: &Path, is_source: bool) -> Result<Launch> {
         let own = if is_source { install(&self.interpreter, code, "the function").await? } else { None };
-        let arguments = [self.runtime.join(START.0)].into_iter().chain(own).chain(self.libraries.clone()).collect();
+        let arguments = ["-Xutf8".into(), self.runtime.join(START.0)]
+            .into_iter()
+            .chain(own)
+            .chain(self.libraries.clone())
+            .collect();
         Ok(Launch { program: self.interpreter.program.clone(), arguments })
     }
 }

@@ -79,6 +79,11 @@ fn from_image(name: &str, oci: Value) -> Value {
     package(name, json!({"deployment": {"oci": oci}}))
 }
 
+#[track_caller]
+fn fissile(namespace: &Namespace, line: &str) -> String {
+    run(Command::new(cluster::program("fissile")).args(line.split(' ')).args(["-n", &namespace.name])).ok()
+}
+
 /// All in one test, since each needs the operator to be restarted with the registries' settings.
 #[test]
 fn an_image_is_pulled_once_with_its_secret_and_each_failure_is_named() {
@@ -87,6 +92,8 @@ fn an_image_is_pulled_once_with_its_secret_and_each_failure_is_named() {
     let base = "mkdir -p etc app/main; ln -s /proc/mounts etc/mtab; echo 'raise OSError' >app/main/__init__.py";
     let (image, digest) = private.push("oci", &[base, &format!("{}; touch app/.wh.main", writing("app", "first"))]);
     let (open_image, _) = public.push("v2s2", &[&writing(".", "public")]);
+    fissile(&namespace, &format!("pkg create --name public --env python --oci {open_image}"));
+    assert_mentions(&namespace.wait_reason("Package", "public", "DownloadFailed"), &["FISSILE_INSECURE_REGISTRIES"]);
     let _settings = Reconfigured::with(&[
         ("FISSILE_DOWNLOAD_CA", &private.certificate),
         ("FISSILE_INSECURE_REGISTRIES", &public.server.address()),
@@ -118,17 +125,14 @@ fn an_image_is_pulled_once_with_its_secret_and_each_failure_is_named() {
     private.push("oci", &[&writing("app", "second")]);
     let route = expose(&namespace, "cart");
     assert_eq!(route.get().ok(), "first");
-    let fissile = |line: &str| {
-        run(Command::new(cluster::program("fissile")).args(line.split(' ')).args(["-n", &namespace.name])).ok()
-    };
-    fissile(&format!(
-        "fn create --name pinned --env python --oci {image}@{digest} --oci-secret pull --subpath app --check"
-    ));
-    assert_eq!(fissile("fn test --name pinned"), "first");
-    fissile("pkg rebuild --name cart");
+    fissile(
+        &namespace,
+        &format!("fn create --name pinned --env python --oci {image}@{digest} --oci-secret pull --subpath app --check"),
+    );
+    assert_eq!(fissile(&namespace, "fn test --name pinned"), "first");
+    fissile(&namespace, "pkg rebuild --name cart");
     route.wait_answer("second");
 
-    fissile(&format!("pkg create --name public --env python --oci {open_image}"));
     namespace.wait_ready("Package", "public");
     drop(public);
     assert_eq!(expose(&namespace, "public").get().ok(), "public");
