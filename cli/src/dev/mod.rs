@@ -4,10 +4,12 @@
 //!  project    the functions, routes and timers, from flags or a spec directory
 //!  plan       what one function should be running now: its `files`, and its `values`
 //!  reload     looks for changes, and gives each plan to that function's supervisor
-//!  supervisor copies the code, starts a `process` from a `toolchain`, and replaces it only with one that has loaded
+//!  supervisor keeps a `process` serving, and replaces it only with one that has loaded
+//!  process    a `child` from a `toolchain`, with a copy of the code in its `sandbox`
 //!  platform   the router, and the link that tells it about those processes
 //! ```
 
+mod child;
 mod files;
 mod libraries;
 mod plan;
@@ -15,6 +17,7 @@ mod platform;
 mod process;
 mod project;
 mod reload;
+mod sandbox;
 mod supervisor;
 mod timers;
 mod toolchain;

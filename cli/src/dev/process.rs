@@ -1,9 +1,6 @@
 //! One runtime process with one function in it: this machine's pod.
 
-use std::fs;
-use std::net::{SocketAddr, TcpListener};
-use std::path::PathBuf;
-use std::process::Stdio;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -16,122 +13,93 @@ use http::Request;
 use http::header::{CONTENT_TYPE, HOST};
 use http_body_util::Full;
 use hyper_util::rt::TokioIo;
-use rustix::process::{Pid, Signal, kill_process_group};
-use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::net::TcpStream;
-use tokio::process::{Child, ChildStdin};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
-use super::ANY_PORT;
+use super::child::Child;
 use super::plan::Plan;
+use super::sandbox::Sandbox;
 use super::toolchain::{Launch, Toolchains, guess_runtime};
 use crate::cluster::collect;
-use crate::output;
 
 /// Time for a process's last lines to be printed before what is said about them.
 pub const LAST_WORDS: Duration = Duration::from_millis(30);
 const START_POLL: Duration = Duration::from_millis(5);
-const LONGEST_LINE: u64 = 1 << 20;
 const LONGEST_COMPLAINT: usize = 1 << 20;
+/// Each takes as much memory as a function.
+const MOST_SPARES: usize = 8;
 
-/// A plan's code, Secrets and libraries, in a folder that only this user can read.
+/// A plan with its code and its libraries in place.
 pub struct Prepared {
     plan: Arc<Plan>,
-    folder: TempDir,
-    code: PathBuf,
+    sandbox: Sandbox,
     launch: Launch,
 }
 
-impl Prepared {
-    pub async fn new(plan: Arc<Plan>, toolchains: &Toolchains) -> Result<Self> {
-        let copied = plan.clone();
-        let (folder, code) = spawn_blocking(move || write(&copied)).await??;
-        let runtime = plan.runtime.map_or_else(|| guess_runtime(plan.file(), &code), Ok)?;
-        let launch = toolchains.prepare(runtime, &code, plan.is_source).await?;
-        Ok(Self { plan, folder, code, launch })
+/// An empty runtime that waits for a function's next edit, as a pool's pod does. Starting one is most of a reload.
+pub struct Spare {
+    child: Child,
+    like: Prepared,
+    _place: SemaphorePermit<'static>,
+}
+
+impl Spare {
+    pub fn like(model: &Prepared) -> Option<Self> {
+        static PLACES: Semaphore = Semaphore::const_new(MOST_SPARES);
+        let (place, sandbox) = (PLACES.try_acquire().ok()?, Sandbox::new(&model.plan.values).ok()?);
+        let child = Child::spawn(&model.plan, &sandbox, &model.launch).ok()?;
+        let like = Prepared { plan: model.plan.clone(), sandbox, launch: model.launch.clone() };
+        Some(Self { child, like, _place: place })
     }
 }
 
-fn write(plan: &Plan) -> Result<(TempDir, PathBuf)> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    let folder = tempfile::Builder::new().prefix("fissile-").permissions(private).tempdir();
-    let folder = folder.context("cannot make a temporary folder")?;
-    // As a runtime will print it.
-    let code = folder.path().canonicalize()?.join("userfunc/deployarchive");
-    fs::create_dir(folder.path().join("userfunc"))?;
-    plan.code.copy_to(&code)?;
-    for (path, value) in &plan.values.files {
-        let path = folder.path().join(path);
-        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, value))?;
-    }
-    Ok((folder, code))
-}
-
-/// Dropping it kills the runtime and all that it started.
 pub struct Process {
     pub pod: Pod,
+    pub child: Child,
     pub prepared: Arc<Prepared>,
-    child: Child,
-    group: Option<Pid>,
-    /// The runtime ends when this closes, so it does even if this program is killed.
-    _lifeline: Option<ChildStdin>,
 }
 
 impl Process {
     /// Resolves once the function is loaded.
-    pub async fn start(prepared: Arc<Prepared>) -> Result<Self> {
-        let mut process = Self::spawn(prepared.clone())?;
-        let (address, deadline) = (process.pod.runtime, prepared.plan.deadline);
-        let loaded = tokio::select! {
-            loaded = timeout(deadline, load(address, &prepared)) => {
-                loaded.with_context(|| format!("loading took over {} s", deadline.as_secs())).flatten()
-            }
-            ending = process.ending() => Err(anyhow!("its process ended ({ending})")),
+    pub async fn start(plan: Arc<Plan>, toolchains: &Toolchains, spare: Option<Spare>) -> Result<Self> {
+        let fits = |spare: &Spare| spare.like.plan.values == plan.values && spare.like.plan.file() == plan.file();
+        let (sandbox, waiting) = match spare.filter(fits) {
+            Some(Spare { child, like, .. }) => (like.sandbox, Some((child, like.launch))),
+            None => (Sandbox::new(&plan.values)?, None),
         };
-        if loaded.is_err() {
-            sleep(LAST_WORDS).await;
-        }
-        loaded.map(|()| process)
+        let copied = plan.clone();
+        let sandbox = spawn_blocking(move || copied.code.copy_to(&sandbox.code).map(|()| sandbox)).await??;
+        let runtime = plan.runtime.map_or_else(|| guess_runtime(plan.file(), &sandbox.code), Ok)?;
+        let launch = toolchains.prepare(runtime, &sandbox.code, plan.is_source).await?;
+        let child = waiting.and_then(|(mut child, its)| (its == launch && child.is_running()).then_some(child));
+        Self::load_into(child, Prepared { plan, sandbox, launch }.into()).await
     }
 
-    fn spawn(prepared: Arc<Prepared>) -> Result<Self> {
+    /// The same, for code whose process has ended.
+    pub async fn start_again(prepared: Arc<Prepared>) -> Result<Self> {
+        Self::load_into(None, prepared).await
+    }
+
+    async fn load_into(child: Option<Child>, prepared: Arc<Prepared>) -> Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let Prepared { plan, folder, code, launch } = &*prepared;
-        let address = TcpListener::bind(ANY_PORT)?.local_addr()?;
-        let mut command = launch.command();
-        command.envs(&plan.values.variables).current_dir(folder.path()).process_group(0);
-        command.env("RUNTIME_HOST", address.ip().to_string()).env("RUNTIME_PORT", address.port().to_string());
-        command.env("FISSILE_DEV_ROOT", folder.path()).env("USERFUNCVOL", code.parent().unwrap_or(code));
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = child.context("cannot start the runtime")?;
-        tokio::spawn(print_lines(child.stdout.take(), prepared.clone()));
-        tokio::spawn(print_lines(child.stderr.take(), prepared.clone()));
-
-        let number = COUNT.fetch_add(1, Ordering::Relaxed);
-        let pod = Pod {
-            uid: number.to_string().into(),
-            revision: Revision(number),
-            runtime: address,
-            agent: None,
-            once: false,
-            load_path: None,
+        let Prepared { plan, sandbox, launch } = &*prepared;
+        let mut child = child.map_or_else(|| Child::spawn(plan, sandbox, launch), Ok)?;
+        let runtime = child.address;
+        let loaded = tokio::select! {
+            loaded = timeout(plan.deadline, load(runtime, &prepared)) => {
+                loaded.with_context(|| format!("loading took over {} s", plan.deadline.as_secs())).flatten()
+            }
+            ending = child.ending() => Err(anyhow!("its process ended ({ending})")),
         };
-        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Ok(Self { pod, prepared, group, _lifeline: child.stdin.take(), child })
-    }
-
-    /// Says how it ended, once it has.
-    pub async fn ending(&mut self) -> String {
-        self.child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string())
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        // The only error is that nothing is left.
-        let _ = self.group.map(|group| kill_process_group(group, Signal::KILL));
+        if let Err(error) = loaded {
+            sleep(LAST_WORDS).await;
+            return Err(error);
+        }
+        let number = COUNT.fetch_add(1, Ordering::Relaxed);
+        let (uid, revision) = (number.to_string().into(), Revision(number));
+        Ok(Self { pod: Pod { uid, revision, runtime, agent: None, once: false, load_path: None }, child, prepared })
     }
 }
 
@@ -144,7 +112,7 @@ async fn load(address: SocketAddr, prepared: &Prepared) -> Result<()> {
         }
     };
     let order = FunctionLoadRequest {
-        filepath: prepared.code.display().to_string(),
+        filepath: prepared.sandbox.code.display().to_string(),
         function_name: prepared.plan.entry_point.clone(),
         url: String::new(),
         function_metadata: prepared.plan.metadata.clone(),
@@ -161,22 +129,4 @@ async fn load(address: SocketAddr, prepared: &Prepared) -> Result<()> {
     collect(response.into_body(), LONGEST_COMPLAINT).await?;
     ensure!(is_loaded, "see the lines above");
     Ok(())
-}
-
-/// Prints each line under the function's name, with the user's own paths in place of the copy's.
-async fn print_lines(pipe: Option<impl AsyncRead + Unpin>, prepared: Arc<Prepared>) {
-    let Some(mut pipe) = pipe.map(BufReader::new) else { return };
-    let (name, copy) = (prepared.plan.metadata.name.clone(), prepared.code.display().to_string());
-    let (copy, original) = match prepared.plan.file().filter(|_| prepared.code.is_file()) {
-        Some(file) => (copy, file.display().to_string()),
-        None => (copy + "/", String::new()),
-    };
-    drop(prepared);
-    let mut line = Vec::new();
-    while (&mut pipe).take(LONGEST_LINE).read_until(b'\n', &mut line).await.is_ok_and(|count| count > 0) {
-        let text =
-            String::from_utf8_lossy(&line).replace(&format!("file://{copy}"), &original).replace(&copy, &original);
-        output::aside(0, &format_args!("{name} | {}", text.trim_end_matches(['\r', '\n'])));
-        line.clear();
-    }
 }

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::plan::Plan;
 use super::platform::{Platform, State};
-use super::process::{Prepared, Process};
+use super::process::{Prepared, Process, Spare};
 use super::toolchain::Toolchains;
 use crate::output;
 
@@ -25,11 +25,12 @@ pub struct Supervisor {
     serving: Option<Process>,
     /// What to start again if its process ends.
     last_good: Option<Arc<Prepared>>,
+    spare: Option<Spare>,
 }
 
 impl Supervisor {
     pub fn new(name: String, pod_set: PodSetId, platform: Arc<Platform>, toolchains: Arc<Toolchains>) -> Self {
-        Self { name, pod_set, platform, toolchains, serving: None, last_good: None }
+        Self { name, pod_set, platform, toolchains, serving: None, last_good: None, spare: None }
     }
 
     /// Runs until the sender is dropped.
@@ -54,7 +55,7 @@ impl Supervisor {
             }
             let (plan, began) = (wanted.borrow().clone(), Instant::now());
             let loaded = tokio::select! {
-                loaded = load(&self.toolchains, plan, again.clone()) => loaded,
+                loaded = load(&self.toolchains, plan, again.clone(), &mut self.spare) => loaded,
                 // A newer edit ends a load that hangs.
                 changed = wanted.changed() => {
                     if changed.is_err() {
@@ -74,6 +75,7 @@ impl Supervisor {
                     self.fail(&error, &restart);
                 }
             }
+            self.spare = self.spare.take().or_else(|| Spare::like(self.last_good.as_ref()?));
         }
     }
 
@@ -100,17 +102,21 @@ impl Supervisor {
     }
 }
 
-async fn load(toolchains: &Toolchains, wanted: Wanted, again: Option<Arc<Prepared>>) -> Result<Process> {
-    let prepared = match again {
-        Some(prepared) => prepared,
-        None => Prepared::new(wanted.map_err(|why| anyhow!(why))?, toolchains).await?.into(),
-    };
-    Process::start(prepared).await
+async fn load(
+    toolchains: &Toolchains,
+    wanted: Wanted,
+    again: Option<Arc<Prepared>>,
+    spare: &mut Option<Spare>,
+) -> Result<Process> {
+    match again {
+        Some(prepared) => Process::start_again(prepared).await,
+        None => Process::start(wanted.map_err(|why| anyhow!(why))?, toolchains, spare.take()).await,
+    }
 }
 
 async fn ending(process: &mut Option<Process>) -> String {
     match process {
-        Some(process) => process.ending().await,
+        Some(process) => process.child.ending().await,
         None => pending().await,
     }
 }

@@ -22,6 +22,7 @@ pub struct Toolchains {
 }
 
 /// What starts a runtime.
+#[derive(Clone, PartialEq)]
 pub struct Launch {
     program: PathBuf,
     arguments: Vec<PathBuf>,
