@@ -10,12 +10,15 @@ pub mod args;
 pub mod cluster;
 pub mod code;
 mod commands;
+#[cfg(unix)]
+mod dev;
 pub mod json;
 pub mod kind;
 mod metadata;
 pub mod object;
 mod references;
 pub mod resource;
+mod runtime;
 mod serve;
 pub mod session;
 pub mod spec;

@@ -11,7 +11,7 @@ use clap::builder::StyledStr;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{alias, archive, canary, environment, function, httptrigger, install, mqtrigger, package};
-use crate::commands::{timetrigger, watch};
+use crate::commands::{init, timetrigger, watch};
 use crate::session::Session;
 use crate::{output, serve, spec};
 
@@ -75,6 +75,13 @@ pub enum Command {
     /// Keep an application in a directory of files
     #[command(subcommand, visible_alias = "specs")]
     Spec(spec::Command),
+    /// Write a project with one function and its route
+    #[command(after_help = example("fissile init --runtime node shop"))]
+    Init(init::Init),
+    /// Run a file or a spec directory on this machine, with no cluster, and reload it at each edit
+    #[cfg(unix)]
+    #[command(after_help = example("fissile dev --code hello.py --url /hello"))]
+    Dev(Box<crate::dev::Dev>),
     /// Log in to a router that asks for it
     #[command(subcommand)]
     Token(install::Token),
@@ -117,6 +124,9 @@ impl Command {
             Self::Canary(command) => command.run(session).await?,
             Self::Archive(command) => command.run(session).await?,
             Self::Spec(command) => command.run(session).await?,
+            Self::Init(flags) => flags.run(session).await?,
+            #[cfg(unix)]
+            Self::Dev(flags) => flags.run(session).await?,
             Self::Token(command) => command.run(session).await?,
             Self::Check(flags) => flags.run(session).await?,
             Self::Version(flags) => flags.run(session).await?,

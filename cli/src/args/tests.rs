@@ -116,7 +116,8 @@ fn a_refusal_says_what_to_use_or_what_is_missing() {
         ("route create --function f --url /a --method GET,PUT", "repeat the flag"),
         ("fn test --name a --async", "no asynchronous calls"),
         ("wf list", "no workflows"),
-        ("pkg create --env e --oci i", "OCI"),
+        ("pkg create --env e --oci i --code f", "--code"),
+        ("env create --name a", "--runtime"),
         ("timer create --function f --cron '61 * * * *'", "minute"),
     ] {
         assert!(refusal(line).contains(words), "{line}: {}", refusal(line));
