@@ -3,6 +3,7 @@
  * The server makes them from the start. Express itself swaps each one's prototype, which costs more than the whole call.
  */
 
+import { hash } from "node:crypto";
 import { IncomingMessage, ServerResponse } from "node:http";
 import express from "express";
 
@@ -29,6 +30,25 @@ export function asExpress(incoming, outgoing) {
   request.params = {};
   response.locals = {};
   return { request, response };
+}
+
+/**
+ * Express's `send`, with a short way for plain text with the status 200, whose head is always alike.
+ * @param {express.Response} response
+ * @param {unknown} body
+ */
+export function sendBody(response, body) {
+  const isUsual =
+    typeof body === "string" &&
+    response.statusCode === 200 &&
+    response.getHeaderNames().length === 0 &&
+    response.req.headers["if-none-match"] === undefined;
+  if (!isUsual) return void response.send(body);
+  const length = Buffer.byteLength(body);
+  const tag = `W/"${length.toString(16)}-${hash("sha1", body, "base64").slice(0, 27)}"`;
+  response
+    .writeHead(200, ["Content-Type", "text/html; charset=utf-8", "Content-Length", length, "ETag", tag])
+    .end(body);
 }
 
 /**

@@ -64,11 +64,12 @@ export async function listen(handler, port, host) {
  */
 function runCall(request, output, fail, serve) {
   const requestId = /** @type {string | undefined} */ (request.headers["x-fission-request-id"]);
-  calls.run({ requestId, output, fail }, async () => {
-    try {
-      await serve();
-    } catch (error) {
-      fail(error);
-    }
-  });
+  // Half the cost of `run`. Node.js leaves the context when this event has been handled.
+  calls.enterWith({ requestId, output, fail });
+  try {
+    const outcome = serve();
+    if (outcome instanceof Promise) outcome.catch(fail);
+  } catch (error) {
+    fail(error);
+  }
 }

@@ -21,6 +21,24 @@ test("a function gets Express's request, and its result goes through Express's r
   assert.deepEqual(answer.headers.getSetCookie(), ["a=1", "b=2"]);
 });
 
+test("plain text gets the answer that Express would give", async (t) => {
+  const runtime = await serve(
+    t,
+    `module.exports = ({ request: { path, query }, response }) =>
+      path === "/express" ? response.send(query.text) : { status: 200, body: query.text }`,
+  );
+  const seen = async (path, options) => {
+    const { status, headers, text } = await runtime.call(path, options);
+    return { status, text, ...Object.fromEntries(headers), date: undefined };
+  };
+  for (const query of ["?text=", "?text=Größe"]) {
+    const { etag } = await seen(`/${query}`);
+    for (const options of [{}, { method: "HEAD" }, { headers: { "If-None-Match": etag }, cache: "force-cache" }]) {
+      assert.deepEqual(await seen(`/${query}`, options), await seen(`/express${query}`, options));
+    }
+  }
+});
+
 test("each way to answer", async (t) => {
   const runtime = await serve(t, "module.exports = () => ({ status: 204 })");
   assert.equal((await runtime.call()).status, 204);

@@ -57,3 +57,15 @@ test("a listener on the request logs under its call", async (t) => {
   await runtime.text("/", { ...withId("a"), method: "POST", body: Buffer.alloc(2 ** 20) });
   assert.deepEqual(await runtime.logWith("read\n"), ["[a] read", ""]);
 });
+
+test("a request id stays with its call", async (t) => {
+  const runtime = await serve(
+    t,
+    `let calls = 0;
+    const timer = setInterval(() => calls === 2 && (console.log("between calls"), clearInterval(timer)), 5);
+    module.exports = () => (console.log("call", ++calls), { status: 200 })`,
+  );
+  await runtime.text("/", withId("a"));
+  await runtime.text();
+  assert.deepEqual(await runtime.logWith("between calls\n"), ["[a] call 1", "call 2", "between calls", ""]);
+});
