@@ -70,6 +70,18 @@ fn calls_wait_for_a_new_namespace_and_fail_at_a_quota() {
 }
 
 #[test]
+fn a_call_waits_for_a_function_that_its_router_has_heard_of_first() {
+    let mut world = warm_world(1);
+    world.demand(0, 1, 1, Duration::ZERO);
+    world.run(Duration::from_secs(5));
+    world.apply(1, 1, SCALE);
+    world.demand(0, 2, 1, Duration::ZERO);
+    world.run(AGES);
+    assert_eq!(served(&world, 1), [1]);
+    assert_eq!(world.failed_calls, [(pod_set(2), "FunctionNotFound".into())]);
+}
+
+#[test]
 fn routers_are_not_left_holding_a_session_for_a_pod_that_is_no_longer_warm() {
     let mut world = World::new(0, 1);
     world.apply(1, 1, SCALE);

@@ -139,6 +139,8 @@ impl Fleet {
             (Some(target), _) => self.lasting_obstacle(pod_set, target).map(Obstacle::verdict),
             (None, _) if self.now - since < REFERENCE_GRACE => None,
             (None, Some(desired)) => desired.target.as_ref().err().cloned(),
+            // The router's watch is ahead of ours.
+            (None, None) if self.now < pod_set.abandon_at => None,
             (None, None) => Some(Verdict::no("FunctionNotFound", "the operator knows no such Function")),
         };
         let Some(cause) = cause else { return };
