@@ -41,6 +41,8 @@ def parse(known: dict[str, ModuleType]) -> argparse.Namespace:
     add("--node-image", default="localhost/fissile-node:dev")
     add("--binary-image", default="localhost/fissile-binary:dev")
     add("--go-builder-image", default="localhost/fissile-go-builder:dev")
+    add("--python-builder-image", default="localhost/fissile-python-builder:dev")
+    add("--node-builder-image", default="localhost/fissile-node-builder:dev")
     add("--fission-node-image", help="an image of Fission's Node.js server, to measure beside ours")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(known):
@@ -60,12 +62,16 @@ def main() -> int:
         arguments.node_image,
         arguments.binary_image,
         arguments.go_builder_image,
+        arguments.python_builder_image,
+        arguments.node_builder_image,
         arguments.fission_node_image,
     )
     figures: list[Figure] = []
     failed: list[str] = []
     with Cluster.open(arguments.namespace) as cluster:
-        bench = Bench(cluster, arguments.platform, arguments.router, images, arguments.length)
+        bench = Bench(
+            cluster, arguments.platform, arguments.router, images, arguments.length, arguments.output / "dependencies"
+        )
         setting = report.setting(cluster, arguments.length, arguments.build)
         for name in chosen:
             began = time.monotonic()

@@ -6,6 +6,7 @@ import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from fissile_bench.calls import status_of
@@ -28,17 +29,22 @@ class Images:
     node: str
     binary: str
     go_builder: str
+    python_builder: str
+    node_builder: str
     fission_node: str | None
 
 
 class Bench:
     """Objects are spelled out in full, so that Fission takes them too. All are deleted after each row."""
 
-    def __init__(self, cluster: Cluster, platform: str, router: str | None, images: Images, length: str) -> None:
+    def __init__(
+        self, cluster: Cluster, platform: str, router: str | None, images: Images, length: str, dependencies: Path
+    ) -> None:
         self.cluster = cluster
         self.platform = platform
         self.router = router or f"{cluster.get('Service', 'router', platform)['spec']['clusterIP']}:80"
         self.images = images
+        self.dependencies = dependencies
         self._length = length
         self._numbers = itertools.count()
 
@@ -47,7 +53,7 @@ class Bench:
         """For objects that must be gone before the row goes on."""
         cluster = self.cluster.apart()
         try:
-            yield Bench(cluster, self.platform, self.router, self.images, self._length)
+            yield Bench(cluster, self.platform, self.router, self.images, self._length, self.dependencies)
         finally:
             cluster.clear()
 

@@ -86,7 +86,7 @@ class Cluster:
     def request(self, method: str, path: str, body: Json | None = None) -> Json:
         data = json.dumps(body).encode() if body else None
         request = urllib.request.Request(f"http://{self._address}{path}", data, method=method)
-        request.add_header("Content-Type", "application/json")
+        request.add_header("Content-Type", "application/merge-patch+json" if method == "PATCH" else "application/json")
         try:
             with self._opener.open(request, timeout=600) as response:
                 answer: Json = json.load(response)
@@ -103,6 +103,9 @@ class Cluster:
         return self.request(
             "POST", self._path(kind), {"apiVersion": version, "kind": kind, "metadata": metadata} | fields
         )
+
+    def patch(self, kind: str, name: str, fields: Json) -> Json:
+        return self.request("PATCH", f"{self._path(kind)}/{name}", fields)
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Json:
         return self.request("GET", f"{self._path(kind, namespace)}/{name}")
