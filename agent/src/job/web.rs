@@ -14,6 +14,7 @@ use fissile_wire::{
 use reqwest::{
     NoProxy, Proxy, RequestBuilder, Response, StatusCode, Url,
     dns::{Addrs, Name, Resolve, Resolving},
+    header::{AUTHORIZATION, LOCATION},
     redirect::Policy,
 };
 use rustls::{
@@ -37,7 +38,7 @@ pub(super) async fn get(
     let shown = without_secrets(&url);
     let failed = |why: String| Failure::new(Cause::Download, format!("cannot download {shown}: {why}"));
     let client = Client::new(network)?;
-    let response = client.get(url).map_err(failed)?.send().await.map_err(|error| failed(client.explain(error)))?;
+    let response = client.get(url, |request| request).await.map_err(failed)?;
     if response.status() != StatusCode::OK {
         return Err(failed(format!("the server answered {}", response.status())));
     }
@@ -69,8 +70,28 @@ impl Client {
         Ok(Self { http, stall_seconds: network.stall_seconds })
     }
 
-    pub(super) fn get(&self, url: Url) -> Result<RequestBuilder, String> {
-        check_host(&url).map(|()| self.http.get(url))
+    /// Follows redirects, with credentials to the first origin alone. reqwest would compare each hop only with the
+    /// one before it, and so hand them to a second host that redirects to itself.
+    pub(super) async fn get(
+        &self,
+        url: Url,
+        with_headers: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, String> {
+        let first = with_headers(self.http.get(url)).build().map_err(|error| self.explain(error))?;
+        let mut url = first.url().clone();
+        for _ in 0..=MAX_REDIRECTS {
+            check_host(&url)?;
+            let mut headers = first.headers().clone();
+            if url.origin() != first.url().origin() {
+                headers.remove(AUTHORIZATION);
+            }
+            let response = self.http.get(url).headers(headers).send().await.map_err(|error| self.explain(error))?;
+            match redirect_target(&response) {
+                Some(next) => url = next,
+                None => return Ok(response),
+            }
+        }
+        Err("too many redirects".into())
     }
 
     /// Writes at most `limit` bytes to `output`, and gives their digest.
@@ -97,7 +118,7 @@ impl Client {
         Ok(hasher.finish())
     }
 
-    pub(super) fn explain(&self, error: reqwest::Error) -> String {
+    fn explain(&self, error: reqwest::Error) -> String {
         match error.is_timeout() {
             true => format!("the server stalled, sending nothing for {} s", self.stall_seconds),
             false => causes(&error.without_url()),
@@ -114,23 +135,22 @@ fn client(network: &Network) -> Result<reqwest::Client, Box<dyn std::error::Erro
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();
-    let redirects = Policy::custom(|attempt| match check_host(attempt.url()) {
-        Err(why) => attempt.error(why),
-        Ok(()) if attempt.previous().len() > MAX_REDIRECTS => attempt.error("too many redirects"),
-        Ok(()) => attempt.follow(),
-    });
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("fissile/", env!("CARGO_PKG_VERSION")))
         .tls_backend_preconfigured(tls)
         .dns_resolver(GuardedResolver)
-        .redirect(redirects)
-        .referer(false)
+        .redirect(Policy::none())
         .read_timeout(Duration::from_secs(network.stall_seconds));
     // Without the setting, HTTPS_PROXY and its kin apply, which some clusters put into every pod.
     if let Some(proxy) = &network.proxy {
         builder = builder.proxy(Proxy::all(proxy)?.no_proxy(NoProxy::from_string(&network.no_proxy)));
     }
     Ok(builder.build()?)
+}
+
+fn redirect_target(response: &Response) -> Option<Url> {
+    let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
+    response.url().join(str::from_utf8(location.as_bytes()).ok()?).ok()
 }
 
 /// Passwords and signed queries stay out of Events and logs.

@@ -70,15 +70,17 @@ impl<'a> Registry<'a> {
 
     /// Logs in whenever it is asked to, since a token may expire between two layers.
     async fn get(&mut self, path: &str) -> Result<Option<Response>, Failure> {
-        let mut response = self.send(path).await?;
-        if response.status() == StatusCode::UNAUTHORIZED {
+        let url = self.url(path)?;
+        let mut response = self.send(&url).await?;
+        // A host that the registry redirects to, such as a bucket, has no say in where the logins go.
+        if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin() {
             let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
             let challenge = challenge.unwrap_or_default().to_owned();
             // After the logins comes none at all: a stale Secret must not hide a public image.
             for number in 0..=self.credentials.logins.len() {
                 let Some(access) = self.log_in(&challenge, number).await? else { continue };
                 self.access = access;
-                response = self.send(path).await?;
+                response = self.send(&url).await?;
                 if !is_refusal(response.status()) {
                     break;
                 }
@@ -95,20 +97,21 @@ impl<'a> Registry<'a> {
         }
     }
 
-    async fn send(&self, path: &str) -> Result<Response, Failure> {
+    fn url(&self, path: &str) -> Result<Url, Failure> {
         let Pull { registry, repository, plain_http, .. } = self.task;
         let scheme = if *plain_http { "http" } else { "https" };
         let host = if registry == "docker.io" { "registry-1.docker.io" } else { registry };
-        let url = Url::parse(&format!("{scheme}://{host}/v2/{repository}/{path}"));
-        let request = self.request(url.map_err(|error| self.failed(error.to_string()))?)?.header(ACCEPT, MEDIA_TYPES);
-        // The client drops this header at a redirect to another host, as to a bucket.
-        let request = match &self.access {
+        Url::parse(&format!("{scheme}://{host}/v2/{repository}/{path}")).map_err(|error| self.failed(error.to_string()))
+    }
+
+    async fn send(&self, url: &Url) -> Result<Response, Failure> {
+        let with_access = |request: RequestBuilder| match &self.access {
             Access::Anonymous => request,
             Access::Login(number) => with_login(request, self.credentials.logins.get(*number)),
             Access::Token(token) => request.bearer_auth(token),
         };
-        request.send().await.map_err(|error| {
-            let why = self.client.explain(error);
+        let response = self.client.get(url.clone(), |request| with_access(request).header(ACCEPT, MEDIA_TYPES));
+        response.await.map_err(|why| {
             // How rustls describes an answer that is not TLS.
             let advice = if why.contains("InvalidContentType") { PLAIN_HTTP_ADVICE } else { "" };
             self.failed(format!("{why}{advice}"))
@@ -130,8 +133,8 @@ impl<'a> Registry<'a> {
         let service = parameter(parameters, "service").map(|service| ("service", service));
         realm.query_pairs_mut().extend_pairs(service).append_pair("scope", &scope);
 
-        let response = with_login(self.request(realm)?, login).send().await;
-        let response = response.map_err(|error| self.failed(format!("no token: {}", self.client.explain(error))))?;
+        let response = self.client.get(realm, |request| with_login(request, login)).await;
+        let response = response.map_err(|why| self.failed(format!("no token: {why}")))?;
         match response.status() {
             StatusCode::OK => {}
             status if is_refusal(status) => return Ok(None),
@@ -142,10 +145,6 @@ impl<'a> Registry<'a> {
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let token = answer["token"].as_str().or(answer["access_token"].as_str());
         Ok(Some(Access::Token(token.ok_or_else(|| self.failed("its token service sent no token".into()))?.to_owned())))
-    }
-
-    fn request(&self, url: Url) -> Result<RequestBuilder, Failure> {
-        self.client.get(url).map_err(|why| self.failed(why))
     }
 
     async fn receive(&self, response: Response, limit: u64, output: &mut impl Write) -> Result<Sha256, Failure> {

@@ -152,6 +152,24 @@ async fn a_refusal_says_what_became_of_each_secret() {
 }
 
 #[tokio::test]
+async fn a_host_that_the_registry_redirects_to_cannot_ask_for_the_logins() {
+    let asked = Arc::<Mutex<Vec<String>>>::default();
+    let record = asked.clone();
+    let tokens = serve(move |_, head| {
+        record.lock().push(head.to_owned());
+        ("200 OK".to_owned(), br#"{"token": "any"}"#.to_vec())
+    })
+    .await;
+    let challenge = format!("401 Unauthorized\r\nwww-authenticate: Bearer realm=\"http://{tokens}/token\"");
+    let bucket = serve(move |_, _| (challenge.clone(), Vec::new())).await;
+    let registry = serve(move |_, _| (format!("307 Moved\r\nlocation: http://{bucket}/"), Vec::new())).await;
+    let hub = Hub { task: task(&registry), content: Arc::default(), secrets: TempDir::new().unwrap() };
+    hub.secret("1/.dockerconfigjson", json!({"auths": {&registry: {"auth": "bWU6aHVzaA=="}}}));
+    hub.fails(Cause::PullRefused, "401").await;
+    assert_eq!(*asked.lock(), Vec::<String>::new());
+}
+
+#[tokio::test]
 async fn content_that_is_not_what_its_digest_says_is_refused() {
     let (mut hub, layer) = (Hub::start().await, tar_of(&[("a", "one")]));
     hub.fails(Cause::Download, "no tag 3").await;

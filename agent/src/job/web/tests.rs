@@ -66,12 +66,19 @@ async fn answer(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> String {
     }
     let head = String::from_utf8(head).unwrap();
     let target = head.split(' ').nth(1).unwrap().to_owned();
+    let redirect = |to| format!("302 Found\r\nconnection: close\r\ncontent-length: 0\r\nlocation: {to}\r\n\r\n");
     let answer = match target.as_str() {
         "files.invalid:443" => "200 OK\r\n\r\n".to_owned(),
         "/code" | "http://files.invalid/code" => "200 OK\r\ncontent-length: 4\r\n\r\ncode".to_owned(),
         "/private" if head.contains("Basic bWU6aHVzaA==") => "200 OK\r\ncontent-length: 4\r\n\r\nmine".to_owned(),
-        "/moved" => "302 Found\r\nconnection: close\r\ncontent-length: 0\r\nlocation: /code\r\n\r\n".to_owned(),
-        "/loop" => "302 Found\r\nconnection: close\r\ncontent-length: 0\r\nlocation: /loop\r\n\r\n".to_owned(),
+        "/moved" => redirect("/code"),
+        "/to-private" | "http://files.invalid/to-private" => redirect("/private"),
+        "/elsewhere" => redirect("http://files.invalid/to-private"),
+        "http://files.invalid/private" if head.contains("Basic") => {
+            "200 OK\r\ncontent-length: 4\r\n\r\nleak".to_owned()
+        }
+        "http://files.invalid/private" => "200 OK\r\ncontent-length: 4\r\n\r\nopen".to_owned(),
+        "/loop" => redirect("/loop"),
         "/short" | "/stall" => "200 OK\r\ncontent-length: 100\r\n\r\nco".to_owned(),
         "/declared-large" => "200 OK\r\ncontent-length: 5000\r\n\r\n".to_owned(),
         "/large" => format!("200 OK\r\n\r\n{}", "x".repeat(5000)),
@@ -107,6 +114,14 @@ async fn a_password_in_the_url_is_sent_and_never_shown() {
     let url = |path| server.url("http", path).replace("://", "://me:hush@");
     assert_eq!(body(&url("/private"), &server.direct()).await.unwrap(), "mine");
     assert!(!body(&url("/missing"), &server.direct()).await.unwrap_err().message.contains("hush"));
+}
+
+#[tokio::test]
+async fn a_password_follows_redirects_within_its_own_origin_only() {
+    let server = Server::start().await;
+    let url = |path| server.url("http", path).replace("://", "://me:hush@");
+    assert_eq!(body(&url("/to-private"), &server.direct()).await.unwrap(), "mine");
+    assert_eq!(body(&url("/elsewhere"), &server.direct()).await.unwrap(), "open");
 }
 
 #[tokio::test]
