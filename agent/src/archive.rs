@@ -93,8 +93,10 @@ pub async fn place(code: &Code, keep_archive: bool, target: &Path, tls: &Credent
                 return staged.commit().map(|()| Placed::default());
             };
             off_thread(move || {
-                // The limits are the operator's settings, and were applied before the archive reached a Package's status.
-                let placed = Staged::beside(&staged.target).unpack(BufReader::new(file), Limits::NONE)?;
+                // The limits are the operator's settings, and were applied before a zip reached a Package's status.
+                // A tar may have been stored as a plain file, with no look inside.
+                let limits = if format == Format::Zip { Limits::NONE } else { Limits::default() };
+                let placed = Staged::beside(&staged.target).unpack(BufReader::new(file), limits)?;
                 leave_zip_for_dotnet(&staged.target, format, |path| fs::rename(&staged.path, path)).map(|()| placed)
             })
             .await

@@ -117,7 +117,14 @@ impl<'a> Planner<'a, '_> {
         }
         // Whoever forces a build suspects the last one, or wants newer dependencies.
         status.build_cache = None;
-        if status.job.take().is_none()
+        let had_job = status.job.take().is_some();
+        if let Some(Origin::Deployment(Content::Oci(archive))) = self.seen.package.origin()
+            && let Ok(image) = archive.reference()
+        {
+            // Also while a pull fails: the digest on record may be what the registry no longer has.
+            let input = Job::Pull { archive, image, resolved: None }.input();
+            status.recent.retain(|made| made.input != input);
+        } else if !had_job
             && status.recent.first().is_some_and(|newest| Some(&newest.artifact) == status.artifact.as_ref())
         {
             status.recent.remove(0);

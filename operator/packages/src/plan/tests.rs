@@ -321,6 +321,10 @@ fn a_tag_is_resolved_once_even_if_the_store_loses_its_code() {
     world.status().buildstatus = "pending".into();
     world.succeed().shows("none", "Available", 4);
     assert_eq!(world.given, None);
+
+    world.stored.clear();
+    world.fail(Reason::ArchiveRefused).status().buildstatus = "pending".into();
+    assert_eq!(world.succeed().given, None, "a forced pull follows the tag also after a failed one");
 }
 
 #[test]
