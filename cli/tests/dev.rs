@@ -300,6 +300,20 @@ fn a_new_project_runs_and_gets_the_libraries_that_it_asks_for() {
 }
 
 #[test]
+fn a_library_among_the_functions_own_files_follows_their_edits() {
+    let project = Project::with(&[
+        ("package.json", r#"{"dependencies": {"own": "file:own"}}"#),
+        ("own/package.json", r#"{"name": "own", "version": "1.0.0"}"#),
+        ("own/index.js", "module.exports = 'first'"),
+        ("index.js", "module.exports = async () => ({ status: 200, body: require('own') })"),
+    ]);
+    let dev = project.dev("--deploy . --build --runtime node --entrypoint index --url /hello");
+    dev.answers("/hello", "200 first");
+    project.write("own/index.js", "module.exports = 'second'");
+    dev.answers("/hello", "200 second");
+}
+
+#[test]
 fn its_own_log_in_the_functions_folder_is_no_edit() {
     let project = Project::with(&[("main.py", "def main(): print('called'); return 'hi'")]);
     let dev = project.dev("--deploy .");

@@ -1,7 +1,8 @@
 //! Folders of installed libraries in the user's cache. Each is named by all that went into it, so it is made once.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -40,6 +41,12 @@ pub async fn install(
     Ok(folder)
 }
 
+/// For libraries that come from the function's own files, which any edit may have changed.
+pub async fn install_uncached(owner: &str, mut installer: Command) -> Result<()> {
+    let _progress = output::spinner(format!("Installing the libraries of {owner}"));
+    run(&mut installer).await.map(drop).with_context(|| format!("cannot install the libraries of {owner}"))
+}
+
 /// A folder that holds just `files`.
 pub fn write(files: &Files) -> Result<PathBuf> {
     let folder = folder_for(&json!(files))?;
@@ -58,7 +65,9 @@ fn folder_for(inputs: &serde_json::Value) -> Result<PathBuf> {
 fn stage(folder: &Path, files: &Files) -> Result<TempDir> {
     let cache = folder.parent().unwrap_or(folder);
     let unwritable = || format!("cannot write to {} (XDG_CACHE_HOME names another place)", cache.display());
-    let staged = fs::create_dir_all(cache).and_then(|()| TempDir::new_in(cache)).with_context(unwritable)?;
+    // The files may hold a token for a private index.
+    let private = |()| tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(cache);
+    let staged = fs::create_dir_all(cache).and_then(private).with_context(unwritable)?;
     for (name, text) in files {
         let path = staged.path().join(name);
         path.parent()

@@ -2,6 +2,7 @@
 
 mod node;
 mod python;
+mod requirements;
 
 use std::path::{Path, PathBuf};
 

@@ -12,6 +12,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 WORD = re.compile(r"[^\s=@;\[\]\"'#]+")
+# A path with spaces is a line of its own, or in quotes.
+LINE = re.compile(r"^[^\[;\n]+", re.MULTILINE)
+QUOTED = re.compile(r"[\"']([^\"'\n]+)[\"']")
+PROJECT_FILES = ("pyproject.toml", "setup.py")
 # What can stand before a path with no space between.
 PATH_PREFIX = re.compile(r"^(-[rcef]|file:)")
 LARGEST_LIST = 16 * 1024 * 1024
@@ -69,13 +73,15 @@ def _named_files(text: str, base: Path, source: Path, seen: set[Path]) -> Iterat
 
     Any word that is also a path counts, which at worst costs an install that was not needed.
     """
-    words = [PATH_PREFIX.sub("", word) for word in WORD.findall(text)]
+    words = [PATH_PREFIX.sub("", word).strip() for pattern in (WORD, LINE, QUOTED) for word in pattern.findall(text)]
     # An included list is found from the list that names it, and a local project from the source's root.
     for path in (Path(os.path.normpath(folder / word)) for word in words if word for folder in (base, source)):
         if path in seen or not path.is_relative_to(source) or not os.path.exists(path):
             continue
         seen.add(path)
-        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+        # A project's build may read any of the source's files, such as a sibling that it depends on.
+        root = source if any(os.path.exists(path / name) for name in PROJECT_FILES) else path
+        for file in filter(Path.is_file, [root, *sorted(root.rglob("*"))]):
             with file.open("rb") as content:
                 yield os.fsencode(file.relative_to(source)) + hashlib.file_digest(content, "sha256").digest()
         if path.is_file() and path.suffix not in (".whl", ".gz", ".zip"):

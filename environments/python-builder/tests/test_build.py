@@ -185,3 +185,22 @@ def test_the_cache_follows_all_that_the_requirements_name_and_holds_only_the_las
     [archive] = cache.iterdir()
     archive.write_text("damaged")
     assert (built(source, "fourth", FISSILE_BUILD_CACHE=cache)[1] / "added.py").exists()
+
+
+def test_the_cache_follows_a_list_with_a_space_in_its_name(tmp_path):
+    source, cache = source_folder(tmp_path, '-r "my list.txt"'), tmp_path / "cache"
+    (source / "my list.txt").write_text("")
+    built(source, "first", FISSILE_BUILD_CACHE=cache)
+    (source / "my list.txt").write_text("greeting")
+    assert (built(source, "second", FISSILE_BUILD_CACHE=cache)[1] / "greeting.py").exists()
+
+
+def test_with_a_local_project_any_edit_installs_again(tmp_path):
+    source, cache = source_folder(tmp_path, "./shop"), tmp_path / "cache"
+    add_extension(source / "shop")
+    (source / "shop/pyproject.toml").write_text(BACKEND_SETTINGS)
+    built(source, "first", FISSILE_BUILD_CACHE=cache)
+    (source / "shop/fast.so").unlink()
+    assert "from the build cache" in built(source, "same", FISSILE_BUILD_CACHE=cache)[0]
+    (source / "VERSION").write_text("2")
+    assert "from the build cache" not in built(source, "edited", FISSILE_BUILD_CACHE=cache)[0]

@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::process::Command;
 
 use super::{Interpreter, Launch, embedded, owned, read_files};
@@ -14,6 +14,7 @@ use crate::dev::libraries::{self, run};
 const START: (&str, &str) = ("start.mjs", include_str!("start.mjs"));
 const MANIFEST: &str = "package.json";
 const LOCK_FILES: [&str; 2] = ["package-lock.json", "npm-shrinkwrap.json"];
+const DEPENDENCY_FIELDS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
 const QUESTION: &str = "console.log(process.execPath); console.log(process.versions.node)";
 
 /// As in the image, if this Node.js knows them.
@@ -47,21 +48,42 @@ impl Node {
     }
 
     async fn build(&self, code: &Path) -> Result<()> {
-        let files = read_files(code, &[MANIFEST, LOCK_FILES[0], LOCK_FILES[1], ".npmrc"]);
+        let mut files = read_files(code, &[MANIFEST, LOCK_FILES[0], LOCK_FILES[1], ".npmrc"]);
         let Some(manifest) = files.get(MANIFEST) else { return Ok(()) };
-        let manifest: Value = serde_json::from_str(manifest).context(MANIFEST)?;
-        let has_any = |field: &str| manifest[field].as_object().is_some_and(|all| !all.is_empty());
-        if (has_any("dependencies") || has_any("devDependencies")) && !code.join(NODE_MODULES).exists() {
-            let verb = if LOCK_FILES.iter().any(|name| files.contains_key(*name)) { "ci" } else { "install" };
-            let installer = |folder: &Path| npm(folder, &[verb, "--include=dev"]);
+        let mut manifest: Map<String, Value> = serde_json::from_str(manifest).context(MANIFEST)?;
+        let scripts = manifest.remove("scripts").unwrap_or_default();
+        let verb = if LOCK_FILES.iter().any(|name| files.contains_key(*name)) { "ci" } else { "install" };
+        let installer = |folder: &Path| npm(folder, &[verb, "--include=dev"]);
+        let mut scripts_to_run = ["prepare", "build"].as_slice();
+        if code.join(NODE_MODULES).exists() {
+            scripts_to_run = &["build"];
+        } else if needs_own_files(&manifest, &scripts) {
+            libraries::install_uncached("the function", installer(code)).await?;
+            scripts_to_run = &["build"];
+        } else if versions(&manifest).next().is_some() {
+            // Without the scripts, which would miss the source in the cache's folder.
+            files.insert(MANIFEST.to_owned(), Value::Object(manifest).to_string());
             let installed = libraries::install(&files, &self.interpreter.identity(), "the function", installer).await?;
             symlink(installed.join(NODE_MODULES), code.join(NODE_MODULES))?;
         }
-        if manifest["scripts"]["build"].is_string() {
-            run(&mut npm(code, &["run", "build"])).await?;
+        for script in scripts_to_run.iter().filter(|name| scripts[name].is_string()) {
+            run(&mut npm(code, &["run", script])).await?;
         }
         Ok(())
     }
+}
+
+fn versions(manifest: &Map<String, Value>) -> impl Iterator<Item = &str> {
+    let lists = DEPENDENCY_FIELDS.iter().filter_map(|field| manifest.get(*field)?.as_object());
+    lists.flat_map(Map::values).filter_map(Value::as_str)
+}
+
+/// Whether what gets installed depends on more than the manifest and its lock.
+fn needs_own_files(manifest: &Map<String, Value>, scripts: &Value) -> bool {
+    let is_path = |version: &str| ["file:", "link:", ".", "/"].iter().any(|start| version.starts_with(start));
+    manifest.contains_key("workspaces")
+        || versions(manifest).any(is_path)
+        || ["preinstall", "install", "postinstall"].iter().any(|name| scripts[name].is_string())
 }
 
 fn npm(folder: &Path, arguments: &[&str]) -> Command {

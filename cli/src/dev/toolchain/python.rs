@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tokio::process::Command;
 
-use super::{Interpreter, Launch, embedded, owned, read_files};
+use super::requirements::Requirements;
+use super::{Interpreter, Launch, embedded, owned};
 use crate::dev::libraries::{self, run};
 
 const START: (&str, &str) = ("start.py", include_str!("start.py"));
@@ -49,9 +50,8 @@ async fn install(python: &Interpreter, project: &Path, owner: &str) -> Result<Op
         let listed = run(Command::new(&python.program).args(["-Pc", LIST_DEPENDENCIES]).current_dir(project)).await?;
         std::fs::write(project.join(REQUIREMENTS), listed)?;
     }
-    let files = read_files(project, &[REQUIREMENTS]);
-    if files.values().flat_map(|text| text.lines()).map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
-    {
+    let requirements = Requirements::read(project, REQUIREMENTS);
+    if requirements.lines.is_empty() {
         return Ok(None);
     }
     let pip = |target: &Path| {
@@ -61,5 +61,10 @@ async fn install(python: &Interpreter, project: &Path, owner: &str) -> Result<Op
         pip.args(["--requirement", REQUIREMENTS, "--target"]).arg(target).current_dir(project);
         pip
     };
-    libraries::install(&files, &python.identity(), owner, pip).await.map(Some)
+    if requirements.names_own_files {
+        let target = project.with_file_name("libraries");
+        return libraries::install_uncached(owner, pip(&target)).await.map(|()| Some(target));
+    }
+    let inputs = [(REQUIREMENTS.to_owned(), requirements.lines.join("\n"))].into();
+    libraries::install(&inputs, &python.identity(), owner, pip).await.map(Some)
 }
