@@ -34,11 +34,11 @@ pub async fn run() -> ExitCode {
     let outcome = perform().await.unwrap_or_else(Outcome::Failed);
     let reported = serde_json::to_vec(&outcome).map_err(io::Error::from).and_then(|json| fs::write(OUTCOME_FILE, json));
     if let Outcome::Failed(failure) = outcome {
-        eprintln!("fissile: {failure}");
+        println!("fissile: {failure}");
         return ExitCode::FAILURE;
     }
     if let Err(error) = reported {
-        eprintln!("fissile: cannot write {OUTCOME_FILE}: {error}");
+        println!("fissile: cannot write {OUTCOME_FILE}: {error}");
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
@@ -154,7 +154,7 @@ impl NamespaceStore {
             match (self.client.put(&key, size, chunks).await, pauses.next()) {
                 (Ok(()), _) => return Ok((sha256, size)),
                 (Err(error @ store::Error::Unavailable { .. }), Some(pause)) => {
-                    eprintln!("fissile: {error}; trying again");
+                    println!("fissile: {error}; trying again");
                     tokio::time::sleep(Duration::from_secs(pause)).await;
                 }
                 (Err(error), _) => return Err(store_failure(error)),

@@ -73,6 +73,8 @@ fn command(text: &str, folder: &Path) -> Result<Command, Failure> {
     let program = words.next().ok_or_else(|| Failure::new(Cause::Command, "the build command is blank"))?;
     let mut command = Command::new(if program.contains('/') { folder.join(program) } else { program.into() });
     command.args(words).current_dir(folder).stdin(Stdio::null()).process_group(0);
+    // One stream for the command and the agent, since the container runtime merges two in no fixed order.
+    command.stderr(io::stdout());
     Ok(command)
 }
 

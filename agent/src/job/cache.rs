@@ -34,7 +34,7 @@ impl<'a> Cache<'a> {
                     cache.fingerprint = fingerprint(&cache.folder);
                 }
                 Err(error) => {
-                    eprintln!("fissile: building without the cache: {error}");
+                    println!("fissile: building without the cache: {error}");
                     fs::remove_dir_all(work.unpacked()).ok();
                 }
             }
@@ -49,7 +49,7 @@ impl<'a> Cache<'a> {
             Err(Error::TooLarge { limit }) => format!("it is over {limit} bytes (FISSILE_MAX_BUILD_CACHE_BYTES)"),
             Err(error) => error.to_string(),
         };
-        eprintln!("fissile: the build cache is not kept: {why}");
+        println!("fissile: the build cache is not kept: {why}");
         fs::remove_file(self.work.new_cache()).ok();
     }
 

@@ -31,7 +31,7 @@ pub(super) async fn run(
     let output = open_plain_file(&work.output_archive()).map_err(platform("cannot read the build's output"))?;
     let (sha256, size) = store.upload(&output).await?;
     let build_cache = store_cache(old_cache, store, work).await.unwrap_or_else(|failure| {
-        eprintln!("fissile: the build cache is not kept: {failure}");
+        println!("fissile: the build cache is not kept: {failure}");
         None
     });
     Ok(Outcome::Stored { sha256, size, manifest: None, build_cache })
@@ -39,7 +39,7 @@ pub(super) async fn run(
 
 async fn fetch_cache(sha256: &Sha256, store: &NamespaceStore, work: &Work) -> bool {
     let Err(failure) = store.fetch(sha256, &work.old_cache()).await else { return true };
-    eprintln!("fissile: building without the cache: {failure}");
+    println!("fissile: building without the cache: {failure}");
     fs::remove_file(work.old_cache()).ok();
     false
 }

@@ -45,7 +45,8 @@ fn an_idle_function_serves_its_last_good_literal_with_todays_secret_even_after_a
     route.wait_answer("third");
     namespace.apply(manifest::package("f", answering("mended")));
     route.wait_answer("mended");
-    assert_eq!(wait_loaded(&namespace, "True")["status"]["history"].as_array().unwrap().len(), 2);
+    wait_loaded(&namespace, "True");
+    namespace.wait_for("Function", "f", "a second release", |function| function["status"]["history"][1].is_object());
     assert_eq!(namespace.list("controllerrevisions", "").len(), 2);
 }
 

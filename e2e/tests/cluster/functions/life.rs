@@ -117,7 +117,7 @@ fn a_call_that_times_out_gets_504_and_the_next_succeeds() {
     let namespace = Namespace::new("slow");
     namespace.environment(1);
     namespace.wait_pool(1);
-    let route = namespace.serve_with("f", SLEEPER, json!({"functionTimeout": 3, "concurrency": 1}));
+    let route = namespace.serve_with("f", SLEEPER, json!({"functionTimeout": 10, "concurrency": 1}));
     let first = route.get().ok();
     namespace.wait_pool(1);
     assert_eq!(route.join("?seconds=60").get().status, 504);

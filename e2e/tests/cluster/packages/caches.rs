@@ -16,7 +16,8 @@ fn a_build_gets_the_cache_of_its_packages_last_good_build_and_does_without_a_los
     let namespace = Namespace::new("cache");
     namespace.environment(0);
     assert_eq!(build(&namespace, "app", "first", 0), "");
-    assert!(build(&namespace, "app", "failed", 1).starts_with("first\n"));
+    let failed = build(&namespace, "app", "failed", 1);
+    assert!(failed.starts_with("first\n"), "{failed}");
     assert_eq!(build(&namespace, "app", "second", 0), "first\n");
     assert_eq!(build(&namespace, "other", "other", 0), "");
     assert_eq!(build(&namespace, "app", "third", 0), "first\nsecond\n");
