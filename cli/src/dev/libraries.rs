@@ -35,15 +35,19 @@ pub async fn install(
     if !folder.exists() {
         let _progress = output::spinner(format!("Installing the libraries of {owner} into {}", folder.display()));
         let staged = stage(&folder, files)?;
-        run(&mut installer(staged.path())).await.with_context(|| format!("cannot install the libraries of {owner}"))?;
+        run_installer(owner, installer(staged.path())).await?;
         commit(&staged, &folder)?;
     }
     Ok(folder)
 }
 
 /// For libraries that come from the function's own files, which any edit may have changed.
-pub async fn install_uncached(owner: &str, mut installer: Command) -> Result<()> {
+pub async fn install_uncached(owner: &str, installer: Command) -> Result<()> {
     let _progress = output::spinner(format!("Installing the libraries of {owner}"));
+    run_installer(owner, installer).await
+}
+
+async fn run_installer(owner: &str, mut installer: Command) -> Result<()> {
     run(&mut installer).await.map(drop).with_context(|| format!("cannot install the libraries of {owner}"))
 }
 

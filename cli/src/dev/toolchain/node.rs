@@ -54,18 +54,22 @@ impl Node {
         let scripts = manifest.remove("scripts").unwrap_or_default();
         let verb = if LOCK_FILES.iter().any(|name| files.contains_key(*name)) { "ci" } else { "install" };
         let installer = |folder: &Path| npm(folder, &[verb, "--include=dev"]);
-        let mut scripts_to_run = ["prepare", "build"].as_slice();
-        if code.join(NODE_MODULES).exists() {
-            scripts_to_run = &["build"];
+        let scripts_to_run: &[&str] = if code.join(NODE_MODULES).exists() {
+            &["build"]
         } else if needs_own_files(&manifest, &scripts) {
+            // npm runs `prepare` itself here.
             libraries::install_uncached("the function", installer(code)).await?;
-            scripts_to_run = &["build"];
-        } else if versions(&manifest).next().is_some() {
-            // Without the scripts, which would miss the source in the cache's folder.
-            files.insert(MANIFEST.to_owned(), Value::Object(manifest).to_string());
-            let installed = libraries::install(&files, &self.interpreter.identity(), "the function", installer).await?;
-            symlink(installed.join(NODE_MODULES), code.join(NODE_MODULES))?;
-        }
+            &["build"]
+        } else {
+            if versions(&manifest).next().is_some() {
+                // Without the scripts, which would miss the source in the cache's folder.
+                files.insert(MANIFEST.to_owned(), Value::Object(manifest).to_string());
+                let installed =
+                    libraries::install(&files, &self.interpreter.identity(), "the function", installer).await?;
+                symlink(installed.join(NODE_MODULES), code.join(NODE_MODULES))?;
+            }
+            &["prepare", "build"]
+        };
         for script in scripts_to_run.iter().filter(|name| scripts[name].is_string()) {
             run(&mut npm(code, &["run", script])).await?;
         }
