@@ -127,6 +127,8 @@ impl KubernetesWatchTrigger {
 /// The brokers that are served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QueueType {
+    /// The topics of the `state` service.
+    BuiltIn,
     Kafka,
     JetStream,
 }
@@ -135,6 +137,7 @@ impl MessageQueueTrigger {
     /// `None` for a type that is not served.
     pub fn queue_type(&self) -> Option<QueueType> {
         match self.spec.message_queue_type.as_str() {
+            "statestore" => Some(QueueType::BuiltIn),
             "kafka" => Some(QueueType::Kafka),
             "nats-jetstream" => Some(QueueType::JetStream),
             _ => None,

@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::encoding::{self, api_types, given, is_unset, nullable, positive_or};
 use crate::history::Release;
-use crate::unserved::{Invocation, State, Tool};
-use crate::{Archive, Checksum, ObjectReference, PackageSpec, Versioning};
+use crate::unserved::Tool;
+use crate::{Archive, Checksum, Invocation, KeyedState, ObjectReference, PackageSpec, Versioning};
 
 api_types! {
     /// What to run, and how many pods may run it.
@@ -71,10 +71,10 @@ api_types! {
         pub provisioned_concurrency: Option<ProvisionedConcurrency>,
         /// Publishes and collects versions without being asked.
         pub versioning: Option<Versioning>,
-        /// Stored, but not served.
+        /// What becomes of asynchronous calls.
         pub invocation: Option<Box<Invocation>>,
-        /// Stored, but not served.
-        pub state: Option<Box<State>>,
+        /// Gives the function a keyspace, and lets it publish to its namespace's topics.
+        pub state: Option<Box<KeyedState>>,
         /// Stored, but not served.
         pub tool: Option<Box<Tool>>,
         /// The 2017 spelling of environment.name.

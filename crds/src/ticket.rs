@@ -36,6 +36,8 @@ pub enum Action {
     DownloadArchive,
     DeleteArchive,
     ListArchives,
+    /// One request to the `state` service, about the ticket's namespace: calls, dead letters, topics or keys.
+    UseState,
 }
 
 /// The name of the ticket that `token` redeems.

@@ -1,6 +1,7 @@
 //! What makes an object wrong on its own. Admission and the controllers run the same checks.
 
 mod archive;
+mod durable;
 mod environment;
 mod function;
 mod http_trigger;

@@ -32,6 +32,12 @@ impl Validate for Function {
         if let Some(provisioned) = &spec.provisioned_concurrency {
             report.provisioned(self, provisioned);
         }
+        if let Some(invocation) = &spec.invocation {
+            report.invocation(invocation);
+        }
+        if let Some(state) = &spec.state {
+            report.keyed_state(state);
+        }
         report.problems
     }
 
@@ -43,8 +49,7 @@ impl Validate for Function {
         };
         let code_is_elsewhere = "the Package or image that the Function names runs instead; remove one of the two";
         unserved([
-            ("spec.invocation", spec.invocation.is_some(), "every call is synchronous"),
-            ("spec.state", spec.state.is_some(), "there is no state API"),
+            ("spec.state.sticky", spec.state.as_ref().is_some_and(|it| it.sticky.is_some()), "any pod may get a call"),
             ("spec.tool", spec.tool.is_some(), "functions are not offered as MCP tools"),
             (
                 "spec.podspec",
@@ -65,7 +70,12 @@ impl Function {
         let has_path = |(_, entry): &(_, &DataReference)| environment.is_infinite() && !entry.mount_path.is_empty();
         let message = "an infinite Environment's functions share one pod, where mountPaths would collide; remove them";
         let found = [data.find(has_path), maps.find(has_path)];
-        found.into_iter().flatten().map(|(field, _)| Problem::new(field, message)).collect()
+        let mut problems: Vec<_> = found.into_iter().flatten().map(|(field, _)| Problem::new(field, message)).collect();
+        if environment.is_infinite() && self.spec.state.is_some() {
+            let message = "an infinite Environment's functions share one pod, and would share the token; remove it";
+            problems.push(Problem::new("spec.state", message));
+        }
+        problems
     }
 }
 

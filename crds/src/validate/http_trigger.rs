@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::names::{is_dns_name, is_host, is_key, is_token};
-use super::{Problem, Report, Validate, unserved};
+use super::{Problem, Report, Validate};
 use crate::routes::{Methods, Route};
 use crate::{CorsConfig, HttpTrigger, IngressConfig, RouteConfig};
 
@@ -37,8 +37,7 @@ impl Validate for HttpTrigger {
     }
 
     fn unsupported(&self) -> Vec<Problem> {
-        let effect = "every call is synchronous; remove the field";
-        unserved([("spec.invocationMode", self.spec.invocation_mode == "async", effect)])
+        Vec::new()
     }
 }
 

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use super::names::{is_key, is_label_value, is_object_name};
 use super::{Problem, Report, Validate, unserved};
-use crate::{CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, QueueType, TimeTrigger};
+use crate::{CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, QueueType, TimeTrigger, is_topic_name};
 
-const SERVED_QUEUES: &str = "kafka or nats-jetstream";
-const UNSERVED_QUEUES: [&str; 6] =
-    ["rabbitmq", "redis", "statestore", "aws-sqs-queue", "aws-kinesis-stream", "gcp-pubsub"];
+const SERVED_QUEUES: &str = "statestore, kafka or nats-jetstream";
+const UNSERVED_QUEUES: [&str; 5] = ["rabbitmq", "redis", "aws-sqs-queue", "aws-kinesis-stream", "gcp-pubsub"];
 
 impl Validate for TimeTrigger {
     fn validate(&self) -> Vec<Problem> {
@@ -131,13 +130,9 @@ impl Validate for CanaryConfig {
 }
 
 impl Report<'_> {
-    fn topic(&mut self, field: &str, topic: &str, queue: Option<QueueType>) {
-        let is_kafka_name = topic.len() <= 249 && topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-        if queue == Some(QueueType::Kafka) && !is_kafka_name {
-            self.add(
-                field,
-                format!("{topic:?} is not a Kafka topic; use up to 249 letters, digits, \".\", \"_\" and \"-\""),
-            );
+    pub(super) fn topic(&mut self, field: &str, topic: &str, queue: Option<QueueType>) {
+        if matches!(queue, Some(QueueType::Kafka | QueueType::BuiltIn)) && !topic.is_empty() && !is_topic_name(topic) {
+            self.add(field, format!("{topic:?} is not a topic; use up to 249 letters, digits, \".\", \"_\" and \"-\""));
         } else if topic.contains(char::is_control) || queue.is_some() && topic.contains(char::is_whitespace) {
             self.add(field, format!("{topic:?} is not a topic; remove its spaces and line breaks"));
         }

@@ -56,6 +56,7 @@ impl Trigger for MessageQueueTrigger {
         options.extend(secret);
         let consumer = Consumer::new(self, &job.deliverer, &job.stop);
         match kind {
+            QueueType::BuiltIn => return Err(Verdict::no("Unsupported", "built-in topics are not served yet")),
             QueueType::JetStream => {
                 let settings = jetstream::Settings::new(self, &options, &job.context.install_id())?;
                 consumer.run(|| jetstream::JetStream::connect(&settings)).await;

@@ -53,6 +53,9 @@ impl Gateway {
                 self.store.head(&key).await?.ok_or(store::Error::NotFound)?;
                 self.store.delete(&key).await?;
             }
+            Action::UseState => {
+                return Err(ErrorResponse::new(StatusCode::NOT_IMPLEMENTED, "there is no state service"));
+            }
             Action::ListArchives => return Ok(reply::json(&json!(self.store.list(Some(namespace)).await?))),
         }
         Ok(reply::text(StatusCode::NO_CONTENT, String::new()))
