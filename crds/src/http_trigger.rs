@@ -29,7 +29,7 @@ api_types! {
         pub methods: Vec<String>,
         /// Match only this host; with no port, on any port. Default: the namespace's fission.io/default-host annotation, else any host.
         pub host: String,
-        /// "async" is stored, but not served.
+        /// "async" stores every call, answers 202, and runs it later.
         pub invocation_mode: String,
         /// Publish the route through an Ingress.
         pub createingress: bool,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::encoding::api_types;
-use crate::{Function, FunctionReference, QueueType, duration};
+use crate::{Executor, Function, FunctionReference, QueueType, duration};
 
 api_types! {
     pub struct Invocation {
@@ -84,8 +84,9 @@ impl Function {
     /// How many calls its pods can run at once when it has all of them. A container sets its own limit.
     pub fn capacity(&self) -> Option<u32> {
         match self.executor() {
-            crate::Executor::PoolManager => Some(self.concurrency().saturating_mul(self.requests_per_pod())),
-            crate::Executor::NewDeploy | crate::Executor::Container => None,
+            Executor::PoolManager => Some(self.concurrency().saturating_mul(self.requests_per_pod())),
+            Executor::NewDeploy => Some(self.max_scale().saturating_mul(self.requests_per_pod())),
+            Executor::Container => None,
         }
     }
 }

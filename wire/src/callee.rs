@@ -23,7 +23,8 @@ impl Callee {
         function_path(&self.namespace, &self.qualified_name())
     }
 
-    fn qualified_name(&self) -> String {
+    /// `name`, or `name:qualifier`.
+    pub fn qualified_name(&self) -> String {
         match &self.qualifier {
             Some(qualifier) => format!("{}:{qualifier}", self.name),
             None => self.name.clone(),

@@ -18,6 +18,17 @@ pub const REASON_FUNCTION_ERROR: &str = "function_error";
 pub const LOAD_ONLY: HeaderName = HeaderName::from_static("x-fissile-load-only");
 /// On a request to the internal port: the `namespace/name` that is meant, since a path can spell two functions.
 pub const FUNCTION: HeaderName = HeaderName::from_static("x-fissile-function");
+/// `async` asks for the call to be stored and run later.
+pub const INVOKE_MODE: HeaderName = HeaderName::from_static("x-fission-invoke-mode");
+pub const DELAY: HeaderName = HeaderName::from_static("x-fission-delay");
+pub const DEDUP_KEY: HeaderName = HeaderName::from_static("x-fission-dedup-key");
+/// On the 202 of an asynchronous call, and on each attempt at it.
+pub const INVOCATION_ID: HeaderName = HeaderName::from_static("x-fission-invocation-id");
+pub const INVOCATION_ATTEMPT: HeaderName = HeaderName::from_static("x-fission-invocation-attempt");
+pub const INVOCATION_DEPTH: HeaderName = HeaderName::from_static("x-fission-invocation-depth");
+/// On such an attempt: the URL that its caller asked for, and the part of it that the route cut off.
+pub const ORIGINAL_URL: HeaderName = HeaderName::from_static("x-fissile-original-url");
+pub const ORIGINAL_PREFIX: HeaderName = HeaderName::from_static("x-fissile-original-prefix");
 pub const AUTH_TIMESTAMP: HeaderName = HeaderName::from_static("x-fission-auth-timestamp");
 pub const AUTH_SIGNATURE: HeaderName = HeaderName::from_static("x-fission-auth-signature");
 

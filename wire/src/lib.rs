@@ -15,6 +15,7 @@ pub mod runtime;
 pub mod session;
 pub mod signing;
 pub mod slots;
+pub mod state;
 pub mod store;
 pub mod tls;
 
@@ -24,12 +25,16 @@ pub use id::{PodSetId, Revision, Uid};
 
 /// The ports that our processes listen on.
 pub mod ports {
-    /// `/metrics`, `/healthz` and `/readyz` of the operator, the router and the store.
+    /// `/metrics`, `/healthz` and `/readyz` of the operator, the router, the store and the state service.
     pub const MONITOR: u16 = 8080;
     /// Where routers reach an operator replica.
     pub const LINK: u16 = 8443;
     /// The store's archives.
     pub const STORE: u16 = 8443;
+    /// The state service, for the router and the operator.
+    pub const STATE: u16 = 8443;
+    /// The state service's plain HTTP, for functions.
+    pub const STATE_API: u16 = 8893;
     /// An agent's plain HTTP, for the kubelet. Agents share a pod with users' programs, so their ports are rare ones.
     pub const AGENT_HTTP: u16 = 18880;
     /// An agent's sessions with operators and routers.

@@ -1,8 +1,11 @@
-//! Fission's signature on requests to the router's internal port.
+//! Fission's signature on requests to the router's internal port, and the other keys that come from its secret.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::{
+    sync::Arc,
+    time::{SystemTime, UNIX_EPOCH},
+};
 
-use aws_lc_rs::{digest, hkdf, hmac};
+use aws_lc_rs::{constant_time::verify_slices_are_equal, digest, hkdf, hmac};
 use http::{HeaderMap, HeaderValue, Method};
 
 use crate::headers::{AUTH_SIGNATURE, AUTH_TIMESTAMP};
@@ -11,7 +14,6 @@ use crate::headers::{AUTH_SIGNATURE, AUTH_TIMESTAMP};
 pub const SECRET_NAME: &str = "fission-internal-auth";
 pub const SECRET_KEY: &str = "secret";
 
-const PURPOSE: &[u8] = b"fission-internal-v1:router-internal";
 const ALLOWED_SKEW_SECONDS: u64 = 60;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -38,7 +40,7 @@ impl BodyDigest {
         self.0.update(piece);
     }
 
-    fn of(body: &[u8]) -> Self {
+    pub fn of(body: &[u8]) -> Self {
         let mut digest = Self::default();
         digest.add(body);
         digest
@@ -46,19 +48,37 @@ impl BodyDigest {
 }
 
 #[derive(Clone)]
-pub struct Signer(hmac::Key);
+pub struct Signer {
+    secret: Arc<hkdf::Prk>,
+    key: hmac::Key,
+}
 
 impl Signer {
+    /// For the router's internal port.
     pub fn new(secret: &[u8]) -> Self {
-        let key = hkdf::Salt::new(hkdf::HKDF_SHA256, &[]).extract(secret);
-        Self(key.expand(&[PURPOSE], hmac::HMAC_SHA256).expect("HKDF can give one block").into())
+        let secret = Arc::new(hkdf::Salt::new(hkdf::HKDF_SHA256, &[]).extract(secret));
+        Self { key: hmac::Key::new(hmac::HMAC_SHA256, &derive(&secret, "router-internal")), secret }
+    }
+
+    /// For the requests that Fission's command line makes of keyed state.
+    pub fn for_state_api(&self) -> Self {
+        Self { key: hmac::Key::new(hmac::HMAC_SHA256, &derive(&self.secret, "stateapi")), secret: self.secret.clone() }
+    }
+
+    /// What a function shows to use a keyspace.
+    pub fn keyspace_token(&self, namespace: &str, keyspace: &str) -> String {
+        hex::encode(derive(&self.secret, &format!("stateapi:{namespace}:{keyspace}")))
+    }
+
+    pub fn is_keyspace_token(&self, namespace: &str, keyspace: &str, token: &str) -> bool {
+        verify_slices_are_equal(self.keyspace_token(namespace, keyspace).as_bytes(), token.as_bytes()).is_ok()
     }
 
     /// Adds the two headers. `uri` is the path and query as sent.
     pub fn sign(&self, method: &Method, uri: &str, body: &[u8], now: SystemTime, headers: &mut HeaderMap) {
         let timestamp = unix_seconds(now);
         let text = signed_text(method, uri, BodyDigest::of(body), timestamp);
-        let signature = hex::encode(hmac::sign(&self.0, text.as_bytes()));
+        let signature = hex::encode(hmac::sign(&self.key, text.as_bytes()));
         headers.insert(AUTH_TIMESTAMP, timestamp.into());
         headers.insert(AUTH_SIGNATURE, HeaderValue::try_from(signature).expect("hex is a header value"));
     }
@@ -72,9 +92,15 @@ impl Signer {
         headers: &HeaderMap,
     ) -> Result<(), SignatureError> {
         let (timestamp, signature) = claimed(headers, now)?;
-        hmac::verify(&self.0, signed_text(method, uri, body, timestamp).as_bytes(), &signature)
+        hmac::verify(&self.key, signed_text(method, uri, body, timestamp).as_bytes(), &signature)
             .map_err(|_| SignatureError::Wrong)
     }
+}
+
+fn derive(secret: &hkdf::Prk, purpose: &str) -> [u8; 32] {
+    let (mut key, info) = ([0; 32], [b"fission-internal-v1:", purpose.as_bytes()]);
+    secret.expand(&info, hkdf::HKDF_SHA256).and_then(|block| block.fill(&mut key)).expect("HKDF can give one block");
+    key
 }
 
 /// Refuses what can be refused before the body is read.

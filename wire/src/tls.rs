@@ -38,6 +38,7 @@ const REREAD_AFTER: Duration = Duration::from_secs(5);
 pub enum Identity {
     Operator,
     Router,
+    State,
     Store,
     Agent { namespace: String },
 }
@@ -47,6 +48,7 @@ impl Identity {
         match name.strip_suffix(".fissile.internal")? {
             "operator" => Some(Self::Operator),
             "router" => Some(Self::Router),
+            "state" => Some(Self::State),
             "store" => Some(Self::Store),
             other => Some(Self::Agent { namespace: other.strip_suffix(".agent")?.to_owned() }),
         }
@@ -59,6 +61,7 @@ impl fmt::Display for Identity {
         match self {
             Self::Operator => f.write_str("operator"),
             Self::Router => f.write_str("router"),
+            Self::State => f.write_str("state"),
             Self::Store => f.write_str("store"),
             Self::Agent { namespace } => write!(f, "{namespace}.agent"),
         }?;

@@ -129,10 +129,13 @@ pub fn agent_secret_name(owner_uid: &str) -> String {
     format!("fissile-agent-{owner_uid}")
 }
 
-/// Renews the certificates of this replica, the router and the store.
+/// Renews the certificates of this replica, the router, the state service and the store.
 pub async fn run(context: Arc<Context>) -> anyhow::Result<()> {
-    const HOLDERS: [(&str, Identity); 2] =
-        [("fissile-router-tls", Identity::Router), ("fissile-store-tls", Identity::Store)];
+    const HOLDERS: [(&str, Identity); 3] = [
+        ("fissile-router-tls", Identity::Router),
+        ("fissile-state-tls", Identity::State),
+        ("fissile-store-tls", Identity::Store),
+    ];
     let (queue, namespace) = (Queue::default(), context.settings.namespace.clone());
     HOLDERS.iter().for_each(|(name, _)| queue.add(Key::new(&namespace, name)));
     let changed = queue.clone();
