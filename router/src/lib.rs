@@ -29,7 +29,7 @@ pub mod watch;
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::ensure;
-use fissile_wire::{signing::Signer, tls::Credentials};
+use fissile_wire::{signing::Signer, state, tls::Credentials};
 use tokio::{net::TcpListener, time::sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -46,6 +46,8 @@ pub use crate::{
     settings::Settings,
 };
 
+const STORED_CALL_MEMORY: usize = 64 << 20;
+
 pub struct Router {
     pub catalog: Catalog,
     settings: Settings,
@@ -57,6 +59,9 @@ pub struct Router {
     head_memory: Arc<Budget>,
     /// For the bodies of calls that have not reached a pod.
     body_memory: Arc<Budget>,
+    /// For asynchronous calls that the `state` service has not stored yet.
+    stored_call_memory: Arc<Budget>,
+    state: Option<state::Client>,
     /// From here on, answers ask their callers to reconnect.
     leaving: CancellationToken,
     /// From here on, idle connections are closed.
@@ -75,6 +80,11 @@ impl Router {
         let signer = settings.internal_auth.then(|| Signer::new(settings.internal_auth_secret.as_bytes()));
         Ok(Arc::new(Self {
             catalog: Catalog::default(),
+            state: settings.state_enabled.then(|| match &settings.state_address {
+                Some(address) => state::Client::at(address.clone(), tls.clone()),
+                None => state::Client::new(&settings.namespace, tls.clone()),
+            }),
+            stored_call_memory: Budget::new(STORED_CALL_MEMORY),
             dispatcher: Dispatcher::new(tls),
             metrics: Metrics::default(),
             login: Login::new(&settings)?,

@@ -54,6 +54,13 @@ pub struct Settings {
     #[arg(long, env = "FISSILE_SHUTDOWN_DELAY", default_value = "5s", value_parser = duration::parse)]
     pub shutdown_delay: Duration,
 
+    /// Whether the install has a state service. Without one, asynchronous calls get 501.
+    #[arg(long, env = "FISSILE_STATE_ENABLED", default_value = "true", action = ArgAction::Set)]
+    pub state_enabled: bool,
+    /// Its host and port. Default: the Service `state`.
+    #[arg(long)]
+    pub state_address: Option<String>,
+
     /// Whether requests to the internal port must be signed.
     #[arg(long, env = "FISSILE_INTERNAL_AUTH", default_value = "true", action = ArgAction::Set)]
     pub internal_auth: bool,

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use fissile_crds::{Executor, FunctionVersion};
+use fissile_crds::{Executor, FunctionVersion, Invocation};
 use fissile_wire::{PodSetId, headers::function_path};
 use kube::ResourceExt;
 
@@ -26,6 +26,8 @@ pub struct Function {
     /// The `X-Fission-Function-*` headers, ready to send.
     pub header_lines: Box<str>,
     pub time_limit: TimeLimit,
+    pub(super) invocation: Option<Box<Invocation>>,
+    pub(super) capacity: Option<u32>,
     pod_set: PodSetId,
     timeout: Duration,
     pooled: bool,
@@ -60,6 +62,8 @@ impl Function {
             namespace: namespace.into(),
             name: name.into(),
             version: version.map(|it| it.name_any()).unwrap_or_default().into(),
+            invocation: object.spec.invocation.clone(),
+            capacity: object.capacity(),
             pod_set,
             timeout,
             pooled,

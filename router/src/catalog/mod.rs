@@ -3,6 +3,7 @@
 mod callables;
 mod cors;
 mod function;
+mod invocation;
 
 use std::{
     collections::HashMap,
@@ -68,6 +69,7 @@ pub(crate) struct Target {
 pub(crate) struct RouteOptions {
     pub pattern: Arc<str>,
     pub keep_prefix: bool,
+    pub is_asynchronous: bool,
     pub cors: Option<Cors>,
     /// The trigger, if its calls are split: their answers are counted for a canary.
     pub weighted: Option<Uid>,
@@ -170,6 +172,7 @@ impl Triggers {
                 let options = Arc::new(RouteOptions {
                     pattern: route.path.as_str().into(),
                     keep_prefix: object.spec.keep_prefix,
+                    is_asynchronous: object.spec.invocation_mode == "async",
                     cors: object.spec.cors_config.as_ref().map(|config| Cors::new(config, route.methods)),
                     weighted: None,
                 });

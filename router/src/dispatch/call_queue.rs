@@ -71,12 +71,18 @@ struct KnownPod {
 /// What a call keeps from one attempt to the next.
 pub struct Admission {
     arrived: Instant,
+    gives_way: bool,
     position: Option<Position>,
 }
 
 impl Admission {
     pub fn new(arrived: Instant) -> Self {
-        Self { arrived, position: None }
+        Self { arrived, gives_way: false, position: None }
+    }
+
+    /// For a stored call, for which nobody holds a connection open.
+    pub fn behind_callers(arrived: Instant) -> Self {
+        Self { gives_way: true, ..Self::new(arrived) }
     }
 }
 
@@ -162,7 +168,8 @@ impl CallQueue {
                 return Ok(self.slot(&state.pods, key));
             }
             let (waiter, answer) = oneshot::channel();
-            let position = *place.position.get_or_insert_with(|| state.queue.position(place.arrived));
+            let position =
+                *place.position.get_or_insert_with(|| state.queue.position(place.arrived).giving_way(place.gives_way));
             let cold = !state.queue.has_pod(now);
             state.queue.wait(position, waiter, now);
             Err((answer, cold))

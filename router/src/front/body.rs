@@ -9,7 +9,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{HeaderValue, StatusCode, Version};
+use http::{HeaderValue, Version};
 use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
@@ -146,12 +146,8 @@ pub(super) async fn gather(
     mut admit: impl FnMut(&[u8]) -> Result<(), Failure>,
 ) -> Result<Vec<u8>, Failure> {
     let (mut whole, deadline) = (Vec::new(), Instant::now() + settings.body_timeout * GATHER_PATIENCE);
-    let too_large = || {
-        let message = format!("the request's body is over the limit of {limit} bytes");
-        Failure::refused(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
-    };
     if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
+        return Err(Failure::body_too_large(limit));
     }
     whole.reserve_exact((body.size_hint().lower() as usize).min(super::UNCOUNTED));
     while !body.is_end_stream() {
@@ -160,7 +156,7 @@ pub(super) async fn gather(
         let Some(frame) = frame.map_err(|_| Fault::CallerStalled)? else { break };
         let data = frame.map_err(Fault::caller_body)?.into_data().unwrap_or_default();
         if whole.len() + data.len() > limit {
-            return Err(too_large());
+            return Err(Failure::body_too_large(limit));
         }
         admit(&data)?;
         whole.extend_from_slice(&data);

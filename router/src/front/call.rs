@@ -3,7 +3,8 @@
 use std::{borrow::Cow, future::poll_fn, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, Response, StatusCode};
+use fissile_wire::headers::{ORIGINAL_PREFIX, ORIGINAL_URL};
+use http::{HeaderMap, Response, StatusCode};
 use hyper::{
     body::{Body as _, Incoming},
     upgrade::OnUpgrade,
@@ -32,7 +33,6 @@ pub(super) const SHORT_BODY: usize = 64 << 10;
 /// How long a call goes from pod to pod while they refuse connections.
 const REFUSAL_PATIENCE: Duration = Duration::from_secs(10);
 const CALLER_LEFT: u16 = 499;
-const INVOKE_MODE: HeaderName = HeaderName::from_static("x-fission-invoke-mode");
 
 pub struct Call {
     pub function: Arc<Function>,
@@ -52,6 +52,9 @@ enum Answer {
 
 impl Call {
     pub(super) async fn serve(&self, request: &mut Request, payload: Payload) -> Response<Body> {
+        if self.is_asynchronous(request) {
+            return Box::pin(self.accept(request, payload)).await;
+        }
         let mut recorder = CallRecorder::begin(self, request);
         let answer = self.forward(request, payload).await.unwrap_or_else(|failure| {
             failure.report(&request.router().metrics, request.id(), Some(recorder.function()));
@@ -91,10 +94,6 @@ impl Call {
         if load_paths::is_standard(&self.path) {
             return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
         }
-        if request.parts.headers.get(INVOKE_MODE).is_some_and(|mode| mode.as_bytes().eq_ignore_ascii_case(b"async")) {
-            let message = "asynchronous calls are not served; leave out X-Fission-Invoke-Mode";
-            return Err(Failure::refused(StatusCode::NOT_IMPLEMENTED, "async_unavailable", message));
-        }
         let (router, mut now) = (&*request.busy.router, request.arrived);
         let memory = match &payload {
             Payload::Stream(body) => reserve_for_short_body(router, body),
@@ -111,20 +110,24 @@ impl Call {
         if !matches!(&payload, Payload::Whole(body) if body.is_empty()) {
             now = Instant::now();
         }
-        let Some((slot, connection, now)) = self.reach_pod(router, now).await? else {
+        let is_attempt = request.is_attempt();
+        let place = if is_attempt { Admission::behind_callers(now) } else { Admission::new(now) };
+        let Some((slot, connection, now)) = self.reach_pod(router, place, now).await? else {
             return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
         };
 
         drop(memory);
         request.has_unread_body = false;
         let websocket = wants_websocket(&request.parts);
+        let original = |name| is_attempt.then(|| str::from_utf8(request.parts.headers.get(name)?.as_bytes()).ok())?;
         let outbound = Outbound {
             request: &request.parts,
             path: &self.path,
             port: request.busy.port,
             peer: &request.busy.address,
             is_peer_trusted: request.busy.is_trusted,
-            cut_prefix: &self.cut_prefix,
+            cut_prefix: original(ORIGINAL_PREFIX).unwrap_or(&self.cut_prefix),
+            original_url: original(ORIGINAL_URL),
             host: request.host(),
             id: &request.id,
             lines: [self.function.header_lines.as_bytes(), &self.params_lines],
@@ -157,11 +160,12 @@ impl Call {
     async fn reach_pod(
         &self,
         router: &Router,
+        mut place: Admission,
         mut now: Instant,
     ) -> Result<Option<(Slot, Connection, Instant)>, Failure> {
         let (call_queue, policy) =
             (self.function.call_queue(&router.dispatcher), self.function.policy(&router.settings));
-        let (mut place, mut refused_since) = (Admission::new(now), None);
+        let mut refused_since = None;
         loop {
             let mut slot = call_queue.acquire(policy, &mut place, now).await?;
             if slot.endpoint.pod.load_path.as_ref().is_some_and(|load_path| load_paths::spells(&self.path, load_path)) {

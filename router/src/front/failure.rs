@@ -33,6 +33,11 @@ impl Failure {
         Self::refused(StatusCode::BAD_REQUEST, "bad_request", message)
     }
 
+    pub fn body_too_large(limit: usize) -> Self {
+        let message = format!("the request's body is over the limit of {limit} bytes");
+        Self::refused(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
+    }
+
     pub fn unauthorized(message: impl Into<Cow<'static, str>>) -> Self {
         Self::refused(StatusCode::UNAUTHORIZED, "unauthorized", message)
     }
@@ -83,7 +88,7 @@ impl Failure {
         }
     }
 
-    fn by(self, component: &'static str) -> Self {
+    pub fn by(self, component: &'static str) -> Self {
         Self { component, ..self }
     }
 }

@@ -16,7 +16,7 @@ use super::{
     body::gather,
     call::{Call, SHORT_BODY, reserve_for_short_body},
     failure::{Failure, no_route},
-    paths,
+    paths, state_api,
 };
 use crate::{
     budget::Share,
@@ -107,6 +107,7 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
     match found {
         Some(call) if request.parts.headers.contains_key(LOAD_ONLY) => Box::pin(call.load_only(request)).await,
         Some(call) => call.serve(request, payload).await,
+        None if state_api::serves(request.parts.uri.path()) => Box::pin(state_api::serve(request, payload)).await,
         None => {
             let mut response = no_route(StatusCode::NOT_FOUND);
             response.headers_mut().insert(ROUTE_MISS, HeaderValue::from_static("1"));

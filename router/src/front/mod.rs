@@ -1,5 +1,6 @@
 //! The two ports: connections, and what every request on them goes through.
 
+mod asynchronous;
 mod body;
 mod call;
 mod failure;
@@ -10,6 +11,7 @@ mod login;
 mod paths;
 mod public;
 mod socket;
+mod state_api;
 mod tunnel;
 
 use std::{convert::Infallible, pin::pin, sync::Arc};

@@ -51,8 +51,16 @@ pub struct Policy {
 /// A place in the queue. A call that a runtime refused comes back with the one it had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
+    /// Such calls stand behind all others.
+    gives_way: bool,
     since: Instant,
     number: u64,
+}
+
+impl Position {
+    pub fn giving_way(self, gives_way: bool) -> Self {
+        Self { gives_way, ..self }
+    }
 }
 
 /// Why a call gets no slot.
@@ -127,7 +135,7 @@ impl<W> Queue<W> {
 
     pub fn position(&mut self, since: Instant) -> Position {
         self.positions += 1;
-        Position { since, number: self.positions }
+        Position { gives_way: false, since, number: self.positions }
     }
 
     pub fn wait(&mut self, position: Position, call: W, now: Instant) {
@@ -213,7 +221,7 @@ impl<W> Queue<W> {
         self.served_since = served.then(|| self.served_since.unwrap_or(now));
 
         while self.deadline().is_some_and(|deadline| deadline <= now)
-            && let Some((_, call)) = self.waiting.pop_first()
+            && let Some(call) = self.longest_waiting().and_then(|position| self.waiting.remove(&position))
         {
             self.effects.push(Effect::Refuse(call, if served { Refusal::NoSlotInTime } else { Refusal::NoPodInTime }));
         }
@@ -255,7 +263,14 @@ impl<W> Queue<W> {
     }
 
     fn oldest(&self) -> Option<Instant> {
-        self.waiting.first_key_value().map(|(position, _)| position.since)
+        self.longest_waiting().map(|position| position.since)
+    }
+
+    fn longest_waiting(&self) -> Option<Position> {
+        let first = *self.waiting.first_key_value()?.0;
+        let sorted_before = self.waiting.range(..first.giving_way(true)).rev().map(|(position, _)| *position);
+        let older_but_giving_way = sorted_before.take_while(|position| position.gives_way).last();
+        older_but_giving_way.or(Some(first))
     }
 
     fn deadline(&self) -> Option<Instant> {

@@ -257,3 +257,17 @@ fn a_deployments_new_pod_gets_calls_although_the_old_one_has_room() {
     bench.finish(0, ENDED);
     assert_eq!(bench.call(4), [Effect::Start(4, PodKey(1))]);
 }
+
+#[test]
+fn a_stored_call_gives_way_to_callers_and_still_has_its_deadline() {
+    let mut bench = Bench::with_pods(1).running(1);
+    let stored = bench.queue.position(bench.now).giving_way(true);
+    bench.queue.wait(stored, 9, bench.now);
+    bench.now += Duration::from_millis(1);
+    (1..=2).for_each(|number| drop(bench.call(number)));
+    assert!(bench.finish(0, ENDED).contains(&Effect::Start(1, PodKey(0))));
+
+    bench.queue.tick(stored.since + POLICY.slot_deadline);
+    assert!(bench.effects().contains(&Effect::Refuse(9, Refusal::NoSlotInTime)));
+    assert_eq!(bench.queue.waiting(), 1);
+}

@@ -36,6 +36,8 @@ pub struct Outbound<'a> {
     pub path: &'a str,
     /// What was cut off its front.
     pub cut_prefix: &'a str,
+    /// For a stored call, the URL that its caller asked for.
+    pub original_url: Option<&'a str>,
     pub port: Port,
     pub peer: &'a str,
     pub is_peer_trusted: bool,
@@ -77,8 +79,11 @@ impl Outbound<'_> {
         }
 
         put(out, &self.lines);
-        put(out, &["X-Fission-Full-Url: ", uri.path(), mark, query, "\r\nX-Fission-Request-Id: "]);
-        put(out, &[self.id.as_bytes(), b"\r\n"]);
+        match self.original_url {
+            Some(url) => put(out, &["X-Fission-Full-Url: ", url]),
+            None => put(out, &["X-Fission-Full-Url: ", uri.path(), mark, query]),
+        }
+        put(out, &[b"\r\nX-Fission-Request-Id: ", self.id.as_bytes(), b"\r\n"]);
         forwarded.write(self, out);
         if self.websocket {
             put(out, &["Connection: Upgrade\r\nUpgrade: websocket\r\n"]);
@@ -140,8 +145,13 @@ fn lists<'a>(values: impl IntoIterator<Item = &'a HeaderValue>, token: &str) -> 
     listed.any(|listed| listed.eq_ignore_ascii_case(token.as_bytes()))
 }
 
+/// Whether any caller on this port can give a function this header.
+pub fn is_passed_on(name: &str, port: Port) -> bool {
+    !is_withheld(name, port) && !is_forwarding(name)
+}
+
 fn is_reserved(name: &str) -> bool {
-    is_withheld(name, Port::Public) || is_forwarding(name)
+    !is_passed_on(name, Port::Public)
 }
 
 /// Whether a caller's header is for this hop only, or is one that only the platform may set.
@@ -163,11 +173,13 @@ fn is_withheld(name: &str, port: Port) -> bool {
         | "host"
         | "content-length"
         | "expect"
+        | "x-fissile-original-url"
+        | "x-fissile-original-prefix"
         | "x-fissile-function" => true,
         _ if !name.starts_with("x-") => false,
         _ => {
             let always = ["function-", "full-url", "request-id", "auth-"];
-            let if_unsigned = ["params-", "timer-", "mqtrigger-"];
+            let if_unsigned = ["params-", "timer-", "mqtrigger-", "invocation-"];
             match name.strip_prefix("x-fission-") {
                 Some(rest) => {
                     let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| rest.starts_with(prefix));

@@ -144,7 +144,7 @@ async fn a_caller_who_never_reads_loses_its_slot() {
 
 #[tokio::test]
 async fn an_asynchronous_call_is_not_passed_off_as_one() {
-    let rig = Rig::new(&[]).await;
+    let rig = Rig::new(&["--state-enabled=false"]).await;
     let answer = rig.ask("POST /f HTTP/1.1\nHost: h\nX-Fission-Invoke-Mode: async\n\n").await;
     answer.assert_failure(501, "async_unavailable", false);
 }

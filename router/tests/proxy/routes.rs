@@ -146,8 +146,8 @@ async fn the_page_of_many_functions_comes_in_small_pieces_with_each_metric_in_on
     let rig = Rig::new(&[]).await;
     for name in (0..100).map(|number| format!("g{number}")) {
         rig.function("shop", &name, json!({}));
-        let target = format!("/fission-function/shop/{name}");
-        rig.signed(&target, "X-Fission-Invoke-Mode: async\n", "").await.message().await;
+        let target = format!("/fission-function/shop/{name}/specialize");
+        rig.signed(&target, "", "").await.message().await;
     }
     assert!(rig.router.metrics().all(|piece| piece.len() < 200_000));
     let (page, mut family, mut calls) = (rig.metrics(), "", 0);

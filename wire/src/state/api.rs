@@ -47,6 +47,11 @@ pub struct Problem {
     pub code: String,
 }
 
+impl Problem {
+    /// The code of a refusal for want of memory, which passes in a moment.
+    pub const BUSY: &str = "busy";
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
     /// It is delayed, waits for its turn, or pauses between attempts.

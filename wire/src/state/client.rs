@@ -47,6 +47,14 @@ impl Error {
         }
     }
 
+    /// Whether it is worth asking again while a caller waits.
+    pub fn passes_soon(&self) -> bool {
+        match self {
+            Self::Unreachable(_) => true,
+            Self::Refused { problem, .. } => problem.code == Problem::BUSY,
+        }
+    }
+
     fn unreachable(error: &dyn std::error::Error) -> Self {
         Self::Unreachable(causes(error))
     }
