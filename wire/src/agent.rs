@@ -64,6 +64,9 @@ pub struct Load {
     pub shared: bool,
     pub secrets: Vec<Folder>,
     pub config_maps: Vec<Folder>,
+    /// The content of the file that lets the function use its keyspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_token: Option<Blob>,
     /// How many calls may run at once, over all routers.
     pub slots: u32,
     /// The pod serves one call in its life.
@@ -87,6 +90,7 @@ impl Load {
             shared: false,
             secrets: Vec::new(),
             config_maps: Vec::new(),
+            state_token: None,
             slots: 1,
             once: false,
             deadline_seconds: 1,

@@ -10,8 +10,10 @@ use std::{
 };
 
 use fissile_wire::{
+    Blob,
     agent::{Fault, Folder, Load, LoadFailure, LoadTimes},
     runtime::{CODE_DIRECTORY, CONFIG_MAPS_DIRECTORY, FunctionLoadRequest, SECRETS_DIRECTORY},
+    state::TOKEN_FILE,
 };
 use tokio::time::{Instant, sleep, timeout};
 
@@ -41,7 +43,12 @@ async fn carry_out(sidecar: &Sidecar, load: &Load) -> Result<LoadTimes, LoadFail
     let started = Instant::now();
     let path = code_path(load);
     let placed = place_code(sidecar, load, &path).await?;
-    for (root, folders) in [(SECRETS_DIRECTORY, &load.secrets), (CONFIG_MAPS_DIRECTORY, &load.config_maps)] {
+    let token_file =
+        |token: &Blob| Folder { path: ".".into(), files: Arc::new([(TOKEN_FILE.into(), token.clone())].into()) };
+    let token = load.state_token.iter().map(token_file).collect();
+    for (root, folders) in
+        [(SECRETS_DIRECTORY, &load.secrets), (CONFIG_MAPS_DIRECTORY, &load.config_maps), (CODE_DIRECTORY, &token)]
+    {
         for folder in folders {
             write_folder(Path::new(root), folder).map_err(|error| LoadFailure {
                 fault: Fault::Platform,

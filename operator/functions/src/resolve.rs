@@ -237,6 +237,7 @@ impl Resolver {
             hash_key: &self.context.authority.revision_key,
             agent_image: &self.context.settings.agent_image,
             store: self.context.settings.store_address(),
+            state: crate::template::StateAccess::new(&self.context),
             rules: self.context.pod_rules(&key.namespace),
         }
     }

@@ -5,6 +5,7 @@ mod container;
 mod grace;
 mod metadata;
 mod runtime;
+mod state;
 mod user;
 
 use fissile_crds::{Environment, Executor, Function, FunctionVersion, labels};
@@ -27,6 +28,7 @@ use self::runtime::{agent_request, runtime_pod};
 pub use self::{
     container::container_pod,
     metadata::{function_labels, late_annotations, version_labels},
+    state::StateAccess,
     user::needs_own_pods,
 };
 

@@ -1,4 +1,4 @@
-//! The NetworkPolicies that keep others away from our pods, and that let our pods reach the store.
+//! The NetworkPolicies that keep others away from our pods, and that let our pods reach the store and keyed state.
 //!
 //! A pod that any policy of egress selects may call only what some policy admits. So Fissile writes one only beside
 //! another party's, for the pods that this has restricted already.
@@ -88,16 +88,17 @@ impl Controllers {
 
     fn egress_policy(&self, mut pods: LabelSelector) -> NetworkPolicySpec {
         push(&mut pods.match_expressions, is_one_of(labels::MANAGED_BY, &[labels::FISSILE]));
-        let store = self.platform_pods(labels::map([(NAME_LABEL, labels::FISSILE), (COMPONENT_LABEL, "store")]));
-        let to_store = NetworkPolicyEgressRule {
-            to: Some(vec![store]),
-            ports: Some(vec![port("TCP", ports::STORE), port("TCP", AMBIENT_TUNNEL)]),
+        let to = |component, number| NetworkPolicyEgressRule {
+            to: Some(vec![
+                self.platform_pods(labels::map([(NAME_LABEL, labels::FISSILE), (COMPONENT_LABEL, component)])),
+            ]),
+            ports: Some(vec![port("TCP", number), port("TCP", AMBIENT_TUNNEL)]),
         };
         NetworkPolicySpec {
             pod_selector: Some(pods),
             policy_types: Some(vec!["Egress".into()]),
             ingress: None,
-            egress: Some(vec![to_store, to_name_servers()]),
+            egress: Some(vec![to("store", ports::STORE), to("state", ports::STATE_API), to_name_servers()]),
         }
     }
 

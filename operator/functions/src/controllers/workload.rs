@@ -23,6 +23,7 @@ use crate::{
     desired::{Desired, Supply},
     fleet::{Fact, Replicas, Summary},
     obstacle::Obstacle,
+    template::StateAccess,
 };
 
 pub struct Workloads {
@@ -110,7 +111,7 @@ impl Controllers {
         };
 
         let workload = Workload { key: &key, function, version, pod };
-        let applied = self.apply_workload(workload, summary.replicas.floor, replicas).await;
+        let applied = self.apply_workload(pod_set, workload, summary.replicas.floor, replicas).await;
         let refusal = match &applied {
             Ok(()) => None,
             Err(error) => Obstacle::from_error("its Deployment, Service, NetworkPolicy or autoscaler", error),
@@ -121,13 +122,25 @@ impl Controllers {
         applied
     }
 
-    async fn apply_workload(&self, workload: Workload<'_>, floor: u32, replicas: u32) -> kube::Result<()> {
+    async fn apply_workload(
+        &self,
+        pod_set: &PodSetId,
+        workload: Workload<'_>,
+        floor: u32,
+        replicas: u32,
+    ) -> kube::Result<()> {
         let (cluster, workloads) = (&self.context.cluster, &self.workloads);
         let Workload { key, function, .. } = workload;
         // A `newdeploy` pod falls under its Environment's policy.
         let is_container = function.executor() == Executor::Container;
         let policy = is_container.then(|| workload.network_policy(self.ingress_policy(workload.selector())));
         self.ensure_policy(key, policy).await?;
+        if is_container
+            && let Some((secret, token)) = StateAccess::new(&self.context).token_secret(pod_set, function)
+            && self.context.caches.secrets.get(&secret).is_none()
+        {
+            cluster.apply(&workload.state_token(&secret, &token)).await?;
+        }
 
         let wanted = workload.deployment(replicas);
         match workloads.deployments.get(key).filter(|existing| existing.is(&wanted)) {

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use super::{Kind, Reference, ResolvedEnvironment, values::Data};
 use crate::{
     desired::{PoolSpec, Scale, Supply, Target},
-    template,
+    template::{self, StateAccess},
 };
 
 /// A load must fit in one message, in which bytes travel as base64.
@@ -31,6 +31,7 @@ pub struct TargetBuilder<'a> {
     pub hash_key: &'a hmac::Key,
     pub agent_image: &'a str,
     pub store: String,
+    pub state: StateAccess,
     pub rules: PodRules,
 }
 
@@ -136,6 +137,7 @@ impl TargetBuilder<'_> {
         let Dependencies { environment, code, data } = dependencies;
         if function.executor() == Executor::Container {
             let pod = role.mark(template::container_pod(pod_set, function, &self.rules));
+            let pod = self.state.offer_to_container(pod, pod_set, function);
             let revision = self.hash(&json!([pod, digests(function, data, |_| true)?]));
             return Ok(Target { revision, load: None, supply: self.deployment(pod, revision) });
         }
@@ -152,9 +154,10 @@ impl TargetBuilder<'_> {
         // A shared runtime tells its functions apart by their UIDs, which a function's versions have in common.
         let cannot_share = environment.is_infinite() && matches!(role, Role::Version(_));
         let pods = match function.executor() {
-            Executor::NewDeploy => Supply::Deployment(
-                role.mark(template::deployed_pod(&environment, pod_set, function, &self.rules)).into(),
-            ),
+            Executor::NewDeploy => {
+                let pod = template::deployed_pod(&environment, pod_set, function, &self.rules);
+                Supply::Deployment(role.mark(self.state.offer_to_runtime(pod)).into())
+            }
             _ if template::needs_own_pods(function) || cannot_share => {
                 // The kubelet reads variables as the pod starts, so a new value needs new warm pods.
                 let salt = json!([pod_set, digests(function, data, |how| how != Use::Listed)?]);
@@ -177,7 +180,9 @@ impl TargetBuilder<'_> {
             return Err(Verdict::no("DataTooLarge", message));
         }
         let paths: Vec<_> = secrets.iter().chain(&config_maps).map(|folder| &folder.path).collect();
+        let state_token = self.state.token(function);
         let how = json!([
+            state_token,
             function.entry_point(),
             environment.spec.keeparchive,
             environment.load_path(),
@@ -197,6 +202,7 @@ impl TargetBuilder<'_> {
             shared: environment.is_infinite(),
             secrets,
             config_maps,
+            state_token,
             slots: scale.slots_per_pod,
             once: scale.once,
             deadline_seconds: function.specialization_timeout().as_secs(),
@@ -209,7 +215,7 @@ impl TargetBuilder<'_> {
     }
 
     fn pool_for(&self, environment: &Environment, function: Option<&Function>, salt: &Value) -> PoolSpec {
-        let mut template = template::pool_pod(environment, function, &self.rules);
+        let mut template = self.state.offer_to_runtime(template::pool_pod(environment, function, &self.rules));
         let id = self.hash(&json!([template, salt])).to_string();
         template::stamp(&mut template, template::POOL_LABEL, &id, self.agent_image);
         let size = match (function, environment.is_infinite()) {
@@ -345,8 +351,9 @@ mod tests {
         merge(&mut world, change);
         let hash_key = hmac::Key::new(hmac::HMAC_SHA256, b"key");
         let agent_image = world["agent"].as_str().unwrap();
+        let state = StateAccess { url: String::new(), signer: fissile_wire::signing::Signer::new(b"secret") };
         let builder =
-            TargetBuilder { hash_key: &hash_key, agent_image, store: String::new(), rules: PodRules::default() };
+            TargetBuilder { hash_key: &hash_key, agent_image, store: String::new(), state, rules: PodRules::default() };
         let environment: Arc<Environment> = serde_json::from_value(world["environment"].clone()).unwrap();
         let secret = Data::new(String::new(), [("k".into(), world["secret"].to_string().into_bytes().into())].into());
         let dependencies = Dependencies {

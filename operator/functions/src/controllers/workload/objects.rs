@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use fissile_crds::{Executor, Function, FunctionVersion, cpu_metric, labels};
 use fissile_kit::Key;
 use fissile_pods::Template;
+use fissile_wire::state::TOKEN_FILE;
 use k8s_openapi::{
+    ByteString,
     api::{
         apps::v1::{Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment},
         autoscaling::v2::{CrossVersionObjectReference, HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec},
-        core::v1::{Service, ServicePort, ServiceSpec},
+        core::v1::{Secret, Service, ServicePort, ServiceSpec},
         networking::v1::{NetworkPolicy, NetworkPolicySpec},
     },
     apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
@@ -98,6 +100,12 @@ impl Workload<'_> {
 
     pub fn network_policy(&self, spec: NetworkPolicySpec) -> NetworkPolicy {
         NetworkPolicy { metadata: self.metadata(&spec), spec: Some(spec) }
+    }
+
+    /// The one object here with a name of its own, since two revisions may have different keyspaces.
+    pub fn state_token(&self, key: &Key, token: &[u8]) -> Secret {
+        let data = [(TOKEN_FILE.to_owned(), ByteString(token.to_vec()))].into();
+        Secret { metadata: Workload { key, ..*self }.metadata(&()), data: Some(data), ..Secret::default() }
     }
 
     fn metadata(&self, spec: &impl Serialize) -> ObjectMeta {
