@@ -3,9 +3,11 @@
 use std::io;
 use std::time::Duration;
 
+use bytes::Bytes;
 use fissile_crds::FunctionReference;
 use fissile_crds::ticket::{AccessTicketSpec, Action};
 use fissile_delivery::Call;
+use fissile_wire::state::api;
 use fissile_wire::store::{self, Key};
 use fissile_wire::{Callee, headers};
 use futures::{StreamExt, TryStreamExt};
@@ -14,7 +16,7 @@ use http::{HeaderValue, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited, StreamBody};
 use hyper::body::{Body, Frame, Incoming};
 use serde_json::json;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use crate::Gateway;
@@ -53,9 +55,7 @@ impl Gateway {
                 self.store.head(&key).await?.ok_or(store::Error::NotFound)?;
                 self.store.delete(&key).await?;
             }
-            Action::UseState => {
-                return Err(ErrorResponse::new(StatusCode::NOT_IMPLEMENTED, "there is no state service"));
-            }
+            Action::UseState => return self.use_state(namespace, request, size).await,
             Action::ListArchives => return Ok(reply::json(&json!(self.store.list(Some(namespace)).await?))),
         }
         Ok(reply::text(StatusCode::NO_CONTENT, String::new()))
@@ -77,15 +77,7 @@ impl Gateway {
             return Ok(miss);
         }
 
-        let too_large =
-            || ErrorResponse::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a body is at most {MAX_CALL_BYTES} bytes"));
-        let size = u32::try_from(size).ok().filter(|size| *size <= MAX_CALL_BYTES).ok_or_else(too_large)?;
-        let busy = |_| ErrorResponse::new(StatusCode::TOO_MANY_REQUESTS, "the gateway is busy; try again");
-        let _memory = BODY_MEMORY.try_acquire_many(size).map_err(busy)?;
-        let body = timeout(BODY_TIMEOUT, Limited::new(body, size as usize).collect()).await.ok().and_then(Result::ok);
-        let body =
-            body.ok_or_else(|| ErrorResponse::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive"))?.to_bytes();
-
+        let (body, _memory) = read_whole(body, size).await?;
         for hop_by_hop in [CONNECTION, CONTENT_LENGTH, EXPECT, TRANSFER_ENCODING, UPGRADE] {
             head.headers.remove(hop_by_hop);
         }
@@ -97,4 +89,29 @@ impl Gateway {
             self.router.send(call).await.map_err(|error| ErrorResponse::new(StatusCode::BAD_GATEWAY, error))?;
         Ok(answer.map(|body| body.map_err(io::Error::other).boxed_unsync()))
     }
+
+    async fn use_state(&self, namespace: &str, request: Request<Incoming>, size: u64) -> Result<Reply, ErrorResponse> {
+        let absent = || ErrorResponse::new(StatusCode::NOT_IMPLEMENTED, "this install has no state service");
+        let state = self.context.state.as_ref().ok_or_else(absent)?;
+        let (head, body) = request.into_parts();
+        let (body, _memory) = read_whole(body, size).await?;
+        let path = head.uri.path_and_query().map_or("", |path| path.as_str());
+        // A slash of our own ends the namespace's name, whatever the user's path begins with.
+        let target = format!("{}/{}", api::scope(namespace), path.trim_start_matches('/'));
+        let answer = state.relay(head.method, &target, &head.headers, body).await;
+        Ok(answer.map_err(|error| ErrorResponse::new(error.status(), error))?.map(reply::whole))
+    }
+}
+
+/// The body, and the memory that it is counted against.
+async fn read_whole(body: Incoming, size: u64) -> Result<(Bytes, SemaphorePermit<'static>), ErrorResponse> {
+    let too_large =
+        || ErrorResponse::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a body is at most {MAX_CALL_BYTES} bytes"));
+    let size = u32::try_from(size).ok().filter(|size| *size <= MAX_CALL_BYTES).ok_or_else(too_large)?;
+    let busy = |_| ErrorResponse::new(StatusCode::TOO_MANY_REQUESTS, "the gateway is busy; try again");
+    let memory = BODY_MEMORY.try_acquire_many(size).map_err(busy)?;
+    let body = timeout(BODY_TIMEOUT, Limited::new(body, size as usize).collect()).await.ok().and_then(Result::ok);
+    let body =
+        body.ok_or_else(|| ErrorResponse::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive"))?.to_bytes();
+    Ok((body, memory))
 }

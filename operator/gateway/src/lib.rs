@@ -1,4 +1,4 @@
-//! Lets the command line reach the store and the router with nothing but a user's Kubernetes rights.
+//! Lets the command line reach the store, the router and the state service with nothing but a user's Kubernetes rights.
 //!
 //! A request that shows the token of an [`AccessTicket`] becomes a tunnel. That carries one exchange, which does what
 //! the ticket names. Anybody may connect, so nothing but the ticket is trusted.

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use fissile_process::monitor;
 use fissile_wire::{headers, store};
 use http::{HeaderValue, Response, StatusCode};
-use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
 
 pub type Reply = Response<UnsyncBoxBody<Bytes, io::Error>>;
 
@@ -44,6 +44,10 @@ impl From<store::Error> for ErrorResponse {
 
 pub fn text(status: StatusCode, text: String) -> Reply {
     monitor::text(status, text).map(|body| body.map_err(|never| match never {}).boxed_unsync())
+}
+
+pub fn whole(body: Bytes) -> UnsyncBoxBody<Bytes, io::Error> {
+    Full::new(body).map_err(|never| match never {}).boxed_unsync()
 }
 
 pub fn json(value: &serde_json::Value) -> Reply {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use fissile_pods::{Confinement, PodRules, ResourceRules};
-use fissile_wire::{signing::Signer, tls::Credentials};
+use fissile_wire::{signing::Signer, state, tls::Credentials};
 use futures::FutureExt;
 use kube::{Client, Resource};
 use parking_lot::Mutex;
@@ -29,6 +29,8 @@ pub struct Context {
     pub tls: Credentials,
     /// Signs calls to the router's internal port.
     pub signer: Signer,
+    /// `None` in an install without the `state` service.
+    pub state: Option<state::Client>,
     pub traffic: Arc<Traffic>,
     pub lost_nodes: LostNodes,
     pub leadership: Arc<Leadership>,
@@ -86,8 +88,10 @@ impl Context {
             }
         });
 
+        let tls = Credentials::new(authority.issue_for_operator(&settings.namespace)?)?;
         Ok(Arc::new(Self {
-            tls: Credentials::new(authority.issue_for_operator(&settings.namespace)?)?,
+            state: settings.state_enabled.then(|| state::Client::new(&settings.namespace, tls.clone())),
+            tls,
             controllers: controller::Metrics::register(&metrics)?,
             unready: Arc::default(),
             lost_nodes: LostNodes::default(),

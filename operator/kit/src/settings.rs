@@ -26,6 +26,9 @@ pub struct Settings {
     /// Labels, annotations, part of a spec and the agent's resources for all function, build and download pods, as JSON.
     #[arg(long, env = "FISSILE_POD_DEFAULTS", default_value = "{}", value_parser = PodDefaults::parse)]
     pub pod_defaults: Arc<PodDefaults>,
+    /// Whether the install has a state service.
+    #[arg(long, env = "FISSILE_STATE_ENABLED", default_value_t = true, action = clap::ArgAction::Set)]
+    pub state_enabled: bool,
     /// How long a certificate is valid. It is renewed after a third of that.
     #[arg(long, env = "FISSILE_CERTIFICATE_SECONDS", default_value_t = 90 * 86_400)]
     #[arg(value_parser = clap::value_parser!(u32).range(60..))]
