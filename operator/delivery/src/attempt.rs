@@ -39,11 +39,13 @@ pub struct Failure {
     pub cause: String,
     /// How the function's own answer began.
     pub excerpt: String,
+    /// What the function's log knows the attempt by. Empty if no router answered.
+    pub request_id: String,
 }
 
 impl Failure {
     pub fn without_answer(cause: impl Into<String>) -> Self {
-        Self { status: None, cause: cause.into(), excerpt: String::new() }
+        Self { status: None, cause: cause.into(), excerpt: String::new(), request_id: String::new() }
     }
 }
 

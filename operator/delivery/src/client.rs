@@ -63,13 +63,16 @@ pub struct Invoker {
 impl Invoker {
     /// Calls through the Service `router-internal` in the install's namespace.
     pub fn new(namespace: &str, signer: Signer) -> Result<Self, http::uri::InvalidUri> {
-        let router = format!("router-internal.{namespace}.svc:8889").parse()?;
+        Ok(Self::at(format!("router-internal.{namespace}.svc:8889").parse()?, signer))
+    }
+
+    pub fn at(router: Authority, signer: Signer) -> Self {
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .http1_title_case_headers(true)
             .build(Connector::default());
-        Ok(Self { client, router, signer })
+        Self { client, router, signer }
     }
 
     /// Resolves with the answer's head. The router, not this client, bounds how long that takes.

@@ -1,7 +1,7 @@
 //! What the router's answers mean for an event.
 
 use bytes::Bytes;
-use fissile_wire::headers::{COMPONENT, REASON_FUNCTION_ERROR, REASON_POD_LOST, ROUTE_MISS, UNDELIVERED};
+use fissile_wire::headers::{COMPONENT, REASON_FUNCTION_ERROR, REASON_POD_LOST, REQUEST_ID, ROUTE_MISS, UNDELIVERED};
 use futures::{FutureExt, future::BoxFuture};
 use http::{HeaderMap, StatusCode};
 use http_body_util::BodyExt;
@@ -25,9 +25,7 @@ impl Transport for Invoker {
 async fn attempt(invoker: &Invoker, call: Call, keep_body: bool) -> Attempt {
     let (head, mut body) = match invoker.send(call).await {
         Ok(response) => response.into_parts(),
-        Err(error @ InvokeError::Unreachable(_)) => return Attempt::Undelivered(error.to_string()),
-        Err(error @ InvokeError::Broken(_)) => return Attempt::Interrupted(error.to_string()),
-        Err(error @ InvokeError::Malformed(_)) => return Attempt::Failed(Failure::without_answer(error.to_string())),
+        Err(error) => return error.into(),
     };
     let is_needed = keep_body && head.status.is_success();
     let limit = if is_needed { LARGEST_ANSWER } else { LARGEST_ERROR };
@@ -36,9 +34,7 @@ async fn attempt(invoker: &Invoker, call: Call, keep_body: bool) -> Attempt {
     while let Some(frame) = body.frame().await {
         let data = match frame {
             Ok(frame) => frame.into_data().unwrap_or_default(),
-            Err(error) if head.status.is_success() => {
-                return Attempt::Interrupted(format!("the answer broke off: {}", root_cause(&error)));
-            }
+            Err(error) if head.status.is_success() => return Attempt::broke_off(&error),
             Err(_) => break,
         };
         let room = limit - kept.len();
@@ -50,7 +46,22 @@ async fn attempt(invoker: &Invoker, call: Call, keep_body: bool) -> Attempt {
     Attempt::from_response(head.status, head.headers, kept.into())
 }
 
+impl From<InvokeError> for Attempt {
+    fn from(error: InvokeError) -> Self {
+        match error {
+            InvokeError::Unreachable(_) => Self::Undelivered(error.to_string()),
+            InvokeError::Broken(_) => Self::Interrupted(error.to_string()),
+            InvokeError::Malformed(_) => Self::Failed(Failure::without_answer(error.to_string())),
+        }
+    }
+}
+
 impl Attempt {
+    /// For a 2xx answer that did not reach its end.
+    pub fn broke_off(error: &hyper::Error) -> Self {
+        Self::Interrupted(format!("the answer broke off: {}", root_cause(error)))
+    }
+
     /// Tells the router's own responses from the function's.
     pub fn from_response(status: StatusCode, headers: HeaderMap, body: Bytes) -> Attempt {
         if status.is_success() {
@@ -59,10 +70,14 @@ impl Attempt {
         if headers.contains_key(ROUTE_MISS) {
             return Attempt::Undelivered("the router does not know the function".into());
         }
+        let request_id = headers.get(REQUEST_ID).and_then(|id| id.to_str().ok()).unwrap_or_default().to_owned();
         if !headers.contains_key(COMPONENT) && !headers.contains_key(UNDELIVERED) {
-            let excerpt = String::from_utf8_lossy(&body).chars().take(EXCERPT_CHARACTERS).collect();
+            let excerpt = String::from_utf8_lossy(&body[..body.len().min(LARGEST_ERROR)])
+                .chars()
+                .take(EXCERPT_CHARACTERS)
+                .collect();
             let cause = format!("the function answered {}", status.as_u16());
-            return Attempt::Failed(Failure { status: Some(status), cause, excerpt });
+            return Attempt::Failed(Failure { status: Some(status), cause, excerpt, request_id });
         }
 
         #[derive(Deserialize)]
@@ -76,7 +91,7 @@ impl Attempt {
         if headers.contains_key(UNDELIVERED) && (is_transient(status) || status == StatusCode::UNAUTHORIZED) {
             return Attempt::Undelivered(cause);
         }
-        let failure = Failure { status: Some(status), cause, excerpt: String::new() };
+        let failure = Failure { status: Some(status), cause, excerpt: String::new(), request_id };
         match reason.as_str() {
             REASON_POD_LOST => Attempt::Interrupted(failure.cause),
             REASON_FUNCTION_ERROR => Attempt::Crashed(failure),

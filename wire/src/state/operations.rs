@@ -139,7 +139,6 @@ pub enum Declare {
         namespace: String,
         name: String,
     },
-    /// Erases it at once, unless it is retained.
     EraseKeyspace {
         namespace: String,
         name: String,

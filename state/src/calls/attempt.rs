@@ -1,0 +1,140 @@
+//! Makes one attempt at a claimed call, through the router.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use fissile_delivery::{Attempt, Call, Invoker};
+use fissile_wire::{
+    headers::{INVOCATION_ATTEMPT, INVOCATION_DEPTH, INVOCATION_ID, REQUEST_ID},
+    state::{Envelope, MAX_BODY, POLICY_PATH, Policy, api::Answer},
+};
+use http::{HeaderValue, Method, Response, header::CONTENT_TYPE};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use tokio::time::timeout;
+
+use super::{
+    claim::Claimed,
+    outcome::{History, Outcome, Reason},
+    settle::Settlement,
+};
+use crate::{clock, database::statements::rows, error::Error, memory::Memory, service::Service, writer::Message};
+
+/// So much of an answer is kept without asking for memory.
+const SMALL_ANSWER: usize = 64 << 10;
+/// Shorter than the time for which a router lets an answer go unread.
+const MEMORY_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Caller {
+    router: Invoker,
+    service: Service,
+    /// Apart, so that answers which trickle in keep no call from starting.
+    request_memory: Memory,
+    answer_memory: Memory,
+}
+
+impl Caller {
+    pub fn new(router: Invoker, service: Service) -> Self {
+        Self { router, service, request_memory: Memory::default(), answer_memory: Memory::default() }
+    }
+
+    pub async fn attempt(self: Arc<Self>, mut call: Claimed) {
+        let (outcome, answer) = self.outcome(&mut call).await;
+        let _ = self.service.writer.send(Message::Settle(Box::new(Settlement { call, outcome, answer }))).await;
+    }
+
+    async fn outcome(&self, call: &mut Claimed) -> (Outcome, Option<(Answer, Bytes)>) {
+        let small_body = call.body.take();
+        let Some(envelope) = &mut call.envelope else {
+            return (Outcome::GivenUp { reason: Reason::Unreadable, cause: "its record cannot be read".into() }, None);
+        };
+        let policy = match envelope.policy.clone() {
+            Some(policy) => Ok(policy),
+            None => self.present_policy(envelope).await,
+        };
+        envelope.policy = policy.clone().ok();
+        let envelope = envelope.clone();
+
+        let history =
+            History { attempts: call.attempts, interruptions: call.interruptions, first_due_at: call.first_due_at };
+        if history.is_too_old(envelope.policy.as_ref(), clock::now()) {
+            let last = call.last_cause.as_ref().map(|cause| format!("; before that, {cause}")).unwrap_or_default();
+            return (
+                Outcome::GivenUp { reason: Reason::Expired, cause: format!("it waited past its maxAge{last}") },
+                None,
+            );
+        }
+        let body = match small_body {
+            Some(body) => Ok(body),
+            None => self.large_body(call).await.map_err(|error| error.to_string()),
+        };
+        let (policy, body) = match (policy, body) {
+            (Ok(policy), Ok(body)) => (policy, body),
+            (Err(cause), _) | (_, Err(cause)) => return (Outcome::Undelivered { cause }, None),
+        };
+        let (attempt, answer) = match self.router.send(request(call, &envelope, body)).await {
+            Ok(response) => self.read(response).await,
+            Err(error) => (error.into(), None),
+        };
+        (history.judge(attempt, &policy, clock::now(), fastrand::f64()), answer)
+    }
+
+    async fn present_policy(&self, envelope: &Envelope) -> Result<Policy, String> {
+        let callee = envelope.callee();
+        let question = Call { target: format!("{POLICY_PATH}{callee}"), callee, ..Call::default() };
+        let response = self.router.send(question).await.map_err(|error| error.to_string())?;
+        match self.read(response).await.0 {
+            Attempt::Succeeded(answer) => serde_json::from_slice(&answer.body).map_err(|error| error.to_string()),
+            Attempt::Undelivered(cause) | Attempt::Interrupted(cause) => Err(cause),
+            Attempt::Failed(failure) | Attempt::Crashed(failure) => Err(failure.cause),
+        }
+    }
+
+    async fn large_body(&self, call: &Claimed) -> Result<Bytes, Error> {
+        let room = self.request_memory.reserve(call.size as usize).await;
+        let query = rows!("SELECT body FROM calls WHERE id = $1", call.id.digits());
+        let row: Option<(Vec<u8>,)> = query.fetch_optional(self.service.readers()).await?;
+        Ok(room.fill(row.ok_or_else(|| Error::NotFound("the call was cancelled".into()))?.0))
+    }
+
+    /// Reads to the end even what is not kept, since until then the function is running.
+    async fn read(&self, response: Response<Incoming>) -> (Attempt, Option<(Answer, Bytes)>) {
+        let (head, mut body) = response.into_parts();
+        let expected = body.size_hint().exact().map_or(MAX_BODY, |length| length.min(MAX_BODY as u64) as usize);
+        let (mut kept, mut room, mut truncated) = (Vec::new(), None, false);
+        while let Some(frame) = body.frame().await {
+            let data = match frame {
+                Ok(frame) => frame.into_data().unwrap_or_default(),
+                Err(error) if head.status.is_success() => return (Attempt::broke_off(&error), None),
+                Err(_) => break,
+            };
+            if !truncated && room.is_none() && kept.len() + data.len() > SMALL_ANSWER {
+                room = timeout(MEMORY_PATIENCE, self.answer_memory.reserve(expected)).await.ok();
+            }
+            let space = if room.is_some() { MAX_BODY } else { SMALL_ANSWER } - kept.len();
+            truncated |= data.len() > space;
+            kept.extend_from_slice(&data[..data.len().min(space)]);
+        }
+        let kept = match room {
+            Some(room) => room.fill(kept),
+            None => kept.into(),
+        };
+        let content_type = head.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default().into();
+        let answer = Answer { status_code: head.status.as_u16(), content_type, bytes: kept.len(), truncated };
+        (Attempt::from_response(head.status, head.headers, kept.clone()), Some((answer, kept)))
+    }
+}
+
+fn request(call: &Claimed, envelope: &Envelope, body: Bytes) -> Call {
+    let mut headers = envelope.headers.to_map();
+    for (name, text) in [(INVOCATION_ID, &call.id.to_string()), (REQUEST_ID, &envelope.request_id)] {
+        headers.extend(HeaderValue::try_from(text).map(|value| (name, value)));
+    }
+    headers.insert(INVOCATION_ATTEMPT, (call.attempts + call.interruptions + 1).into());
+    headers.insert(INVOCATION_DEPTH, envelope.depth.into());
+    let target = match &envelope.query {
+        Some(query) => format!("{}?{query}", envelope.path),
+        None => envelope.path.clone(),
+    };
+    Call { headers, body, ..Call::new(envelope.method.parse().unwrap_or(Method::POST), envelope.callee(), &target) }
+}

@@ -1,0 +1,72 @@
+//! What the router and the operator ask for themselves.
+
+use bytes::Bytes;
+use fissile_wire::{
+    state::{
+        MAX_BODY,
+        operations::{Accept, Declare, KeepDeadLetter, Operation, Publish, Read, Subscribe, TakeStock},
+    },
+    tls::Identity,
+};
+
+use super::request::{Reply, Request, json_reply};
+use crate::{
+    dead_letters, declarations,
+    error::{Error, Result},
+    service::Service,
+    topics::{self, Topic},
+};
+
+/// For the line of JSON, in which a request's headers take more room than they did.
+const OPERATION_LIMIT: usize = 512 << 10;
+
+pub async fn serve(service: &Service, mut request: Request<'_>, caller: &Identity) -> Result<Reply> {
+    let path = request.path().to_owned();
+    if *caller != Identity::Operator && path != Accept::PATH {
+        return Err(Error::Forbidden(format!("{caller} may only hand over calls")));
+    }
+    let body = request.body(MAX_BODY + OPERATION_LIMIT).await?;
+    Ok(match &*path {
+        Accept::PATH => {
+            let (call, body) = split::<Accept>(body)?;
+            json_reply(&service.accept(call, body).await?)
+        }
+        KeepDeadLetter::PATH => {
+            let (letter, body) = split(body)?;
+            json_reply(
+                &service.change(|transaction| Box::pin(dead_letters::keep_event(transaction, letter, body))).await?,
+            )
+        }
+        Publish::PATH => {
+            let (Publish { namespace, topic, headers }, body) = split(body)?;
+            super::topics::store(service, Topic::new(&namespace, &topic), headers, body).await?;
+            json_reply(&())
+        }
+        Subscribe::PATH => {
+            let (subscribe, _) = split(body)?;
+            let position = service
+                .change(|transaction| Box::pin(async { topics::subscribe(transaction, subscribe).await.map(Ok) }));
+            json_reply(&position.await?)
+        }
+        Read::PATH => {
+            let (Read { namespace, topic, after }, _) = split(body)?;
+            request.large_json_reply(&topics::read(service, &Topic::new(&namespace, &topic), after).await?)?
+        }
+        TakeStock::PATH => json_reply(&declarations::stock(service.readers()).await?),
+        Declare::PATH => {
+            let (declared, _) = split(body)?;
+            json_reply(
+                &service
+                    .change(|transaction| Box::pin(async { declarations::apply(transaction, declared).await.map(Ok) }))
+                    .await?,
+            )
+        }
+        _ => return Err(request.no_such_path()),
+    })
+}
+
+fn split<O: Operation>(mut body: Bytes) -> Result<(O, Bytes)> {
+    let length = body.iter().position(|byte| *byte == b'\n').map_or(body.len(), |index| index + 1);
+    let operation = serde_json::from_slice(&body.split_to(length)).map_err(Error::bad_request)?;
+    if body.len() > MAX_BODY { Err(Error::TooLarge(MAX_BODY)) } else { Ok((operation, body)) }
+}

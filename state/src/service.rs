@@ -1,0 +1,107 @@
+//! The running service, as a request sees it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use fissile_delivery::Invoker;
+use fissile_wire::{
+    signing::Signer,
+    state::{InvocationId, operations::Accept},
+};
+use futures::future::BoxFuture;
+use sqlx::AnyPool;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{
+    calls::{Arrival, Caller},
+    database::Database,
+    error::{Error, Result},
+    housekeeping,
+    metrics::Metrics,
+    settings::Settings,
+    topics::Signals,
+    transaction::{Checked, Transaction},
+    writer::{Change, Message, Writer},
+};
+
+const QUEUE_LENGTH: usize = 1024;
+
+#[derive(Clone)]
+pub struct Service {
+    pub database: Arc<Database>,
+    pub signals: Arc<Signals>,
+    pub metrics: Metrics,
+    pub(crate) writer: mpsc::Sender<Message>,
+}
+
+impl Service {
+    /// Nothing is written until the writer runs.
+    pub fn start(
+        database: Database,
+        settings: &Settings,
+        signer: &Signer,
+        metrics: Metrics,
+    ) -> anyhow::Result<(Self, Writer)> {
+        let (writer, inbox) = mpsc::channel(QUEUE_LENGTH);
+        let service = Self { database: Arc::new(database), signals: Arc::default(), metrics, writer };
+        let router = match &settings.router {
+            Some(address) => Invoker::at(address.clone(), signer.clone()),
+            None => Invoker::new(&settings.namespace, signer.clone())?,
+        };
+        tokio::spawn(housekeeping::run(service.clone(), settings.retention));
+        if service.database.is_shared() {
+            tokio::spawn(service.signals.clone().follow(service.database.clone()));
+        }
+        let writer = Writer::new(service.clone(), inbox, Caller::new(router, service.clone()), settings);
+        Ok((service, writer))
+    }
+
+    pub fn readers(&self) -> &AnyPool {
+        &self.database.readers
+    }
+
+    /// Resolves once the call is durable.
+    pub async fn accept(&self, call: Accept, body: Bytes) -> Result<InvocationId> {
+        let (reply, replied) = oneshot::channel();
+        self.send(Message::Accept(Box::new(Arrival { call, body }), reply), replied).await
+    }
+
+    /// Runs `change` in the next transaction, and resolves once that is durable.
+    pub async fn change<T: Send + 'static>(
+        &self,
+        change: impl for<'a> FnOnce(&'a mut Transaction<'_>) -> BoxFuture<'a, Checked<T>> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, replied) = oneshot::channel();
+        self.send(Message::Change(Box::new(Pending { change: Some(change), outcome: None, reply })), replied).await
+    }
+
+    async fn send<T>(&self, message: Message, replied: oneshot::Receiver<Result<T>>) -> Result<T> {
+        self.writer.send(message).await.map_err(|_| Error::Busy)?;
+        // The writer has stopped, and another process will take the request.
+        replied.await.unwrap_or(Err(Error::Busy))
+    }
+}
+
+struct Pending<F, T> {
+    change: Option<F>,
+    outcome: Option<Result<T>>,
+    reply: oneshot::Sender<Result<T>>,
+}
+
+impl<F, T: Send> Change for Pending<F, T>
+where
+    F: for<'a> FnOnce(&'a mut Transaction<'_>) -> BoxFuture<'a, Checked<T>> + Send,
+{
+    fn apply<'a>(&'a mut self, transaction: &'a mut Transaction<'_>) -> BoxFuture<'a, sqlx::Result<()>> {
+        Box::pin(async move {
+            if let Some(change) = self.change.take() {
+                self.outcome = Some(change(transaction).await?);
+            }
+            Ok(())
+        })
+    }
+
+    fn reply(self: Box<Self>, committed: Result<()>) {
+        let _ = self.reply.send(committed.and(self.outcome.unwrap_or(Err(Error::Busy))));
+    }
+}
