@@ -47,6 +47,14 @@ impl Failure {
     pub fn without_answer(cause: impl Into<String>) -> Self {
         Self { status: None, cause: cause.into(), excerpt: String::new(), request_id: String::new() }
     }
+
+    /// The cause and what the function said, on one line.
+    pub fn with_excerpt(&self) -> String {
+        match self.excerpt.trim() {
+            "" => self.cause.clone(),
+            excerpt => format!("{}: {}", self.cause, excerpt.replace(char::is_control, " ")),
+        }
+    }
 }
 
 /// Whether a status says "not now" rather than "no".

@@ -17,12 +17,12 @@ use tokio_util::{
 
 use crate::{
     Settings,
-    deliverer::Deliverer,
+    deliverer::{Deliverer, Outlets},
     metrics::Metrics,
     progress::Progress,
     status::{self, Observed},
 };
-use fissile_delivery::{Policy, Transport};
+use fissile_delivery::Policy;
 
 /// Checkpoints and counts are written at most this often. A change of readiness is written at once.
 pub const WRITE_INTERVAL: Duration = Duration::from_secs(10);
@@ -107,7 +107,7 @@ struct Pass<K> {
 pub struct Controller<K> {
     context: Arc<Context>,
     settings: Arc<Settings>,
-    transport: Arc<dyn Transport>,
+    outlets: Outlets,
     threads: Handle,
     metrics: Metrics,
     triggers: Cache<K>,
@@ -120,14 +120,14 @@ impl<K: Trigger> Controller<K> {
         context: &Arc<Context>,
         triggers: &Cache<K>,
         settings: &Arc<Settings>,
-        transport: Arc<dyn Transport>,
+        outlets: Outlets,
         metrics: &Metrics,
         threads: &Handle,
     ) {
         let this = Arc::new(Self {
             context: context.clone(),
             settings: settings.clone(),
-            transport,
+            outlets,
             metrics: metrics.clone(),
             threads: threads.clone(),
             triggers: triggers.clone(),
@@ -314,7 +314,8 @@ impl<K: Trigger> Controller<K> {
             context: self.context.clone(),
             settings: self.settings.clone(),
             deliverer: Deliverer::new(
-                self.transport.clone(),
+                self.outlets.clone(),
+                format!("{}/{}", K::kind(&()), trigger.name_any()),
                 progress.clone(),
                 Policy::notification(trigger.notification_retries()),
             ),

@@ -2,10 +2,14 @@
 //!
 //! On the leader, the `controller` runs one task for each trigger. The task reads its source (`timer`,
 //! `watch` or `queue`), hands each event to its `deliverer`, and notes what happened in `progress`, from which
-//! the controller writes status. Triggers share nothing but connections to the routers.
+//! the controller writes status. Triggers share nothing but connections to the routers, and `dead_letters`.
+//!
+//! `declarations` keeps the `state` service's keyspaces and subscriptions in step with the cluster.
 
 mod checkpoint;
 mod controller;
+mod dead_letters;
+mod declarations;
 mod deliverer;
 mod metrics;
 mod progress;
@@ -25,7 +29,7 @@ use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use tokio::runtime::Handle;
 
-use crate::{controller::Controller, metrics::Metrics};
+use crate::{controller::Controller, dead_letters::DeadLetters, deliverer::Outlets, metrics::Metrics};
 
 /// For a fault that may wait on a person, such as a missing permission or topic.
 const FAULT_BACKOFF: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(10));
@@ -43,11 +47,21 @@ pub struct Settings {
 pub async fn run(context: Arc<Context>, settings: Settings, threads: Handle) -> anyhow::Result<()> {
     let metrics = Metrics::new(&context.metrics)?;
     let router = Arc::new(Invoker::new(&context.settings.namespace, context.signer.clone())?);
-    let settings = Arc::new(settings);
+    let keep_with = |state| DeadLetters::new(Arc::new(state), context.finishing.clone(), context.stopping.clone());
+    let outlets = Outlets { transport: router, dead_letters: context.state.clone().map(keep_with) };
+    let (settings, caches) = (Arc::new(settings), &context.caches);
+    let outbox = async {
+        #[cfg(feature = "kafka")]
+        if let Some(dead_letters) = &outlets.dead_letters {
+            queue::outbox::run(&context, &settings.kafka_brokers, dead_letters).await;
+        }
+    };
     tokio::join!(
-        Controller::run(&context, &context.caches.time_triggers, &settings, router.clone(), &metrics, &threads),
-        Controller::run(&context, &context.caches.watch_triggers, &settings, router.clone(), &metrics, &threads),
-        Controller::run(&context, &context.caches.queue_triggers, &settings, router.clone(), &metrics, &threads),
+        Controller::run(&context, &caches.time_triggers, &settings, outlets.clone(), &metrics, &threads),
+        Controller::run(&context, &caches.watch_triggers, &settings, outlets.clone(), &metrics, &threads),
+        Controller::run(&context, &caches.queue_triggers, &settings, outlets.clone(), &metrics, &threads),
+        declarations::run(&context),
+        outbox,
     );
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! MessageQueueTriggers: each message is delivered or dead-lettered, and only then acknowledged.
 
 mod broker;
+mod built_in;
 mod consumer;
 mod headers;
 mod holds;
@@ -8,6 +9,8 @@ mod jetstream;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod options;
+#[cfg(feature = "kafka")]
+pub mod outbox;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +18,7 @@ use fissile_crds::{FunctionReference, MessageQueueTrigger, QueueType, TriggerSta
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, ResourceExt};
 
+pub use self::built_in::subscription_of;
 use self::{consumer::Consumer, options::Options};
 use crate::{
     controller::{Job, Trigger},
@@ -56,7 +60,10 @@ impl Trigger for MessageQueueTrigger {
         options.extend(secret);
         let consumer = Consumer::new(self, &job.deliverer, &job.stop);
         match kind {
-            QueueType::BuiltIn => return Err(Verdict::no("Unsupported", "built-in topics are not served yet")),
+            QueueType::BuiltIn => {
+                let place = built_in::Place::of(self, job.context.state.as_ref())?;
+                consumer.run(|| built_in::BuiltIn::connect(&place)).await;
+            }
             QueueType::JetStream => {
                 let settings = jetstream::Settings::new(self, &options, &job.context.install_id())?;
                 consumer.run(|| jetstream::JetStream::connect(&settings)).await;

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fissile_delivery::Call;
+use fissile_wire::state::{self, api::Problem};
 use futures::{FutureExt, future::BoxFuture};
 use http::StatusCode;
 use jiff::Timestamp;
@@ -12,7 +13,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{deliverer::Deliverer, metrics::Metrics, progress::Progress};
+use crate::{
+    dead_letters::{DeadLetters, Keeper, Letter},
+    deliverer::{Deliverer, Outlets},
+    metrics::Metrics,
+    progress::Progress,
+};
 use fissile_delivery::{Answer, Attempt, Failure, Policy, Transport};
 
 /// So many seconds after every test trigger's creation.
@@ -49,6 +55,7 @@ pub fn answers(status: u16) -> Attempt {
             status: Some(status),
             cause: format!("answered {}", status.as_u16()),
             excerpt: "no\r\nway".into(),
+            request_id: "request".into(),
         }),
     }
 }
@@ -98,7 +105,13 @@ impl FakeFunction {
 
     pub fn deliverer(self: &Arc<Self>) -> Deliverer {
         let meters = Metrics::new(&prometheus::Registry::new()).unwrap().of(&fissile_crds::TimeTrigger::default());
-        Deliverer::new(self.clone(), Arc::new(Progress::new(meters, || ())), Policy::notification(None))
+        let outlets = Outlets { transport: self.clone(), dead_letters: None };
+        Deliverer::new(
+            outlets,
+            "Kind/trigger".into(),
+            Arc::new(Progress::new(meters, || ())),
+            Policy::notification(None),
+        )
     }
 
     /// In the order in which they began.
@@ -113,5 +126,29 @@ impl Transport for FakeFunction {
         let (takes, result) = self.behaviour.lock()(&call, began);
         self.seen.lock().push(Seen { call, began, ended: began + takes, result: result.clone() });
         tokio::time::sleep(takes).map(|()| result).boxed()
+    }
+}
+
+/// A `state` service that refuses letters with a status until it is told otherwise.
+#[derive(Default)]
+pub struct FakeKeeper {
+    pub refusal: Mutex<Option<StatusCode>>,
+    pub kept: Mutex<Vec<Letter>>,
+}
+
+impl FakeKeeper {
+    pub fn serving(deliverer: &mut Deliverer, refusal: Option<StatusCode>) -> Arc<Self> {
+        let keeper = Arc::new(Self { refusal: refusal.into(), ..Self::default() });
+        deliverer.outlets.dead_letters = Some(DeadLetters::new(keeper.clone(), Default::default(), Default::default()));
+        keeper
+    }
+}
+
+impl Keeper for FakeKeeper {
+    fn keep<'a>(&'a self, letter: &'a Letter) -> BoxFuture<'a, Result<(), state::Error>> {
+        let problem = Problem { error: "no".into(), code: "no".into() };
+        let refusal = self.refusal.lock().map(|status| state::Error::Refused { status, problem });
+        self.kept.lock().extend(refusal.is_none().then(|| letter.clone()));
+        std::future::ready(refusal.map_or(Ok(()), Err)).boxed()
     }
 }

@@ -70,7 +70,7 @@ impl History {
 
     /// `random` is from 0 to 1.
     pub fn judge(self, attempt: Attempt, policy: &Policy, now: i64, random: f64) -> Outcome {
-        let Failure { status, cause, excerpt, .. } = match attempt {
+        let failure = match attempt {
             Attempt::Succeeded(_) => return Outcome::Succeeded,
             Attempt::Undelivered(cause) => return Outcome::Undelivered { cause },
             Attempt::Interrupted(cause) if self.interruptions < FREE_INTERRUPTIONS => {
@@ -79,7 +79,7 @@ impl History {
             Attempt::Interrupted(cause) => Failure::without_answer(cause),
             Attempt::Failed(failure) | Attempt::Crashed(failure) => failure,
         };
-        let cause = if excerpt.trim().is_empty() { cause } else { format!("{cause}: {}", excerpt.trim()) };
+        let (status, cause) = (failure.status, failure.with_excerpt());
         let may_pass = [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS];
         let attempts = self.attempts + 1;
         let [base, cap] = [policy.backoff_base_ms, policy.backoff_cap_ms].map(Duration::from_millis);

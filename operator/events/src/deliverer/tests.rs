@@ -104,3 +104,32 @@ proptest! {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_event_that_is_given_up_waits_for_room_but_not_for_the_service() {
+    let callee = fissile_wire::Callee::function("shop", "report");
+    let call = Call { body: "body".into(), ..Call::new(http::Method::PUT, callee, "/daily?full=1") };
+    let event = Event::new("source", "type", "id".into(), None, call);
+    for (refusal, waits) in [(StatusCode::TOO_MANY_REQUESTS, true), (StatusCode::SERVICE_UNAVAILABLE, false)] {
+        let function = FakeFunction::scripted([answers(400)]);
+        let (mut deliverer, stop) = (function.deliverer(), CancellationToken::new());
+        let keeper = FakeKeeper::serving(&mut deliverer, Some(refusal));
+        let notify = async { (deliverer.notify(&event, &stop).await, function.made.elapsed()) };
+        let ((is_done, took), ()) = tokio::join!(notify, async {
+            tokio::time::sleep(seconds(60)).await;
+            assert_eq!(deliverer.progress.report().obstacle.map(|it| it.reason), waits.then_some("DeadLettersFull"));
+            keeper.refusal.lock().take();
+            tokio::time::sleep(seconds(10)).await;
+        });
+        assert!(is_done && (took >= seconds(60)) == waits && deliverer.progress.report().obstacle.is_none());
+
+        let [Letter { head, body }] = &keeper.kept.lock().clone()[..] else { panic!("not kept once") };
+        let envelope = &head.envelope;
+        assert_eq!((&*envelope.method, &*envelope.path, envelope.query.as_deref()), ("PUT", "/daily", Some("full=1")));
+        assert_eq!(
+            (envelope.headers.text("ce-id"), &*envelope.request_id, &body[..]),
+            (Some("id"), "request", &b"body"[..])
+        );
+        assert_eq!((&*head.reason, &*head.cause, function.seen().len()), ("http_4xx", "answered 400: no  way", 1));
+    }
+}

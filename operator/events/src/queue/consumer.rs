@@ -3,7 +3,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use fissile_crds::{MessageQueueTrigger, Verdict};
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{StreamExt, future::OptionFuture, stream::FuturesUnordered};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -11,7 +11,11 @@ use super::{
     headers::{self, Template},
     holds::Holds,
 };
-use crate::{deliverer::Deliverer, metrics::QueueMeters};
+use crate::{
+    dead_letters::{Letter, Unkept},
+    deliverer::Deliverer,
+    metrics::QueueMeters,
+};
 use fissile_delivery::{Failure, Outcome, Policy, Publisher, Record};
 
 const INSPECTION_INTERVAL: Duration = Duration::from_secs(5);
@@ -37,7 +41,10 @@ enum Round {
     Settled,
     Recalled,
     /// It failed, and there is no `errorTopic`.
-    Failed(Failure),
+    Failed {
+        failure: Failure,
+        attempts: u32,
+    },
 }
 
 enum Unpublished {
@@ -168,16 +175,20 @@ impl<'a> Consumer<'a> {
         let (mut hold, mut retry_turn) = (self.holds.hold(), None);
         loop {
             let function_changed = self.deliverer.progress.function_changed.notified();
-            let failure = match self.try_round(broker, message).await {
+            let (failure, attempts) = match self.try_round(broker, message).await {
                 Round::Settled => return true,
                 Round::Recalled => return false,
-                Round::Failed(failure) => failure,
+                Round::Failed { failure, attempts } => (failure, attempts),
             };
-            let note = format!(
-                "message {} failed ({}) and is held unacknowledged; fix the function, or set spec.errorTopic",
-                message.id, failure.cause
-            );
-            hold.because(Verdict::no(MESSAGE_HELD, note));
+            let letter =
+                Letter::of_call(&self.deliverer.source, &self.template.event(message).call, &failure, attempts);
+            let dead_letters = self.deliverer.outlets.dead_letters.as_ref();
+            let unkept = match OptionFuture::from(dead_letters.map(|it| it.keep_promptly(&letter))).await {
+                Some(Ok(())) => return self.count_dead_letter(),
+                Some(Err(unkept)) => Some(unkept),
+                None => None,
+            };
+            hold.because(held(message, &failure, unkept));
             if hold.make_room(message.record.body.as_ref().map_or(0, |body| body.len())) {
                 broker.set_aside(receipt);
             }
@@ -190,9 +201,18 @@ impl<'a> Consumer<'a> {
                 biased;
                 () = ending.cancelled() => return false,
                 () = message.recalled.cancelled() => return false,
+                Some(()) = OptionFuture::from(dead_letters.map(|it| it.keep_in_the_end(&letter))) => {
+                    return self.count_dead_letter();
+                }
                 turn = next_turn => retry_turn = Some(turn),
             }
         }
+    }
+
+    /// The message is settled by that.
+    fn count_dead_letter(&self) -> bool {
+        self.meters.dead_letters.inc();
+        true
     }
 
     async fn try_round(&self, broker: &impl Publisher<Cause = Verdict>, message: &Message) -> Round {
@@ -216,7 +236,7 @@ impl<'a> Consumer<'a> {
                     }
                 }
             };
-        let Some(topic) = self.trigger.error_topic() else { return Round::Failed(failure) };
+        let Some(topic) = self.trigger.error_topic() else { return Round::Failed { failure, attempts } };
         let is_kept = self.dead_letter(broker, topic, message, headers::dead_letter(message, &failure, attempts)).await;
         if is_kept { Round::Settled } else { Round::Recalled }
     }
@@ -236,8 +256,7 @@ impl<'a> Consumer<'a> {
                 published => published,
             };
             if published.is_ok() {
-                self.meters.dead_letters.inc();
-                return true;
+                return self.count_dead_letter();
             }
             if message.recalled.is_cancelled() {
                 return false;
@@ -271,4 +290,17 @@ impl<'a> Consumer<'a> {
             }
         }
     }
+}
+
+fn held(message: &Message, failure: &Failure, unkept: Option<Unkept>) -> Verdict {
+    let (reason, remedy) = match unkept {
+        Some(Unkept::Full(verdict)) => (verdict.reason, verdict.message),
+        Some(Unkept::Away(cause)) => (MESSAGE_HELD, cause),
+        Some(Unkept::TooLarge) => (MESSAGE_HELD, "it is too large for a dead letter, so set spec.errorTopic".into()),
+        None => (MESSAGE_HELD, "fix the function, or set spec.errorTopic".into()),
+    };
+    Verdict::no(
+        reason,
+        format!("message {} failed ({}) and is held unacknowledged; {remedy}", message.id, failure.cause),
+    )
 }

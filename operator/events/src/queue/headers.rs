@@ -65,7 +65,8 @@ impl Template {
         let mut call = Call::new(Method::POST, crate::callee(trigger), "");
         let valid = |(name, value): (_, &String)| Some((HeaderName::from_static(name), value.parse().ok()?));
         call.headers = headers.into_iter().filter_map(valid).collect();
-        if spec.content_type.is_empty() {
+        // A built-in topic's event knows its own type best.
+        if spec.content_type.is_empty() || trigger.queue_type() == Some(fissile_crds::QueueType::BuiltIn) {
             call.headers.remove(CONTENT_TYPE);
         }
         Self { source: crate::event_source(trigger), call, content_type: trigger.content_type().parse().ok() }
@@ -121,12 +122,8 @@ fn canonical(name: &HeaderName) -> String {
 
 /// The original message, with the cause in further headers.
 pub fn dead_letter(message: &Message, failure: &Failure, attempts: u32) -> Record {
-    let cause = match failure.excerpt.trim() {
-        "" => failure.cause.clone(),
-        excerpt => format!("{}: {}", failure.cause, excerpt.replace(char::is_control, " ")),
-    };
     let added = [
-        ("X-Fissile-Error", cause),
+        ("X-Fissile-Error", failure.with_excerpt()),
         ("X-Fissile-Attempts", attempts.to_string()),
         ("X-Fissile-Message-Id", message.id.clone()),
         ("MessageSource", message.subject.clone()),

@@ -3,6 +3,7 @@
 mod member;
 mod offsets;
 mod position;
+mod producer;
 mod settings;
 
 use std::{sync::Arc, time::Duration};
@@ -12,9 +13,7 @@ use fissile_delivery::{Publisher, Record};
 use jiff::Timestamp;
 use rdkafka::{
     consumer::Consumer,
-    error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code},
-    message::{Header, OwnedHeaders},
-    producer::{FutureProducer, FutureRecord},
+    error::{KafkaError, KafkaResult},
 };
 use tokio::{
     sync::{Mutex, mpsc, oneshot},
@@ -26,7 +25,7 @@ use self::{
     member::{Client, Member, Receipt},
     offsets::Offsets,
 };
-pub use self::{position::Position, settings::Settings};
+pub use self::{position::Position, producer::Producer, settings::Settings};
 use super::broker::{CONSUMER_UNUSABLE, Message, PUBLISH_FAILED, PublishError, Subscription, TOPIC_NOT_FOUND};
 
 const CLOSE_DEADLINE: Duration = Duration::from_secs(5);
@@ -34,7 +33,7 @@ const CLOSE_DEADLINE: Duration = Duration::from_secs(5);
 pub struct Kafka<'a> {
     settings: &'a Settings,
     consumer: Arc<Client>,
-    producer: Option<Arc<FutureProducer>>,
+    producer: Option<Arc<Producer>>,
     messages: Mutex<mpsc::Receiver<(Message, Receipt)>>,
     closed: oneshot::Receiver<()>,
     /// Ends the subscription when dropped.
@@ -64,8 +63,8 @@ impl<'a> Kafka<'a> {
             };
             Verdict::no("InvalidSettings", format!("spec.metadata or the Secret is wrong: {cause}"))
         };
-        let producer =
-            settings.publishes.then(|| settings.producer().create()).transpose().map_err(refused)?.map(Arc::new);
+        let producer = settings.publishes.then(|| settings.producer().create()).transpose().map_err(refused)?;
+        let producer = producer.map(|client| Arc::new(Producer { client, servers: settings.servers.clone() }));
         let (deliver, messages) = mpsc::channel(1);
         let member = Member::new(&settings.topic, deliver);
         let end = member.ended.clone().drop_guard();
@@ -113,28 +112,10 @@ fn drop_last<T>(mut shared: Arc<T>) {
 impl Publisher for Kafka<'_> {
     type Cause = Verdict;
 
-    async fn publish(&self, topic: &str, _id: Option<&str>, record: &Record) -> Result<(), PublishError> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            PublishError::ForNow(Verdict::no(
-                PUBLISH_FAILED,
-                format!("Kafka has not accepted a record for {topic}: {cause}"),
-            ))
-        };
-        let producer = self.producer.as_ref().ok_or_else(|| failed(&"the trigger names no such topic"))?;
-        let headers = record
-            .headers
-            .iter()
-            .fold(OwnedHeaders::new(), |headers, (key, value)| headers.insert(Header { key, value: Some(&value[..]) }));
-        let mut outgoing = FutureRecord::<[u8], [u8]>::to(topic).headers(headers);
-        (outgoing.key, outgoing.payload) = (record.key.as_deref(), record.body.as_deref());
-        let Err((error, _)) = producer.send(outgoing, Duration::ZERO).await else { return Ok(()) };
-        Err(match error.rdkafka_error_code() {
-            Some(Code::MessageSizeTooLarge | Code::MessageBatchTooLarge) => PublishError::TooLarge,
-            Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => {
-                PublishError::ForNow(offsets::explain(&error, None, &self.settings.servers, topic))
-            }
-            _ => failed(&error),
-        })
+    async fn publish(&self, topic: &str, id: Option<&str>, record: &Record) -> Result<(), PublishError> {
+        let unnamed =
+            || PublishError::ForNow(Verdict::no(PUBLISH_FAILED, format!("the trigger names no topic {topic}")));
+        self.producer.as_ref().ok_or_else(unnamed)?.publish(topic, id, record).await
     }
 }
 

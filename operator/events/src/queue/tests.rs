@@ -252,3 +252,21 @@ proptest! {
         prop_assert_eq!((topic.acknowledged, buried), (are_bad.len(), are_bad));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_message_is_acknowledged_only_once_it_is_among_the_dead_letters() {
+    let (broker, function) = (FakeBroker::holding(["bad", "good"]), refusing_bad_messages());
+    let mut deliverer = function.deliverer();
+    let keeper = FakeKeeper::serving(&mut deliverer, Some(http::StatusCode::TOO_MANY_REQUESTS));
+    let state = || (broker.0.lock().acknowledged, function.seen().len(), keeper.kept.lock().len());
+    consume(json!({"topic": "in"}), &broker, &deliverer, async {
+        sleep(seconds(100)).await;
+        assert_eq!((state(), deliverer.progress.report().obstacle.unwrap().reason), ((0, 1, 0), "DeadLettersFull"));
+        keeper.refusal.lock().take();
+        sleep(seconds(10)).await;
+        assert_eq!((state(), deliverer.progress.report().obstacle), ((2, 2, 1), None));
+    })
+    .await;
+    let letter = keeper.kept.lock().remove(0);
+    assert_eq!((&letter.body[..], letter.head.envelope.headers.text("trace")), (&b"bad"[..], Some("abc")));
+}
