@@ -13,7 +13,7 @@ SHELL := bash
 
 SCRIPTS := .ci/run $(addprefix e2e/,bench/run cluster demo deploy released test test-nodes tools) e2e/testbed/*.sh images/build images/*.sh \
 	environments/go-builder/build
-PLATFORM := $(addprefix --package fissile-,operator router store agent)
+PLATFORM := $(addprefix --package fissile-,operator router store state agent)
 GENERATE_CRDS := cargo run --quiet --locked --bin generate-crds --
 CRDS := config/helm/fissile/crds
 

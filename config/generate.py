@@ -53,7 +53,7 @@ def kustomization(resources: list[str]) -> str:
 
 
 def kustomize_bases(crds: Files) -> Files:
-    templates = ["rbac", "user-roles", "operator", "router", "store", "webhook"]
+    templates = ["rbac", "user-roles", "operator", "router", "store", "state", "webhook"]
     monitors = render("monitoring", "monitoring.podMonitor=true", "monitoring.alerts=true")
     return {
         **{CONFIG / f"platform/{template}.yaml": dump(*render(template)) for template in templates},
@@ -117,17 +117,31 @@ def examples() -> str:
     return json.dumps(list(by_kind.values()), indent=2)
 
 
+def may_stay_pending(deployment: Manifest) -> None:
+    """OLM finishes an upgrade only while every Deployment is Available and within its progress deadline.
+
+    With these settings that holds for a lone pod whose claim is unbound. A file lock keeps a second writer out.
+    """
+    deployment["spec"] |= {
+        "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}},
+        "progressDeadlineSeconds": 2**31 - 1,
+    }
+
+
 def olm_bundle(crds: Files, rights: Manifest) -> Files:
     settings = [
         "operator.env.FISSILE_WEBHOOK_CERT_DIR=/tmp/k8s-webhook-server/serving-certs",
         "operator.env.FISSILE_CREATE_STORE_CLAIM=8Gi",
+        "operator.env.FISSILE_CREATE_STATE_CLAIM=8Gi",
         # OpenShift, where most bundles go, refuses a group that it did not assign.
         "storage.fsGroup=null",
     ]
-    objects = [item for name in ("operator", "router", "store", "user-roles") for item in render(name, *settings)]
+    templates = ["operator", "router", "store", "state", "user-roles"]
+    objects = [item for template in templates for item in render(template, *settings)]
     for item in objects:
         item["metadata"].pop("namespace", None)
     deployments = [item for item in objects if item["kind"] == "Deployment"]
+    may_stay_pending(next(item for item in deployments if item["metadata"]["name"] == "state"))
     # A bundle must not hold a Deployment's account. OLM creates each one that is listed with rights, even with none.
     accounts = [item for item in objects if item["kind"] == "ServiceAccount"]
     no_rights = [{"serviceAccountName": account["metadata"]["name"], "rules": []} for account in accounts]
@@ -179,7 +193,8 @@ def rights_page(rights: Manifest) -> str:
         "<!-- Written by `make generate` from config/helm/fissile/rights.yaml. Do not edit. -->",
         "# RBAC permissions",
         "",
-        "What each of Fissile's service accounts may do. The store gets no token, nor by default does a function.",
+        "What each of Fissile's service accounts may do.",
+        "The store and the state service get no token, nor by default does a function.",
         "OLM grants the rights of the own namespace in all namespaces.",
     ]
     for account, by_scope in rights.items():

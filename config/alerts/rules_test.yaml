@@ -228,3 +228,144 @@ tests:
       - series: 'fission_mqt_status{trigger_namespace="shop", trigger_name="orders"}'
         values: 1x30
     alert_rule_test: [{alertname: FissileQueueDisconnected, eval_time: 20m}]
+
+  - name: FissileStateDown fires
+    interval: 1m
+    input_series: []
+    alert_rule_test:
+      - alertname: FissileStateDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The state service is not running.
+              runbook_url: docs/operations.md#fissilestatedown
+  - name: FissileStateDown stays quiet
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_database_up'
+        values: 1x30
+    alert_rule_test: [{alertname: FissileStateDown, eval_time: 20m}]
+
+  - name: FissileStateDatabaseDown fires
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_database_up{instance="a"}'
+        values: 0x30
+    alert_rule_test:
+      - alertname: FissileStateDatabaseDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: The state service a cannot use its database.
+              runbook_url: docs/operations.md#fissilestatedatabasedown
+  - name: FissileStateDatabaseDown stays quiet
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_database_up{instance="a"}'
+        values: 1x30
+    alert_rule_test: [{alertname: FissileStateDatabaseDown, eval_time: 20m}]
+
+  - name: FissileStateDiskNearlyFull fires
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_disk_free_bytes'
+        values: 15x30
+      - series: 'fissile_state_disk_size_bytes'
+        values: 100x30
+    alert_rule_test:
+      - alertname: FissileStateDiskNearlyFull
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Less than a fifth of the state service's volume is free.
+              runbook_url: docs/operations.md#fissilestatedisknearlyfull
+  - name: FissileStateDiskNearlyFull stays quiet
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_disk_free_bytes'
+        values: 50x30
+      - series: 'fissile_state_disk_size_bytes'
+        values: 100x30
+    alert_rule_test: [{alertname: FissileStateDiskNearlyFull, eval_time: 20m}]
+
+  - name: FissileBacklogOld fires
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_oldest_due_seconds{namespace="shop"}'
+        values: 600+60x30
+    alert_rule_test:
+      - alertname: FissileBacklogOld
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop}
+            exp_annotations:
+              summary: A call in the namespace shop has been due for over 15 minutes.
+              runbook_url: docs/operations.md#fissilebacklogold
+  - name: FissileBacklogOld stays quiet
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_oldest_due_seconds{namespace="shop"}'
+        values: 30x30
+    alert_rule_test: [{alertname: FissileBacklogOld, eval_time: 20m}]
+
+  - name: FissileNewDeadLetters fires
+    interval: 1m
+    input_series:
+      - series: 'fissile_dead_letters_total{namespace="shop"}'
+        values: 3x15 4x14
+    alert_rule_test:
+      - alertname: FissileNewDeadLetters
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop}
+            exp_annotations:
+              summary: The namespace shop has new dead letters.
+              runbook_url: docs/operations.md#fissilenewdeadletters
+  - name: FissileNewDeadLetters fires for the very first
+    interval: 1m
+    input_series:
+      - series: 'fissile_dead_letters_total{namespace="shop"}'
+        values: _x15 1x14
+    alert_rule_test:
+      - alertname: FissileNewDeadLetters
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop}
+            exp_annotations:
+              summary: The namespace shop has new dead letters.
+              runbook_url: docs/operations.md#fissilenewdeadletters
+  - name: FissileNewDeadLetters stays quiet
+    interval: 1m
+    input_series:
+      - series: 'fissile_dead_letters_total{namespace="shop"}'
+        values: 3x30
+    alert_rule_test: [{alertname: FissileNewDeadLetters, eval_time: 20m}]
+
+  - name: FissileDeadLettersFull fires
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_quota_used_ratio{namespace="shop", kind="dead_letters", instance="a"}'
+        values: 1x30
+      - series: 'fissile_state_quota_used_ratio{namespace="shop", kind="dead_letters", instance="b"}'
+        values: 1x30
+    alert_rule_test:
+      - alertname: FissileDeadLettersFull
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop}
+            exp_annotations:
+              summary: The dead letters of the namespace shop are full, so its sources wait.
+              runbook_url: docs/operations.md#fissiledeadlettersfull
+  - name: FissileDeadLettersFull stays quiet
+    interval: 1m
+    input_series:
+      - series: 'fissile_state_quota_used_ratio{namespace="shop", kind="dead_letters", instance="a"}'
+        values: 0.6x30
+      - series: 'fissile_state_quota_used_ratio{namespace="shop", kind="dead_letters", instance="b"}'
+        values: 0.6x30
+      - series: 'fissile_state_quota_used_ratio{namespace="shop", kind="results"}'
+        values: 1x30
+    alert_rule_test: [{alertname: FissileDeadLettersFull, eval_time: 20m}]

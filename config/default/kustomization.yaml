@@ -1,5 +1,5 @@
-# The whole install. Deleting it erases every Fissile object in the cluster, and all archives.
-# To remove the platform and keep both, delete ../platform instead.
+# The whole install. Deleting it erases every Fissile object in the cluster, all archives, and all stored calls and keys.
+# To remove the platform and keep those, delete ../platform instead.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -13,6 +13,7 @@ spec:
       app.kubernetes.io/name: fissile
   podMetricsEndpoints:
   - port: metrics
+    honorLabels: true
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -117,3 +118,55 @@ spec:
       for: 5m
       labels:
         severity: warning
+  - name: fissile-state
+    rules:
+    - alert: FissileStateDown
+      annotations:
+        runbook_url: docs/operations.md#fissilestatedown
+        summary: The state service is not running.
+      expr: absent(fissile_state_database_up)
+      for: 5m
+      labels:
+        severity: critical
+    - alert: FissileStateDatabaseDown
+      annotations:
+        runbook_url: docs/operations.md#fissilestatedatabasedown
+        summary: The state service {{ $labels.instance }} cannot use its database.
+      expr: fissile_state_database_up == 0
+      for: 2m
+      labels:
+        severity: critical
+    - alert: FissileStateDiskNearlyFull
+      annotations:
+        runbook_url: docs/operations.md#fissilestatedisknearlyfull
+        summary: Less than a fifth of the state service's volume is free.
+      expr: min(fissile_state_disk_free_bytes / fissile_state_disk_size_bytes) < 0.2
+      for: 10m
+      labels:
+        severity: warning
+    - alert: FissileBacklogOld
+      annotations:
+        runbook_url: docs/operations.md#fissilebacklogold
+        summary: A call in the namespace {{ $labels.namespace }} has been due for over 15 minutes.
+      expr: max by (namespace) (fissile_state_oldest_due_seconds) > 900
+      for: 10m
+      labels:
+        severity: warning
+    - alert: FissileNewDeadLetters
+      annotations:
+        runbook_url: docs/operations.md#fissilenewdeadletters
+        summary: The namespace {{ $labels.namespace }} has new dead letters.
+      expr: |-
+        sum by (namespace) (
+          (fissile_dead_letters_total unless fissile_dead_letters_total offset 10m)
+          or increase(fissile_dead_letters_total[10m])
+        ) > 0
+      labels:
+        severity: warning
+    - alert: FissileDeadLettersFull
+      annotations:
+        runbook_url: docs/operations.md#fissiledeadlettersfull
+        summary: The dead letters of the namespace {{ $labels.namespace }} are full, so its sources wait.
+      expr: max by (namespace) (fissile_state_quota_used_ratio{kind="dead_letters"}) >= 1
+      labels:
+        severity: critical

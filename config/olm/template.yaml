@@ -15,8 +15,8 @@ spec:
     environment images. Functions start from pools of warm pods, and are called by HTTP routes, timers, Kubernetes
     watches and message queues.
 
-    Archives are kept on the claim `store`, which the operator creates from the default storage class.
-    Uninstalling keeps that claim and all of your objects.
+    Archives are kept on the claim `store`, and asynchronous calls and keyed state on the claim `state`. The operator
+    creates both from the default storage class. Uninstalling keeps them and all of your objects.
   keywords: [serverless, functions, faas, fission]
   maturity: alpha
   minKubeVersion: 1.33.0

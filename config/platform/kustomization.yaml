@@ -7,4 +7,5 @@ resources:
 - operator.yaml
 - router.yaml
 - store.yaml
+- state.yaml
 - webhook.yaml

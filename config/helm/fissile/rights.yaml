@@ -153,7 +153,7 @@ operator:
       resources: [persistentvolumeclaims]
       verbs: [get, create]
       olm: true
-      reason: Creates the store's claim, which a bundle cannot carry.
+      reason: Creates the claims of the store and the state service, which a bundle cannot carry.
 
 router:
   served:

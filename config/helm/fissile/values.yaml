@@ -46,6 +46,25 @@ store:
     # Such as eks.amazonaws.com/role-arn.
     annotations: {}
 
+# Keeps asynchronous calls, dead letters, built-in topics and keyed state.
+state:
+  enabled: true
+  # With PostgreSQL. A volume has one writer.
+  # replicas: 2
+  # resources:
+  #   requests: {cpu: 20m, memory: 64Mi}
+  env: {}
+  # The data is in SQLite on a claim, which outlives the release, unless `postgres.urlSecret` is set.
+  storage:
+    size: 8Gi
+    # Empty means that of the archives: `storage.storageClassName`, or the cluster's default class.
+    storageClassName: ""
+    existingClaim: ""
+  postgres:
+    # A Secret, and its key that holds postgres://USER:PASSWORD@HOST/DATABASE.
+    urlSecret: ""
+    urlKey: url
+
 # Defaults for all function, build and download pods.
 functionPods:
   labels: {}
@@ -73,7 +92,7 @@ storage:
   # Empty means the cluster's default class.
   storageClassName: ""
   existingClaim: ""
-  # The group that owns the volume. Left out on OpenShift, which assigns one, and when null.
+  # The group that owns this volume and the state service's. Left out on OpenShift, which assigns one, and when null.
   fsGroup: 65532
   s3:
     bucket: ""

@@ -160,8 +160,8 @@ spec:
     environment images. Functions start from pools of warm pods, and are called by HTTP routes, timers, Kubernetes
     watches and message queues.
 
-    Archives are kept on the claim `store`, which the operator creates from the default storage class.
-    Uninstalling keeps that claim and all of your objects.
+    Archives are kept on the claim `store`, and asynchronous calls and keyed state on the claim `state`. The operator
+    creates both from the default storage class. Uninstalling keeps them and all of your objects.
   keywords:
   - serverless
   - functions
@@ -822,6 +822,8 @@ spec:
           - watch
       - serviceAccountName: fissile-store
         rules: []
+      - serviceAccountName: fissile-state
+        rules: []
       deployments:
       - name: operator
         label:
@@ -899,6 +901,8 @@ spec:
                       fieldPath: metadata.namespace
                 - name: FISSILE_AGENT_IMAGE
                   value: localhost/fissile-agent:dev
+                - name: FISSILE_CREATE_STATE_CLAIM
+                  value: 8Gi
                 - name: FISSILE_CREATE_STORE_CLAIM
                   value: 8Gi
                 - name: FISSILE_WEBHOOK_CERT_DIR
@@ -1157,3 +1161,108 @@ spec:
               - name: data
                 persistentVolumeClaim:
                   claimName: store
+      - name: state
+        label:
+          app.kubernetes.io/name: fissile
+          app.kubernetes.io/component: state
+        spec:
+          replicas: 1
+          strategy:
+            type: RollingUpdate
+            rollingUpdate:
+              maxSurge: 0
+              maxUnavailable: 1
+          selector:
+            matchLabels:
+              app.kubernetes.io/name: fissile
+              app.kubernetes.io/component: state
+          template:
+            metadata:
+              labels:
+                app.kubernetes.io/component: state
+                app.kubernetes.io/name: fissile
+              annotations:
+                prometheus.io/port: '8080'
+                prometheus.io/scrape: 'true'
+            spec:
+              serviceAccountName: fissile-state
+              automountServiceAccountToken: false
+              enableServiceLinks: false
+              terminationGracePeriodSeconds: 960
+              securityContext:
+                runAsNonRoot: true
+                seccompProfile:
+                  type: RuntimeDefault
+              tolerations:
+              - key: node.kubernetes.io/unreachable
+                operator: Exists
+                effect: NoExecute
+                tolerationSeconds: 5
+              - key: node.kubernetes.io/not-ready
+                operator: Exists
+                effect: NoExecute
+                tolerationSeconds: 5
+              containers:
+              - name: state
+                image: localhost/fissile:dev
+                imagePullPolicy: IfNotPresent
+                command:
+                - /usr/local/bin/fissile-state
+                env:
+                - name: POD_NAME
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.name
+                - name: POD_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.namespace
+                - name: FISSION_INTERNAL_AUTH_SECRET
+                  valueFrom:
+                    secretKeyRef:
+                      key: secret
+                      name: fission-internal-auth
+                ports:
+                - name: metrics
+                  containerPort: 8080
+                - name: functions
+                  containerPort: 8893
+                - name: https
+                  containerPort: 8443
+                readinessProbe:
+                  httpGet:
+                    path: /readyz
+                    port: metrics
+                  periodSeconds: 2
+                  timeoutSeconds: 5
+                livenessProbe:
+                  failureThreshold: 6
+                  httpGet:
+                    path: /healthz
+                    port: metrics
+                  timeoutSeconds: 5
+                resources:
+                  requests:
+                    cpu: 20m
+                    memory: 64Mi
+                securityContext:
+                  allowPrivilegeEscalation: false
+                  capabilities:
+                    drop:
+                    - ALL
+                  readOnlyRootFilesystem: true
+                terminationMessagePolicy: FallbackToLogsOnError
+                volumeMounts:
+                - mountPath: /etc/fissile/tls
+                  name: tls
+                  readOnly: true
+                - mountPath: /data
+                  name: data
+              volumes:
+              - name: tls
+                secret:
+                  secretName: fissile-state-tls
+              - name: data
+                persistentVolumeClaim:
+                  claimName: state
+          progressDeadlineSeconds: 2147483647

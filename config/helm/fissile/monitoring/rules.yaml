@@ -82,3 +82,51 @@ groups:
         annotations:
           summary: The trigger {{ $labels.trigger_namespace }}/{{ $labels.trigger_name }} is not consuming.
           runbook_url: docs/operations.md#fissilequeuedisconnected
+  # The chart leaves this group out of an install that has no state service.
+  - name: fissile-state
+    rules:
+      - alert: FissileStateDown
+        expr: absent(fissile_state_database_up)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The state service is not running.
+          runbook_url: docs/operations.md#fissilestatedown
+      - alert: FissileStateDatabaseDown
+        expr: fissile_state_database_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The state service {{ $labels.instance }} cannot use its database.
+          runbook_url: docs/operations.md#fissilestatedatabasedown
+      - alert: FissileStateDiskNearlyFull
+        expr: min(fissile_state_disk_free_bytes / fissile_state_disk_size_bytes) < 0.2
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Less than a fifth of the state service's volume is free.
+          runbook_url: docs/operations.md#fissilestatedisknearlyfull
+      - alert: FissileBacklogOld
+        expr: max by (namespace) (fissile_state_oldest_due_seconds) > 900
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A call in the namespace {{ $labels.namespace }} has been due for over 15 minutes.
+          runbook_url: docs/operations.md#fissilebacklogold
+      - alert: FissileNewDeadLetters
+        # A series begins with its first dead letter, which `increase` would miss.
+        expr: |-
+          sum by (namespace) (
+            (fissile_dead_letters_total unless fissile_dead_letters_total offset 10m)
+            or increase(fissile_dead_letters_total[10m])
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The namespace {{ $labels.namespace }} has new dead letters.
+          runbook_url: docs/operations.md#fissilenewdeadletters
+      - alert: FissileDeadLettersFull
+        expr: max by (namespace) (fissile_state_quota_used_ratio{kind="dead_letters"}) >= 1
+        labels: {severity: critical}
+        annotations:
+          summary: The dead letters of the namespace {{ $labels.namespace }} are full, so its sources wait.
+          runbook_url: docs/operations.md#fissiledeadlettersfull

@@ -1,6 +1,6 @@
 {{/* The pod template of a component. Takes what "fissile.deployment" takes. */}}
 {{- define "fissile.pod" -}}
-{{- $values := index .root.Values .name }}
+{{- $values := index .root.Values .name | default dict }}
 {{- $labels := include "fissile.labels" .name | fromYaml }}
 metadata:
   labels:
@@ -49,7 +49,7 @@ spec:
 
 {{/* Where a component's pods run, and when they leave a lost node. */}}
 {{- define "fissile.placement" -}}
-{{- $values := index .root.Values .name }}
+{{- $values := index .root.Values .name | default dict }}
 tolerations:
   {{- $named := list }}
   {{- range $values.tolerations }}
@@ -80,7 +80,7 @@ topologySpreadConstraints:
 
 {{/* The container of a component's program. */}}
 {{- define "fissile.container" -}}
-{{- $values := index .root.Values .name }}
+{{- $values := index .root.Values .name | default dict }}
 {{- $image := .root.Values.image -}}
 name: {{ .name }}
 image: {{ printf "%s/fissile:%s" $image.registry $image.tag | quote }}
@@ -117,7 +117,7 @@ livenessProbe:
 lifecycle: {{ toJson . }}
 {{- end }}
 resources:
-  {{- toYaml $values.resources | nindent 2 }}
+  {{- toYaml ($values.resources | default .own.resources) | nindent 2 }}
 securityContext:
   {{- $context := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
   {{- include "fissile.overlay" (list $context $values.securityContext) | nindent 2 }}

@@ -1,13 +1,14 @@
 {{/*
 The Deployment of a component, with its disruption budget and its NetworkPolicy. Takes a dict of `root`, `name`, and
 `own`, which holds what is particular to it: replicas, ports (name: number), settings (variable: value), env, envFrom,
-volumeMounts, volumes, podLabels, serviceAccount, token (whether it gets one), fsGroup, gracePeriod, lifecycle, and
-single (one pod, on a volume).
+volumeMounts, volumes, podLabels, serviceAccount, token (whether it gets one), fsGroup, gracePeriod, lifecycle,
+resources (unless the values have some), peers (a port's name: who may reach it), single (one pod, on a volume), and
+recreate (a new pod waits until the old one has gone).
 
 No value may be taken to exist: `helm upgrade --reuse-values` brings only those of the chart before.
 */}}
 {{- define "fissile.deployment" -}}
-{{- $values := index .root.Values .name }}
+{{- $values := index .root.Values .name | default dict }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -22,13 +23,17 @@ metadata:
 spec:
   replicas: {{ .own.replicas }}
   strategy:
-    # Never Recreate, which waits for ever for a pod that is terminating on a lost node.
+    {{- if .own.recreate }}
+    type: Recreate
+    {{- else }}
+    # Not Recreate, which waits for ever for a pod that is terminating on a lost node.
     type: RollingUpdate
     {{- if or .own.single $values.hostNetwork }}
     {{- /* The new pod may need the old one's volume, or its ports on the node. */}}
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
     {{- else }}
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
     {{- end }}
   selector:
     matchLabels:
@@ -69,7 +74,7 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     {{- /* The other ports are open to all: no selector matches the API server, and their callers prove who they are. */}}
-    {{- $peers := dict "http" $policy.routerFrom "metrics" $policy.metricsFrom }}
+    {{- $peers := merge (dict "http" $policy.routerFrom "metrics" $policy.metricsFrom) (.own.peers | default dict) }}
     {{- range $name, $number := merge (dict "metrics" 8080) .own.ports }}
     - ports: [{port: {{ $number }}}]
       {{- with get $peers $name }}

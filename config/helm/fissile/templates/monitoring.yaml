@@ -14,6 +14,8 @@ spec:
       app.kubernetes.io/name: fissile
   podMetricsEndpoints:
     - port: metrics
+      # The state service's label `namespace` is the function's, and must not be replaced by the pod's.
+      honorLabels: true
 {{- end }}
 {{- if .Values.monitoring.alerts }}
 ---
@@ -22,7 +24,12 @@ kind: PrometheusRule
 metadata:
   {{- include "fissile.monitoring" (list . "fissile") | nindent 2 }}
 spec:
-  {{- .Files.Get "monitoring/rules.yaml" | fromYaml | toYaml | nindent 2 }}
+  groups:
+    {{- range (.Files.Get "monitoring/rules.yaml" | fromYaml).groups }}
+    {{- if or (ne .name "fissile-state") (include "fissile.state.enabled" $) }}
+    {{- list . | toYaml | nindent 4 }}
+    {{- end }}
+    {{- end }}
 {{- end }}
 {{- if .Values.monitoring.dashboards }}
 {{- range $path, $_ := .Files.Glob "monitoring/*.json" }}

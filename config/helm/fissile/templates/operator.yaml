@@ -12,6 +12,9 @@ ports:
   # Managed control planes, such as EKS's and GKE's, may reach 10250 without a firewall rule of their own.
   gateway: {{ $gatewayPort | default 10250 }}
 settings:
+  {{- if not (include "fissile.state.enabled" .) }}
+  FISSILE_STATE_ENABLED: "false"
+  {{- end }}
   {{- with $gatewayPort }}
   FISSILE_GATEWAY_PORT: {{ . }}
   {{- end }}

@@ -7,6 +7,9 @@ gracePeriod: 960
 ports: {http: 8888, internal: 8889}
 podLabels: {svc: router, application: fission-router}
 settings:
+  {{- if not (include "fissile.state.enabled" .) }}
+  FISSILE_STATE_ENABLED: "false"
+  {{- end }}
   {{- with .Values.namespaces }}
   FISSILE_NAMESPACES: {{ join "," . | quote }}
   {{- end }}
