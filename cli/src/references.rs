@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fissile_crds::{
-    CanaryConfig, Function, FunctionAlias, FunctionReference, FunctionVersion, HttpTrigger, Kind,
+    CanaryConfig, Destination, Function, FunctionAlias, FunctionReference, FunctionVersion, HttpTrigger, Kind,
     KubernetesWatchTrigger, MessageQueueTrigger, Package, TimeTrigger,
 };
 use serde_json::Value;
@@ -29,7 +29,10 @@ pub fn of_document(kind: Kind, document: &Value) -> Result<Vec<Reference>> {
             let environment = read::<Package>(document)?.spec.environment;
             vec![Reference::new(Kind::Environment, &environment.name, "spec.environment.name")]
         }
-        Kind::Function => of_function(&read(document)?),
+        Kind::Function => {
+            let function = read(document)?;
+            of_function(&function).into_iter().chain(of_destinations(&function)).collect()
+        }
         Kind::FunctionVersion => of_version(&read(document)?),
         Kind::FunctionAlias => of_owner(&read::<FunctionAlias>(document)?.spec.function_name),
         Kind::HttpTrigger => of_trigger(&read::<HttpTrigger>(document)?.spec.functionref),
@@ -55,6 +58,18 @@ fn of_function(function: &Function) -> Vec<Reference> {
         Reference::new(Kind::Environment, &spec.environment_name, "spec.environmentName"),
         package,
     ]
+}
+
+fn of_destinations(function: &Function) -> Vec<Reference> {
+    let Some(invocation) = &function.spec.invocation else { return Vec::new() };
+    let destinations = [
+        (&invocation.on_success, "spec.invocation.onSuccess.function.name"),
+        (&invocation.on_failure, "spec.invocation.onFailure.function.name"),
+    ];
+    let reference = |(destination, field): (&Option<Destination>, _)| {
+        Some(Reference::new(Kind::Function, &destination.as_ref()?.function.as_ref()?.name, field))
+    };
+    destinations.into_iter().filter_map(reference).collect()
 }
 
 fn of_version(version: &FunctionVersion) -> Vec<Reference> {

@@ -57,7 +57,7 @@ pub fn yaml(documents: &[Value]) -> Result<String> {
 pub fn print_rows(headings: &[&str], mut rows: Vec<Vec<String>>) {
     rows.insert(0, headings.iter().map(|heading| heading.to_string()).collect());
     for cell in rows.iter_mut().flatten() {
-        *cell = if cell.is_empty() { "-".to_owned() } else { cell.replace(char::is_control, " ") };
+        *cell = if cell.is_empty() { "-".to_owned() } else { printable(cell) };
     }
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..headings.len()).map(width).collect();
@@ -65,6 +65,11 @@ pub fn print_rows(headings: &[&str], mut rows: Vec<Vec<String>>) {
         let padded = |(cell, width): (&String, &usize)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count());
         say!("{}", row.iter().zip(&widths).map(padded).collect::<String>().trim_end());
     }
+}
+
+/// Text of somebody else's, with nothing in it that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 /// As a condition's status is written. Empty if it is not known.

@@ -7,6 +7,8 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::json;
+
 /// The exit status, the output and the errors of `line`, with `folder`'s `kubeconfig`.
 fn fissile(folder: &Path, line: &str) -> (i32, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_fissile"));
@@ -218,10 +220,43 @@ fn a_new_tag_keeps_an_images_folder_and_secret_but_not_its_digest() {
     );
     assert_eq!((&package()["image"], &package()["digest"]), (&"cart:3".into(), &digest.into()));
     ok(folder.path(), "pkg update --spec --name a --oci cart:4");
-    assert_eq!(
-        package(),
-        serde_json::json!({"image": "cart:4", "subPath": "app", "imagePullSecrets": [{"name": "s"}]})
-    );
+    assert_eq!(package(), json!({"image": "cart:4", "subPath": "app", "imagePullSecrets": [{"name": "s"}]}));
     assert_refused(folder.path(), "pkg create --dry --env e --oci Cart", "oci.image");
     assert_refused(folder.path(), "pkg create --dry --env e --deploy specs --subpath app", "--subpath");
+}
+
+#[test]
+fn flags_set_and_clear_what_becomes_of_asynchronous_calls_and_keys() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    let changed = |flags: &str| {
+        ok(folder, &format!("fn update-container --spec --name f {flags}"));
+        serde_saphyr::from_str::<serde_json::Value>(&ok(folder, "spec render")).unwrap()["spec"].take()
+    };
+    ok(folder, "spec init");
+    ok(folder, "fn run-container --spec --name f --image i --async-on-failure alert --state");
+    let spec = changed("--ft 5");
+    assert_eq!(spec["invocation"], json!({"onFailure": {"function": {"type": "name", "name": "alert"}}}));
+    assert_eq!(spec["state"], json!({}));
+    assert!(fissile(folder, "spec validate").2.contains("refers to Function 'alert'"));
+
+    let spec = changed("--async-on-failure-topic lost --state-ttl 1h --state-max-keys 5 --state-sticky-name user");
+    assert_eq!(
+        spec["invocation"],
+        json!({"onFailure": {"topic": {"messageQueueType": "statestore", "topic": "lost"}}})
+    );
+    assert_eq!(spec["state"], json!({"defaultTTL": "1h", "maxKeys": 5, "sticky": {"name": "user"}}));
+    assert!(fissile(folder, "spec validate").2.contains("stored but not served"));
+
+    let spec = changed("--async-on-failure= --state=false");
+    assert!(spec["invocation"].is_null() && spec["state"].is_null(), "{spec}");
+    let policy = changed("--async-retry-max-attempts 7 --async-max-age 90m")["invocation"].take();
+    assert_eq!(policy, json!({"retry": {"maxAttempts": 7}, "maxAge": "90m"}));
+    let update = "fn update-container --spec --name f";
+    assert_refused(folder, &format!("{update} --async-on-success g --async-on-success-topic t"), "not both");
+    assert_refused(folder, &format!("{update} --state-keyspace A/b"), "not a keyspace");
+
+    let route = "route create --dry --function f --url /f --invocation-mode";
+    assert!(ok(folder, &format!("{route} Async")).contains("invocationMode: async"));
+    assert!(!ok(folder, &format!("{route} sync")).contains("invocationMode"));
 }

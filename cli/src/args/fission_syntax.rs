@@ -85,6 +85,10 @@ pub fn rewrite(root: &Command, words: impl IntoIterator<Item = OsString>) -> Res
         Some(word) if path.first() == Some(&"spec") => {
             Err(format!("'{word}' would be ignored; name the directory with --specdir {word}"))
         }
+        // An id that was ignored would leave `purge` to delete everything.
+        _ if path.starts_with(&["function", "dlq"]) && !line.ignored.is_empty() => {
+            Err(format!("'{}' belongs to no flag; name each dead letter with --id", line.ignored[0]))
+        }
         _ => Ok(line),
     }
 }

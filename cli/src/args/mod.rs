@@ -11,7 +11,7 @@ use clap::builder::StyledStr;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{alias, archive, canary, environment, function, httptrigger, install, mqtrigger, package};
-use crate::commands::{init, timetrigger, watch};
+use crate::commands::{init, timetrigger, topic, watch};
 use crate::session::Session;
 use crate::{output, serve, spec};
 
@@ -66,6 +66,9 @@ pub enum Command {
     /// Call functions with the messages of a queue
     #[command(subcommand, visible_alias = "mqt")]
     Mqtrigger(mqtrigger::Command),
+    /// Publish to the built-in topics, and look at their events
+    #[command(subcommand, visible_alias = "topics")]
+    Topic(topic::Command),
     /// Move a route's traffic to a new function in steps
     #[command(subcommand, visible_alias = "canary-config")]
     Canary(canary::Command),
@@ -121,6 +124,7 @@ impl Command {
             Self::Timetrigger(command) => command.run(session).await?,
             Self::Watch(command) => command.run(session).await?,
             Self::Mqtrigger(command) => command.run(session).await?,
+            Self::Topic(command) => command.run(session).await?,
             Self::Canary(command) => command.run(session).await?,
             Self::Archive(command) => command.run(session).await?,
             Self::Spec(command) => command.run(session).await?,

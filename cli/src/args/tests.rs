@@ -30,7 +30,8 @@ fn every_command_has_an_example_that_parses_and_every_flag_its_help() {
         }
         if !command.has_subcommands() && !command.is_hide_set() {
             let example = reference::example_of(command).unwrap_or_else(|| panic!("{}", command.get_name()));
-            if let Err(error) = parse(words(&example.replace("$ID", &"a".repeat(64)))) {
+            if let Err(error) = parse(words(&example.replace("$ID", &"a".repeat(64)).replace("$CALL", &"a".repeat(32))))
+            {
                 panic!("{example}: {error}");
             }
         }
@@ -85,6 +86,11 @@ fn fissions_spellings_are_accepted() {
         "specs apply --validation false --force",
         "spec destroy --force ./specs/",
         "pkg delete --orphan",
+        "fn test --name a --async",
+        "fn dlq redrive --all --queue asyncinv",
+        "fn dlq purge",
+        "fn state set --name a --key k --value -1 --if-version 0 --ttl 0",
+        "topics publish --topic t --data= --mqtype kafka",
     ] {
         if let Err(error) = parse(words(&format!("fission {line}"))) {
             panic!("{line}: {error}");
@@ -114,7 +120,13 @@ fn a_refusal_says_what_to_use_or_what_is_missing() {
         ("fn delete --name a --env e", "--env"),
         ("env create --name a --imag i", "--image"),
         ("route create --function f --url /a --method GET,PUT", "repeat the flag"),
-        ("fn test --name a --async", "no asynchronous calls"),
+        ("fn create --name a --expose-as-mcp", "no MCP tools"),
+        ("fn dlq purge asyncinv/7", "--id"),
+        ("fn dlq purge --function=", "a value is required"),
+        ("fn dlq redrive", "--all"),
+        ("fn invocation wait --id 7", "32 hexadecimal digits"),
+        ("fn update --name a --async-max-age 5", "not a duration"),
+        ("topic publish --topic a/b --data x", "letters, digits"),
         ("wf list", "no workflows"),
         ("pkg create --env e --oci i --code f", "--code"),
         ("env create --name a", "--runtime"),

@@ -8,12 +8,6 @@ pub struct Feature {
 }
 
 pub const FEATURES: &[Feature] = &[
-    Feature {
-        name: "asynchronous calls",
-        commands: &["function dlq", "topic", "topics"],
-        flags: &["--async*", "--invocation-mode"],
-    },
-    Feature { name: "function state", commands: &["function state"], flags: &["--state*"] },
     Feature { name: "MCP tools", commands: &["function tools"], flags: &["--expose-as-mcp", "--tool-*"] },
     Feature { name: "log databases", commands: &[], flags: &["--trace-id", "--level"] },
     Feature { name: "workflows", commands: &["workflow", "wf"], flags: &[] },

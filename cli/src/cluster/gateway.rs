@@ -1,4 +1,4 @@
-//! Reaches the store and the router through the API server and the operator's gateway.
+//! Reaches the store, the router and the state service through the API server and the operator's gateway.
 
 use std::io;
 use std::time::Duration;
@@ -71,7 +71,7 @@ async fn exchange(
     let ticket =
         AccessTicket::new(&ticket::name_for(token.as_bytes()), AccessTicketSpec { action, target: target.into() });
     let tickets = format!("/apis/fission.io/v1/namespaces/{}/accesstickets", escaped(namespace));
-    let needed = "calls and archives need the right to create accesstickets.fission.io";
+    let needed = "calls, stored state and archives need the right to create accesstickets.fission.io";
     cluster.call(Method::POST, &tickets, Some(&json!(ticket))).await.context(needed)?;
 
     let opening = Request::get(gateway_path(&format!("{}{}", ticket::TUNNEL_PATH, escaped(namespace))))
@@ -103,12 +103,20 @@ pub async fn call(
     cluster: &Cluster,
     namespace: &str,
     function: &str,
-    mut request: Request<Bytes>,
+    request: Request<Bytes>,
 ) -> Result<Response<Incoming>> {
+    exchange(cluster, namespace, (Action::CallFunction, function), sized(request)).await
+}
+
+/// The gateway confines `request` to `namespace`.
+pub async fn use_state(cluster: &Cluster, namespace: &str, request: Request<Bytes>) -> Result<Response<Incoming>> {
+    exchange(cluster, namespace, (Action::UseState, ""), sized(request)).await
+}
+
+fn sized(mut request: Request<Bytes>) -> Request<Chunks> {
     let length = request.body().len();
     request.headers_mut().insert(CONTENT_LENGTH, length.into());
-    let request = request.map(|body| stream::iter([Ok(body)]).boxed());
-    exchange(cluster, namespace, (Action::CallFunction, function), request).await
+    request.map(|body| stream::iter([Ok(body)]).boxed())
 }
 
 async fn to_store(

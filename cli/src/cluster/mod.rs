@@ -4,6 +4,7 @@
 
 pub mod gateway;
 pub mod logs;
+pub mod state;
 
 use std::time::Duration;
 

@@ -122,6 +122,9 @@ pub struct Flags {
     /// Answer only this Host header
     #[arg(long)]
     host: Option<String>,
+    /// With async, every call is stored, answered with 202 and run later [default: sync]
+    #[arg(long, value_name = "MODE", value_parser = invocation_mode)]
+    invocation_mode: Option<String>,
     #[command(flatten)]
     exposure: Exposure,
 }
@@ -206,6 +209,14 @@ fn method_or_any(text: &str) -> Result<String, &'static str> {
     if text.eq_ignore_ascii_case("any") { Ok("ANY".into()) } else { method(text) }
 }
 
+fn invocation_mode(text: &str) -> Result<String, &'static str> {
+    match text.to_ascii_lowercase().as_str() {
+        "async" => Ok("async".into()),
+        "sync" | "" => Ok(String::new()),
+        _ => Err("expected async or sync"),
+    }
+}
+
 impl Flags {
     fn apply(&self, HttpTrigger { spec, .. }: &mut HttpTrigger) -> Result<()> {
         match (self.function.as_slice(), self.weight.as_slice()) {
@@ -219,6 +230,7 @@ impl Flags {
         self.path.apply(spec);
         set(&mut spec.keep_prefix, &self.keepprefix);
         set(&mut spec.host, &self.host);
+        set(&mut spec.invocation_mode, &self.invocation_mode);
         self.exposure.apply_ingress(spec)?;
         self.exposure.apply_route_config(spec)
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::values::with_leading_slash;
 use super::verbs::Output;
 use crate::args::example;
-use crate::cluster::{self, Cluster, escaped, gateway, refused_with};
+use crate::cluster::{self, Cluster, core_path, escaped, gateway, refused_with};
 use crate::code::download;
 use crate::json::Fields;
 use crate::session::{Session, install_namespace, variable};
@@ -65,8 +65,9 @@ impl Check {
         if !self.pre {
             report("resources", cluster.expect_fissile().await.map(|()| "fission.io/v1 is served".to_owned()));
             for name in ["operator", "router", "store"] {
-                report(name, deployment(&cluster, name).await);
+                report(name, deployment(&cluster, name).await.and_then(|it| replicas(&it)));
             }
+            report("state", state_service(&cluster).await);
             report("gateway", gateway::operator_version(&cluster).await.map(|it| format!("answers as version {it}")));
         }
         ensure!(failures == 0, "{failures} of the checks failed");
@@ -81,14 +82,39 @@ fn supported(kubernetes: &Info) -> Result<String> {
     Ok(version.to_owned())
 }
 
-async fn deployment(cluster: &Cluster, name: &str) -> Result<String> {
+async fn deployment(cluster: &Cluster, name: &str) -> Result<Deployment> {
     let path = format!("/apis/apps/v1/namespaces/{}/deployments/{name}", escaped(&install_namespace()));
-    let deployment: Deployment = object::read(&cluster.probe(&path).await?)?;
-    let wanted = deployment.spec.and_then(|spec| spec.replicas).unwrap_or(0);
-    let ready = deployment.status.and_then(|status| status.ready_replicas).unwrap_or(0);
+    object::read(&cluster.probe(&path).await?)
+}
+
+fn replicas(deployment: &Deployment) -> Result<String> {
+    let wanted = deployment.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(0);
+    let ready = deployment.status.as_ref().and_then(|status| status.ready_replicas).unwrap_or(0);
     let state = format!("{ready} of {wanted} replicas are ready");
     ensure!(ready > 0, state);
     Ok(state)
+}
+
+/// An install may leave it out, or lack the volume that it needs.
+async fn state_service(cluster: &Cluster) -> Result<String> {
+    let deployment = match deployment(cluster, "state").await {
+        Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => return Ok("it is not installed".to_owned()),
+        other => other?,
+    };
+    let pod = deployment.spec.clone().and_then(|spec| spec.template.spec).unwrap_or_default();
+    let mut settings = pod.containers.into_iter().flat_map(|container| container.env.unwrap_or_default());
+    if let Some(lack) = settings.find(|it| it.name == "FISSILE_STATE_UNAVAILABLE").and_then(|it| it.value) {
+        bail!(lack);
+    }
+    for claim in pod.volumes.into_iter().flatten().filter_map(|volume| volume.persistent_volume_claim) {
+        let (claims, name) = (core_path(&install_namespace(), "persistentvolumeclaims"), claim.claim_name);
+        let is_unbound = match cluster.probe(&format!("{claims}/{}", escaped(&name))).await {
+            Ok(claim) => claim.text("status.phase") != "Bound",
+            Err(error) => refused_with(&error, StatusCode::NOT_FOUND),
+        };
+        ensure!(!is_unbound, "its claim '{name}' has no volume; it needs a StorageClass, a volume, or PostgreSQL");
+    }
+    replicas(&deployment)
 }
 
 #[derive(Subcommand)]

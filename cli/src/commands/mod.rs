@@ -15,6 +15,7 @@ pub mod package;
 mod pin;
 pub mod saving;
 pub mod timetrigger;
+pub mod topic;
 pub mod values;
 pub mod verbs;
 pub mod watch;

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::builder::RangedI64ValueParser;
+use fissile_crds::duration::{self, InvalidDuration};
 use k8s_openapi::api::core::v1::EnvVar;
 
 pub type Pair = (String, String);
@@ -32,6 +33,14 @@ pub fn variable((name, value): &Pair) -> EnvVar {
 /// A flag that holds a count or a number of seconds, as the objects do.
 pub fn count() -> RangedI64ValueParser<i32> {
     clap::value_parser!(i32).range(0..)
+}
+
+/// A duration that is passed on as it was written. An empty one means the default.
+pub fn duration_text(text: &str) -> Result<String, InvalidDuration> {
+    if !text.is_empty() {
+        duration::parse(text)?;
+    }
+    Ok(text.to_owned())
 }
 
 /// Sets a field, unless the flag was not given.

@@ -156,7 +156,7 @@ impl Platform {
 
 /// The router's defaults. Its variables are not read: the user's `JWT_SIGNING_KEY` is meant for a function.
 fn settings(secret: &str) -> Result<Settings> {
-    let flags = ["router", "--namespace=fission", "--internal-auth-secret", secret];
+    let flags = ["router", "--namespace=fission", "--state-enabled=false", "--internal-auth-secret", secret];
     let matches = Settings::command().mut_args(|flag| flag.env(None)).try_get_matches_from(flags)?;
     Ok(Settings::from_arg_matches(&matches)?)
 }

@@ -157,6 +157,9 @@ fn from_specs(specs: &Specs, runtime: Option<Runtime>) -> Result<Project> {
                 package.name_any()
             );
         }
+        if function.spec.state.is_some() {
+            warning!("keyed state needs a cluster, so function '{}' has none here", function.name_any());
+        }
         LocalFunction { object: function, environment, code, is_source, runtime: runtime.or(named) }
     };
     for kind in [Kind::KubernetesWatchTrigger, Kind::MessageQueueTrigger].into_iter().filter(|kind| specs.has(*kind)) {
@@ -165,6 +168,9 @@ fn from_specs(specs: &Specs, runtime: Option<Runtime>) -> Result<Project> {
     let functions: Vec<_> = specs.all(Kind::Function)?.into_iter().map(local).collect();
     ensure!(!functions.is_empty(), "the specs hold no Function");
     let mut routes: Vec<HttpTrigger> = specs.all(Kind::HttpTrigger)?;
+    for route in routes.iter().filter(|route| !route.spec.invocation_mode.is_empty()) {
+        warning!("asynchronous calls need a cluster, so route '{}' answers 501 here", route.name_any());
+    }
     // There are no versions here: every name of a function leads to the code in the files.
     for FunctionReference { alias, version, .. } in routes.iter_mut().map(|route| &mut route.spec.functionref) {
         (*alias, *version) = Default::default();

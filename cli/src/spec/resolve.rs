@@ -105,6 +105,8 @@ fn check_references(directory: &Directory, known: &HashMap<Key, &Entry>, finding
             match reference.kind {
                 _ if is_known => {}
                 Kind::Environment => findings.warnings.extend(is_first.then_some(message)),
+                // A destination is often shared, and so is in other specs.
+                Kind::Function if kind == Kind::Function => findings.warnings.push(message),
                 _ if matches!(kind, Kind::FunctionAlias | Kind::CanaryConfig) => findings.warnings.push(message),
                 _ => findings.errors.push(message),
             }

@@ -9,7 +9,7 @@ use fissile_crds::conditions::READY;
 use fissile_crds::{Function, FunctionReference, FunctionVersion, duration};
 use fissile_wire::headers;
 use http::header::{HeaderName, HeaderValue};
-use http::{Request, Response};
+use http::{Request, Response, StatusCode};
 use hyper::body::Incoming;
 use kube::ResourceExt;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -40,6 +40,9 @@ pub struct Test {
     /// How long to wait for the whole answer, such as 30s [default: as long as the function may take]
     #[arg(short, long, value_parser = duration::parse)]
     timeout: Option<Duration>,
+    /// Have the call stored and run later, and print its id
+    #[arg(long = "async")]
+    is_async: bool,
     #[command(flatten)]
     _database: log::Database,
 }
@@ -95,7 +98,11 @@ impl CallFlags {
 
 impl Test {
     pub async fn run(self, session: &Session) -> Result<()> {
-        call(session, &self.pin.reference(&self.named.name), self.call.request()?, self.timeout).await
+        let mut request = self.call.request()?;
+        if self.is_async {
+            request.headers_mut().insert(headers::INVOKE_MODE, HeaderValue::from_static("async"));
+        }
+        call(session, &self.pin.reference(&self.named.name), request, self.timeout).await
     }
 }
 
@@ -120,6 +127,10 @@ pub async fn call(
         if response.status().as_u16() >= 400 {
             return Err(failure(cluster, &function, version.as_ref(), response).await);
         }
+        if let Some(id) = accepted_id(&request, &response) {
+            say!("Accepted (202)\ninvocationId: {id}");
+            return Ok(());
+        }
         code::save(gateway::chunks_of(response), None).await?;
         if version.is_none()
             && let Err(why) = load::expect_newest(cluster, &function).await
@@ -133,6 +144,13 @@ pub async fn call(
         Ok(result) => result,
         Err(_) => bail!("function '{name}' did not answer in {patience:?}"),
     }
+}
+
+/// The id of a call that was stored, as it asked to be. A function's own 202 has none.
+fn accepted_id<'a>(request: &Request<Bytes>, response: &'a Response<Incoming>) -> Option<&'a str> {
+    let is_asked = [headers::INVOKE_MODE, headers::DELAY].iter().any(|name| request.headers().contains_key(name));
+    let id = response.headers().get(headers::INVOCATION_ID)?.to_str().ok();
+    id.filter(|_| is_asked && response.status() == StatusCode::ACCEPTED)
 }
 
 /// Sends again only while the function is too new to be known, in which case nothing was called.

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::{ContainerPort, LocalObjectReference};
 use kube::ResourceExt;
 
 use super::configuration::Configuration;
+use super::durable_flags::{Asynchronous, Keyed};
 use crate::commands::object_flags::{Metadata, Resources};
 use crate::commands::values::{count, set, set_list};
 
@@ -41,6 +42,10 @@ pub struct Common {
     resources: Resources,
     #[command(flatten)]
     metadata: Metadata,
+    #[command(flatten)]
+    asynchronous: Asynchronous,
+    #[command(flatten)]
+    keyed: Keyed,
 }
 
 impl Common {
@@ -54,6 +59,8 @@ impl Common {
         set(&mut spec.function_timeout, &self.fntimeout);
         set(&mut spec.idletimeout, &self.idletimeout);
         self.version(spec)?;
+        self.asynchronous.apply(spec)?;
+        self.keyed.apply(spec);
         self.configuration.apply(spec);
         self.resources.apply(&mut spec.resources)?;
         self.metadata.apply(&mut function.metadata)

@@ -2,8 +2,12 @@ mod call;
 mod change;
 mod check;
 mod configuration;
+mod dead_letters;
 mod describe;
+mod durable_flags;
 mod flags;
+mod invocation;
+mod keys;
 pub mod load;
 mod log;
 mod rollback;
@@ -70,6 +74,15 @@ pub enum Command {
     /// Call a function, which needs no route, and print its answer
     #[command(after_help = example("fissile fn test --name hello --method POST --body hi -q lang=en"))]
     Test(call::Test),
+    /// Follow or cancel an asynchronous call
+    #[command(subcommand)]
+    Invocation(invocation::Command),
+    /// Manage dead letters: the calls and events that were given up
+    #[command(subcommand)]
+    Dlq(dead_letters::Command),
+    /// Read and write a function's keyed state
+    #[command(subcommand)]
+    State(keys::Command),
     /// Run a function on this machine, with no cluster, and call it once
     #[cfg(unix)]
     #[command(visible_alias = "runl", after_help = example("fissile fn run-local --code hello.py --method POST -b hi"))]
@@ -132,6 +145,9 @@ impl Command {
             }
             Self::List(list) => list.run(session, KIND).await,
             Self::Test(flags) => flags.run(session).await,
+            Self::Invocation(command) => command.run(session).await,
+            Self::Dlq(command) => command.run(session).await,
+            Self::State(command) => command.run(session).await,
             #[cfg(unix)]
             Self::RunLocal(flags) => flags.run(session).await,
             Self::Log(flags) => flags.run(session).await,
