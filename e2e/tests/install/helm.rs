@@ -4,7 +4,7 @@ use fissile_e2e::{Objects, Outcome, cluster, json, kubectl, manifest, platform, 
 
 use crate::tenant::Tenant;
 
-fn helm(arguments: &[&str]) -> Outcome {
+pub fn helm(arguments: &[&str]) -> Outcome {
     run(Command::new("helm")
         .current_dir(cluster::repository())
         .args(["--namespace", platform::NAMESPACE])
@@ -41,7 +41,8 @@ fn the_chart_serves_only_its_namespaces_and_uninstalling_loses_nothing() {
 #[test]
 fn two_renders_are_identical_and_carry_the_values() {
     let settings = "image.registry=registry.example/team,router.replicas=5,store.resources.limits.memory=77Mi,\
-        storage.s3.bucket=archives,operator.env.FISSILE_MAX_ARCHIVE_BYTES=2147483648,\
+        storage.s3.bucket=archives,state.postgres.urlSecret=database,\
+        operator.env.FISSILE_MAX_ARCHIVE_BYTES=2147483648,\
         monitoring.podMonitor=true,monitoring.alerts=true,monitoring.dashboards=true";
     let rendered = render(settings).ok();
     assert_eq!(rendered, render(settings).ok());
@@ -52,6 +53,7 @@ fn two_renders_are_identical_and_carry_the_values() {
         "memory: 77Mi",
         "value: \"archives\"",
         "value: \"2147483648\"",
+        "name: FISSILE_STATE_DATABASE_URL",
         "kind: PodMonitor",
         "kind: PrometheusRule",
         "grafana_dashboard",
@@ -60,6 +62,18 @@ fn two_renders_are_identical_and_carry_the_values() {
         assert!(rendered.contains(text), "no {text} in:\n{rendered}");
     }
     assert!(!rendered.contains("PersistentVolumeClaim"));
+}
+
+#[test]
+fn the_state_service_has_one_writer_on_a_volume_or_is_left_out() {
+    let rendered = render("state.storage.existingClaim=mine").ok();
+    assert!(rendered.contains("claimName: mine") && rendered.contains("type: Recreate"), "{rendered}");
+    assert_eq!(rendered.matches("kind: PersistentVolumeClaim").count(), 1);
+    assert!(render("state.replicas=2").refused().contains("state.postgres.urlSecret"));
+
+    let rendered = render("state.enabled=false,monitoring.alerts=true").ok();
+    assert_eq!(rendered.matches("FISSILE_STATE_ENABLED").count(), 2);
+    assert!(!rendered.contains("component: state") && !rendered.contains("FissileStateDown"), "{rendered}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use fissile_e2e::{kubectl, platform};
+use fissile_e2e::{cluster, kubectl, platform};
 
 use crate::tenant::Tenant;
 
@@ -17,4 +17,23 @@ fn config_default_serves_once_available_and_deleting_config_platform_loses_nothi
     tenant.outlive_the_platform();
     install();
     tenant.resume();
+}
+
+fn render_with(component: &str) -> String {
+    let overlay = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(cluster::repository().join("config"), overlay.path().join("config")).unwrap();
+    let text = format!("resources: [config/default]\ncomponents: [config/components/{component}]\n");
+    std::fs::write(overlay.path().join("kustomization.yaml"), text).unwrap();
+    kubectl(&["kustomize", overlay.path().to_str().unwrap()]).ok()
+}
+
+#[test]
+fn a_component_moves_the_state_service_to_postgres_or_leaves_it_out() {
+    let (postgres, without) = (render_with("state-postgres"), render_with("no-state"));
+    for rendered in [&postgres, &without] {
+        assert_eq!(rendered.matches("kind: PersistentVolumeClaim").count(), 1);
+        assert!(!rendered.contains("claimName: state") && !rendered.contains("type: Recreate"));
+    }
+    assert!(postgres.contains("FISSILE_STATE_DATABASE_URL"));
+    assert!(without.matches("FISSILE_STATE_ENABLED").count() == 2 && !without.contains("component: state"));
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use fissile_e2e::{Server, Value, cluster, eventually, json, kubectl, platform, run};
 
-use crate::tenant::Tenant;
+use crate::tenant::{Tenant, claim};
 
 const BUNDLE: &str = "config/olm/manifests";
 const CRDS: &str = "config/helm/fissile/crds";
@@ -53,7 +53,12 @@ fn the_bundle_succeeds_with_storage_and_deleting_it_loses_nothing() {
     let group = json!({"apiVersion": "operators.coreos.com/v1", "kind": "OperatorGroup", "metadata": {"name": "all"}});
     platform::objects().apply(group);
 
+    // As on a cluster with no StorageClass, the pod of `state` cannot start.
+    platform::objects().apply(claim("state", "absent"));
     let name = install();
+    tenant.wait_printed("check", "its claim 'state' has no volume");
+    platform::objects().delete("pvc", "state");
+    platform::objects().kubectl(&["delete", "pods", "--selector=app.kubernetes.io/component=operator"]).ok();
     tenant.use_the_platform();
 
     platform::objects().kubectl(&["delete", "csv", &name, "--timeout=2m"]).ok();

@@ -1,6 +1,8 @@
 //! What a user has on the cluster, and what every install must do for it.
 
-use fissile_e2e::{Objects, Route, cluster, eventually, json, kubectl, manifest, platform};
+use std::process::Command;
+
+use fissile_e2e::{Objects, Outcome, Route, Value, cluster, eventually, json, kubectl, manifest, platform, run};
 
 /// Erases every trace of an install when dropped, so that the next test starts from nothing.
 pub struct Tenant {
@@ -14,8 +16,27 @@ impl Tenant {
         Self { objects: Objects::of(name) }
     }
 
-    /// Checks admission, then has a function built, stored and called.
+    /// Has a function served, and an event stored.
     pub fn use_the_platform(&self) {
+        self.serve_a_function();
+        self.wait_printed("topic publish --topic kept --data before", "published");
+    }
+
+    /// Runs the command line. `line` is split at spaces.
+    pub fn fissile(&self, line: &str) -> Outcome {
+        run(Command::new(cluster::program("fissile")).args(line.split(' ')).args(["-n", &self.objects.name]))
+    }
+
+    /// Repeats a command until its output or its error has these words.
+    pub fn wait_printed(&self, line: &str, words: &str) {
+        eventually(words, || {
+            let Outcome { stdout, stderr, .. } = self.fissile(line);
+            (stdout.contains(words) || stderr.contains(words)).then_some(()).ok_or(stdout + &stderr)
+        });
+    }
+
+    /// Checks admission, then has a function built, stored and called.
+    pub fn serve_a_function(&self) {
         self.wait_for_webhook();
         let mut forged = manifest::package("forged", "code");
         forged["spec"]["deployment"]["checksum"] = json!({"type": "sha256", "sum": "0".repeat(64)});
@@ -48,12 +69,14 @@ impl Tenant {
             0 => Ok(()),
             left => Err(format!("{left} pods")),
         });
-        assert!(platform::objects().get("pvc", "store")["metadata"]["deletionTimestamp"].is_null());
+        for claim in ["store", "state"] {
+            assert!(platform::objects().get("pvc", claim)["metadata"]["deletionTimestamp"].is_null());
+        }
         assert_eq!(self.objects.get("package", "built")["status"]["buildstatus"], "succeeded");
         self.objects.kubectl(&["delete", "pods", "--all", "--timeout=2m"]).ok();
     }
 
-    /// After a second install, the function answers from the archive of the first, with no new build.
+    /// After a second install, the function answers from the archive of the first, with no new build. The event is kept.
     pub fn resume(&self) {
         let builds = || {
             let is_build = |entry: &&fissile_e2e::Value| entry["objectRef"]["subresource"] == "log";
@@ -62,7 +85,14 @@ impl Tenant {
         let before = builds();
         Self::route().wait_answer("built");
         assert_eq!(builds(), before, "the package was built again");
+        self.wait_printed("topic peek --topic kept", "before");
     }
+}
+
+pub fn claim(name: &str, class: &str) -> Value {
+    let resources = json!({"requests": {"storage": "1Gi"}});
+    let spec = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": class, "resources": resources});
+    json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec})
 }
 
 impl Drop for Tenant {

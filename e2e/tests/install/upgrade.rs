@@ -5,22 +5,32 @@ use std::process::Command;
 use std::time::Duration;
 
 use fissile_e2e::witness::Witness;
-use fissile_e2e::{Namespace, Route, Traffic, Value, cluster, eventually, json, kubectl, manifest, platform, run};
+use fissile_e2e::{
+    Namespace, Outcome, Route, Traffic, Value, cluster, eventually, json, kubectl, manifest, platform, run,
+};
 
-use crate::tenant::Tenant;
+use crate::helm::helm;
+use crate::tenant::{Tenant, claim};
 
 const OLD_AGENT: &str = "localhost/fissile-agent:released";
 
-fn install_release() {
-    let released = cluster::tools().with_file_name("released");
-    let path = |name: &str| released.join(name).to_str().unwrap().to_owned();
+/// A file of the last release.
+fn path(name: &str) -> String {
+    cluster::tools().with_file_name("released").join(name).to_str().unwrap().to_owned()
+}
+
+fn load_released_images() {
     let config = json!({"User": "65532:65532", "Entrypoint": ["/fissile-agent"]}).to_string();
     cluster::control(&["image", OLD_AGENT, &path("fissile-agent"), &config]);
     cluster::control(&["image", "localhost/fissile:released", &path("fissile"), &config]);
+}
+
+fn install_release() {
+    load_released_images();
     let manifests = kubectl(&["kustomize", &path("source/config/default")]).ok();
     platform::objects()
         .apply(manifests.replace("fissile:dev", "fissile:released").replace("agent:dev", "agent:released"));
-    platform::wait_available();
+    platform::objects().kubectl(&["rollout", "status", "deployment", "--timeout=5m"]).ok();
 }
 
 /// Each answers with its name.
@@ -109,4 +119,51 @@ fn an_upgrade_fails_no_call_and_keeps_archives_and_checkpoints() {
     let ticks = witness.wait("timer", witness.calls("timer").len() + 2);
     let seconds: BTreeSet<_> = ticks.iter().map(|tick| tick.time().as_second()).collect();
     assert_eq!(seconds.last().unwrap() - seconds.first().unwrap() + 1, seconds.len() as i64, "a tick was lost");
+}
+
+/// The cluster has no default StorageClass while this lives.
+struct NoDefaultClass;
+
+impl NoDefaultClass {
+    fn new() -> Self {
+        Self::mark(false).ok();
+        Self
+    }
+
+    fn mark(is_default: bool) -> Outcome {
+        let mark = format!("storageclass.kubernetes.io/is-default-class={is_default}");
+        kubectl(&["annotate", "--overwrite", "storageclass/standard", &mark])
+    }
+}
+
+impl Drop for NoDefaultClass {
+    fn drop(&mut self) {
+        let _ = Self::mark(true);
+    }
+}
+
+#[test]
+#[ignore = "needs `e2e/released`"]
+fn a_helm_release_with_no_storage_class_upgrades_and_says_what_it_lacks() {
+    let (tenant, _no_class) = (Tenant::new("static-user"), NoDefaultClass::new());
+    load_released_images();
+    kubectl(&["apply", "-f", "config/default/namespace.yaml"]).ok();
+    platform::objects().apply(claim("archives", "standard"));
+    let settings = "--set=image.tag=released,storage.existingClaim=archives,operator.replicas=1,router.replicas=1";
+    helm(&["install", "fissile", &path("source/config/helm/fissile"), "--wait", settings]).ok();
+
+    kubectl(&["apply", "-k", "config/crds"]).ok();
+    let upgrade =
+        || helm(&["upgrade", "fissile", "config/helm/fissile", "--wait", "--reuse-values", "--set=image.tag=dev"]).ok();
+    let notes = upgrade();
+    assert!(notes.contains("WARNING") && notes.contains("state.storage.existingClaim"), "{notes}");
+    tenant.serve_a_function();
+    for line in ["check", "fn test --name built --async"] {
+        tenant.wait_printed(line, "no default StorageClass");
+    }
+
+    platform::objects().apply(claim("state", "standard"));
+    assert!(!upgrade().contains("WARNING"));
+    tenant.wait_printed("fn test --name built --async", "Accepted (202)");
+    helm(&["uninstall", "fissile"]).ok();
 }
