@@ -344,3 +344,19 @@ fn run_local_makes_one_call_with_fissions_flags() {
         assert!(!succeeded && output.is_empty() && errors.contains(cause), "{line}: {output}{errors}");
     }
 }
+
+#[test]
+fn an_asynchronous_route_is_refused_and_not_run_at_once() {
+    let project = Project::with(&[("a.py", "def main(): return 'now'")]);
+    for line in [
+        "spec init",
+        "fn create --spec --name a --env python --code a.py --url /now --state --async-max-age 1h",
+        "route create --spec --name later --function a --url /later --invocation-mode async",
+    ] {
+        assert!(project.run(line).0, "{line}");
+    }
+    let dev = project.dev("");
+    dev.answers("/now", "200 now");
+    assert!(dev.get("/later").starts_with("501"));
+    assert!(dev.prints("route 'later' answers 501 here").contains("keyed state needs a cluster"));
+}

@@ -3,6 +3,7 @@
 mod access;
 mod commands;
 mod distribution;
+mod durable;
 mod projects;
 mod releases;
 mod rest;
