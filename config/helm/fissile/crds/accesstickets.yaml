@@ -27,6 +27,7 @@ spec:
                 - DownloadArchive
                 - DeleteArchive
                 - ListArchives
+                - UseState
                 type: string
               target:
                 default: ""

@@ -538,16 +538,20 @@ spec:
                 nullable: true
                 type: integer
               invocation:
-                description: Stored, but not served.
+                description: What becomes of asynchronous calls.
                 nullable: true
                 properties:
                   maxAge:
+                    description: >-
+                      No attempt starts once a call has been due for this long. Default 6h; at most
+                      168h.
                     type: string
                   onFailure:
+                    description: Is told of each call that is given up.
                     nullable: true
                     properties:
                       function:
-                        description: The function that a trigger calls, in the trigger's namespace.
+                        description: A function of this namespace, which gets an asynchronous call.
                         nullable: true
                         properties:
                           alias:
@@ -576,16 +580,18 @@ spec:
                         nullable: true
                         properties:
                           messageQueueType:
+                            description: statestore (the default), or kafka for the install's own brokers.
                             type: string
                           topic:
                             type: string
                         type: object
                     type: object
                   onSuccess:
+                    description: Is told of each call that succeeds.
                     nullable: true
                     properties:
                       function:
-                        description: The function that a trigger calls, in the trigger's namespace.
+                        description: A function of this namespace, which gets an asynchronous call.
                         nullable: true
                         properties:
                           alias:
@@ -614,22 +620,28 @@ spec:
                         nullable: true
                         properties:
                           messageQueueType:
+                            description: statestore (the default), or kafka for the install's own brokers.
                             type: string
                           topic:
                             type: string
                         type: object
                     type: object
                   retry:
+                    description: How a failed call is tried again.
                     nullable: true
                     properties:
                       backoffBase:
+                        description: The pause after the first attempt, which then doubles. Default 1s.
                         type: string
                       backoffCap:
+                        description: The longest pause. Default 5m.
                         type: string
                       jitter:
+                        description: Makes each pause a random part of its length. Default true.
                         nullable: true
                         type: boolean
                       maxAttempts:
+                        description: The first attempt counts. From 1 to 100; default 3.
                         format: int32
                         nullable: true
                         type: integer
@@ -4186,24 +4198,30 @@ spec:
                     type: string
                 type: object
               state:
-                description: Stored, but not served.
+                description: Gives the function a keyspace, and lets it publish to its namespace's topics.
                 nullable: true
                 properties:
                   backend:
+                    description: Not read.
                     type: string
                   defaultTTL:
+                    description: "How long a key lives unless its writer says, such as 24h. Default: for ever."
                     type: string
                   keyspace:
+                    description: "Functions of a namespace that name one keyspace share it. Default: the Function's name."
                     type: string
                   maxKeys:
+                    description: Default 10000.
                     format: int64
                     nullable: true
                     type: integer
                   maxValueBytes:
+                    description: Default 262144; at most 6 MiB.
                     format: int64
                     nullable: true
                     type: integer
                   sticky:
+                    description: Stored, but not served.
                     nullable: true
                     properties:
                       name:

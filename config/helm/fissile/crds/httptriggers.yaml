@@ -122,7 +122,7 @@ spec:
                     type: string
                 type: object
               invocationMode:
-                description: "\"async\" is stored, but not served."
+                description: "\"async\" stores every call, answers 202, and runs it later."
                 type: string
               keepPrefix:
                 description: Pass the whole path to the function, not only what follows the prefix.
