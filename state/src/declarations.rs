@@ -12,14 +12,22 @@ use crate::{
     clock::millis,
     database::statements::{rows, sql},
     error::Result,
+    housekeeping::CHUNK,
     transaction::Transaction,
     usage::{Amount, Kind, Ledger},
 };
 
 /// Time to undo an edit, or to apply the Functions of a cluster that is being restored.
 const CLOSED_LIFETIME: Duration = Duration::from_secs(7 * 86_400);
-const TABLES: [&str; 9] =
-    ["calls", "results", "dead_letters", "events", "topics", "subscriptions", "entries", "keyspaces", "usage"];
+/// The tables that can be large, with their keys, and the others.
+const LARGE_TABLES: [(&str, &str); 5] = [
+    ("calls", "id"),
+    ("results", "id"),
+    ("dead_letters", "id"),
+    ("events", "namespace, topic, seq"),
+    ("entries", "namespace, keyspace, name"),
+];
+const SMALL_TABLES: [&str; 4] = ["topics", "subscriptions", "keyspaces", "usage"];
 
 type KeyspaceRow = (String, String, i64, i64, Option<i64>, i64);
 
@@ -42,7 +50,8 @@ pub async fn stock(readers: &AnyPool) -> Result<Stock> {
     Ok(Stock { keyspaces, subscriptions: query.fetch_all(readers).await?.into_iter().map(subscription).collect() })
 }
 
-pub async fn apply(transaction: &mut Transaction<'_>, declared: Declare) -> sqlx::Result<()> {
+/// Erasing takes several steps. Says whether another is needed.
+pub async fn apply(transaction: &mut Transaction<'_>, declared: Declare) -> sqlx::Result<bool> {
     let statement = match declared {
         Declare::OpenKeyspace(Keyspace { namespace, name, max_keys, max_value_bytes, default_ttl_ms, retained }) => {
             let statement =
@@ -62,33 +71,42 @@ pub async fn apply(transaction: &mut Transaction<'_>, declared: Declare) -> sqlx
         }
         Declare::EraseNamespace(namespace) => return erase_namespace(transaction, &namespace).await,
     };
-    statement.execute(transaction.connection()).await.map(drop)
+    statement.execute(transaction.connection()).await.map(|_| false)
 }
 
-async fn erase_keyspace(transaction: &mut Transaction<'_>, namespace: &str, name: &str) -> sqlx::Result<()> {
-    for statement in [
-        "DELETE FROM entries WHERE namespace = $1 AND keyspace = $2",
-        "DELETE FROM keyspaces WHERE namespace = $1 AND keyspace = $2",
-    ] {
-        sql!(statement, namespace, name).execute(transaction.connection()).await?;
+async fn erase_keyspace(transaction: &mut Transaction<'_>, namespace: &str, name: &str) -> sqlx::Result<bool> {
+    let statement = "DELETE FROM entries WHERE namespace = $1 AND keyspace = $2 AND name IN
+        (SELECT name FROM entries WHERE namespace = $1 AND keyspace = $2 LIMIT $3) RETURNING size";
+    let sizes: Vec<(i64,)> = rows!(statement, namespace, name, CHUNK).fetch_all(transaction.connection()).await?;
+    transaction.ledger.add(Kind::Keys.of(namespace, name), Amount::removed(sizes.iter().map(|(size,)| *size)));
+    if sizes.is_empty() {
+        let statement = sql!("DELETE FROM keyspaces WHERE namespace = $1 AND keyspace = $2", namespace, name);
+        statement.execute(transaction.connection()).await?;
     }
-    let account = Kind::Keys.of(namespace, name);
-    let held = transaction.usage(&account).await?;
-    transaction.ledger.add(account, Amount { items: -held.items, bytes: -held.bytes });
-    Ok(())
+    Ok(!sizes.is_empty())
 }
 
-async fn erase_namespace(transaction: &mut Transaction<'_>, namespace: &str) -> sqlx::Result<()> {
+/// The counts go in the step that finds nothing left to count.
+async fn erase_namespace(transaction: &mut Transaction<'_>, namespace: &str) -> sqlx::Result<bool> {
+    for (table, key) in LARGE_TABLES {
+        let statement =
+            format!("DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {table} WHERE namespace = $1 LIMIT $2)");
+        if sql!(AssertSqlSafe(statement), namespace, 4 * CHUNK).execute(transaction.connection()).await?.rows_affected()
+            > 0
+        {
+            return Ok(true);
+        }
+    }
     transaction.ledger.save(transaction.connection).await?;
     *transaction.ledger = Ledger::default();
-    for table in TABLES {
+    for table in SMALL_TABLES {
         let statement = AssertSqlSafe(format!("DELETE FROM {table} WHERE namespace = $1"));
         sql!(statement, namespace).execute(transaction.connection()).await?;
     }
-    Ok(())
+    Ok(false)
 }
 
-/// Erases one keyspace that has long been closed. Says whether there was one.
+/// Erases part of a keyspace that has long been closed. Says whether there was one.
 pub async fn trim(transaction: &mut Transaction<'_>) -> sqlx::Result<bool> {
     let query = "SELECT namespace, keyspace FROM keyspaces WHERE retained = 0 AND closed_at < $1 LIMIT 1";
     let query = rows!(query, transaction.now - millis(CLOSED_LIFETIME));
@@ -96,5 +114,5 @@ pub async fn trim(transaction: &mut Transaction<'_>) -> sqlx::Result<bool> {
     else {
         return Ok(false);
     };
-    erase_keyspace(transaction, &namespace, &name).await.map(|()| true)
+    erase_keyspace(transaction, &namespace, &name).await.map(|_| true)
 }

@@ -47,7 +47,7 @@ async fn pass(service: &Service, cutoff: i64) -> Result<()> {
 }
 
 /// Takes `step` until it says that nothing is left.
-async fn repeat(
+pub async fn repeat(
     service: &Service,
     step: impl for<'a> Fn(&'a mut Transaction<'_>) -> BoxFuture<'a, sqlx::Result<bool>> + Clone + Send + 'static,
 ) -> Result<()> {

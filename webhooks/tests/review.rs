@@ -152,9 +152,9 @@ fn a_missing_reference_warns_unless_it_is_optional() {
     let mut spec = function("code");
     spec["envFrom"] =
         json!([{ "secretRef": { "name": "extra", "optional": true } }, { "configMapRef": { "name": "map" } }]);
-    spec["state"] = json!({});
+    spec["tool"] = json!({});
     let response = Cluster { names: vec!["py"], ..Cluster::default() }.create("Function", spec);
-    assert_warned(&response, &["spec.state", "Package code does not exist", "ConfigMap map does not exist"]);
+    assert_warned(&response, &["spec.tool", "Package code does not exist", "ConfigMap map does not exist"]);
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! Mutual TLS between our processes. A certificate's DNS name says who its holder is.
 
+#[cfg(feature = "testing")]
+#[expect(clippy::unwrap_used, reason = "only tests use it")]
+pub mod testing;
+
 use std::{
     fmt, io,
     path::{Path, PathBuf},

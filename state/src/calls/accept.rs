@@ -84,7 +84,7 @@ async fn stored_already(
 ) -> sqlx::Result<HashSet<InvocationId>> {
     let ids: Vec<_> = arrivals.iter().map(|arrival| arrival.call.id.digits()).collect();
     let query = "SELECT id FROM (SELECT id FROM calls UNION ALL SELECT id FROM results) AS known WHERE id IN ({ids})";
-    let rows = for_ids(transaction.connection, query, &[], &ids).await?;
+    let rows = for_ids(transaction.connection, query, None, &ids).await?;
     Ok(rows.iter().filter_map(|row| row.try_get::<&str, _>(0).ok()?.parse().ok()).collect())
 }
 

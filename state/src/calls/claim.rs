@@ -52,8 +52,8 @@ pub async fn claim(transaction: &mut Transaction<'_>, replica: &str, turn: Turn)
     calls.truncate(room);
 
     let ids: Vec<_> = calls.iter().map(|call| call.id.digits()).collect();
-    let statement = "UPDATE calls SET owner = $1, due_at = NULL WHERE id IN ({ids})";
-    for_ids(transaction.connection, statement, &[replica], &ids).await?;
+    let statement = "UPDATE calls SET owner = {value}, due_at = NULL WHERE id IN ({ids})";
+    for_ids(transaction.connection, statement, Some(replica), &ids).await?;
     let next_due_at = if may_have_more { Some(transaction.now) } else { due_later };
     Ok(Claim { lane, progress: Progress { started: calls.len() as u32, limit, next_due_at, is_contested }, calls })
 }

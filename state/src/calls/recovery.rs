@@ -63,7 +63,7 @@ impl Recovery {
         }
         let statement = "UPDATE calls SET owner = NULL, due_at = first_due_at, interruptions = interruptions + 1,
             cause = 'the state service was interrupted during the call' WHERE id IN ({ids})";
-        for_ids(transaction.connection, statement, &[], &lost).await?;
+        for_ids(transaction.connection, statement, None, &lost).await?;
         wake_lanes(transaction, metrics).await
     }
 
@@ -81,7 +81,7 @@ impl Recovery {
         self.others = others.into_iter().map(sighting).collect();
         let is_gone = |_: &String, seen: &mut Sighting| seen.passes >= SILENT_PASSES && seen.since.elapsed() >= SILENCE;
         let gone: Vec<_> = self.others.extract_if(is_gone).map(|(id, _)| id).collect();
-        for_ids(transaction.connection, "DELETE FROM replicas WHERE id IN ({ids})", &[], &gone).await.map(drop)
+        for_ids(transaction.connection, "DELETE FROM replicas WHERE id IN ({ids})", None, &gone).await.map(drop)
     }
 }
 

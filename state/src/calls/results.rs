@@ -63,6 +63,6 @@ pub async fn trim(transaction: &mut Transaction<'_>, namespace: &str, cutoff: i6
         transaction.ledger.add(account.clone(), Amount::removed([size]));
         ids.push(id);
     }
-    for_ids(transaction.connection, "DELETE FROM results WHERE id IN ({ids})", &[], &ids).await?;
+    for_ids(transaction.connection, "DELETE FROM results WHERE id IN ({ids})", None, &ids).await?;
     Ok(ids.len() == CHUNK as usize)
 }

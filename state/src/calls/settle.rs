@@ -104,8 +104,8 @@ pub async fn settle(transaction: &mut Transaction<'_>, replica: &str, all: &[Set
 
 async fn finish(transaction: &mut Transaction<'_>, replica: &str, mut ended: Vec<&Settlement>) -> sqlx::Result<()> {
     let ids = |ended: &[&Settlement]| ended.iter().map(|it| it.call.id.digits()).collect::<Vec<_>>();
-    let query = "SELECT id FROM calls WHERE owner = $1 AND id IN ({ids})";
-    let ours = for_ids(transaction.connection, query, &[replica], &ids(&ended)).await?;
+    let query = "SELECT id FROM calls WHERE owner = {value} AND id IN ({ids})";
+    let ours = for_ids(transaction.connection, query, Some(replica), &ids(&ended)).await?;
     let ours: HashSet<&str> = ours.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?;
     ended.retain(|settlement| ours.contains(&*settlement.call.id.digits()));
 
@@ -134,7 +134,7 @@ async fn finish(transaction: &mut Transaction<'_>, replica: &str, mut ended: Vec
         let body = answer.as_ref().map(|(_, body)| body.clone()).unwrap_or_default();
         results.push(NewResult { invocation: settlement.invocation(transaction.now), body });
     }
-    for_ids(transaction.connection, "DELETE FROM calls WHERE id IN ({ids})", &[], &ids(&ended)).await?;
+    for_ids(transaction.connection, "DELETE FROM calls WHERE id IN ({ids})", None, &ids(&ended)).await?;
     accept::insert(transaction, &next_calls).await?;
     results::insert(transaction, results).await
 }

@@ -42,18 +42,19 @@ pub async fn insert_many<T>(
     Ok(())
 }
 
-/// Runs `statement`, in which `{ids}` stands for a list of ids. `values` are for `$1` and so on, which come before it.
+/// Runs `statement`, in which `{ids}` stands for a list of ids. `{value}` may stand before it, for `value`.
 pub async fn for_ids(
     connection: &mut AnyConnection,
     statement: &'static str,
-    values: &[&str],
+    value: Option<&str>,
     ids: &[String],
 ) -> sqlx::Result<Vec<AnyRow>> {
     let mut found = Vec::new();
     for ids in ids.chunks(MOST_ROWS) {
         let length = ids.len().next_power_of_two();
-        let text = statement.replace("{ids}", &placeholders(connection, values.len(), length));
-        let all = values.iter().copied().chain(ids.iter().map(String::as_str).cycle().take(length));
+        let text = statement.replace("{value}", &placeholders(connection, 0, 1));
+        let text = text.replace("{ids}", &placeholders(connection, value.iter().count(), length));
+        let all = value.into_iter().chain(ids.iter().map(String::as_str).cycle().take(length));
         found.extend(all.fold(sqlx::query(AssertSqlSafe(text)), Query::bind).fetch_all(&mut *connection).await?);
     }
     Ok(found)

@@ -13,6 +13,7 @@ use super::request::{Reply, Request, json_reply};
 use crate::{
     dead_letters, declarations,
     error::{Error, Result},
+    housekeeping::repeat,
     service::Service,
     topics::{self, Topic},
 };
@@ -54,10 +55,9 @@ pub async fn serve(service: &Service, mut request: Request<'_>, caller: &Identit
         }
         TakeStock::PATH => json_reply(&declarations::stock(service.readers()).await?),
         Declare::PATH => {
-            let (declared, _) = split(body)?;
+            let (declared, _) = split::<Declare>(body)?;
             json_reply(
-                &service
-                    .change(|transaction| Box::pin(async { declarations::apply(transaction, declared).await.map(Ok) }))
+                &repeat(service, move |transaction| Box::pin(declarations::apply(transaction, declared.clone())))
                     .await?,
             )
         }

@@ -8,9 +8,8 @@ use std::{
 
 use fissile_wire::{
     store::Client,
-    tls::{AUTHORITY_FILE, CERTIFICATE_FILE, Credentials, Identity, KEY_FILE, Pem},
+    tls::{Identity, testing::Authority},
 };
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_fissile-store");
@@ -28,22 +27,15 @@ impl Drop for Process {
 pub struct Store {
     process: Process,
     address: String,
-    authority: CertifiedIssuer<'static, KeyPair>,
+    authority: Authority,
     _tls: TempDir,
 }
 
 impl Store {
     /// `command` must end by running [`PROGRAM`] with the arguments that are added to it.
     pub fn start(command: &mut Command) -> Self {
-        let mut params = CertificateParams::default();
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.distinguished_name.push(DnType::CommonName, "test authority");
-        let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
-        let (tls, pem) = (TempDir::new().unwrap(), issue(&authority, &Identity::Store));
-        for (name, bytes) in [(CERTIFICATE_FILE, pem.certificate), (KEY_FILE, pem.key), (AUTHORITY_FILE, pem.authority)]
-        {
-            fs::write(tls.path().join(name), bytes).unwrap();
-        }
+        let (authority, tls) = (Authority::default(), TempDir::new().unwrap());
+        authority.write(&Identity::Store, tls.path());
         command.args(["--port=0", "--monitor-port=0", "--tls-directory"]).arg(tls.path());
         let mut process = Process(command.env("FISSILE_LOG", "info").stderr(Stdio::piped()).spawn().unwrap());
         let mut log = BufReader::new(process.0.stderr.take().unwrap())
@@ -56,7 +48,7 @@ impl Store {
     }
 
     pub fn client(&self, identity: &Identity) -> Client {
-        Client::new(&self.address, Credentials::new(issue(&self.authority, identity)).unwrap())
+        Client::new(&self.address, self.authority.credentials(identity))
     }
 
     pub fn operator(&self) -> Client {
@@ -72,10 +64,4 @@ impl Store {
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
         peak.trim_end_matches("kB").trim().parse().unwrap()
     }
-}
-
-fn issue(authority: &CertifiedIssuer<'_, KeyPair>, identity: &Identity) -> Pem {
-    let key = KeyPair::generate().unwrap();
-    let certificate = CertificateParams::new([identity.to_string()]).unwrap().signed_by(&key, authority).unwrap();
-    Pem { certificate: certificate.pem().into(), key: key.serialize_pem().into(), authority: authority.pem().into() }
 }
