@@ -20,6 +20,7 @@ mod namespace;
 pub mod nodes;
 mod objects;
 pub mod platform;
+pub mod postgres;
 mod server;
 mod traffic;
 mod wait;

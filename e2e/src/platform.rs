@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{Objects, Request, Route, condition, eventually, manifest};
 
 pub const NAMESPACE: &str = "fission";
-pub const COMPONENTS: [&str; 3] = ["operator", "router", "store"];
+pub const COMPONENTS: [&str; 4] = ["operator", "router", "state", "store"];
 
 pub fn objects() -> Objects {
     Objects::of(NAMESPACE)

@@ -53,9 +53,12 @@ class Bench:
         """For objects that must be gone before the row goes on."""
         cluster = self.cluster.apart()
         try:
-            yield Bench(cluster, self.platform, self.router, self.images, self._length, self.dependencies)
+            yield self.within(cluster)
         finally:
             cluster.clear()
+
+    def within(self, cluster: Cluster) -> "Bench":
+        return Bench(cluster, self.platform, self.router, self.images, self._length, self.dependencies)
 
     def size(self, smoke: T, short: T, full: T) -> T:
         return (smoke, short, full)[LENGTHS.index(self._length)]

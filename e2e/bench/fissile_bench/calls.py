@@ -107,9 +107,10 @@ class Load:
         return self.calls / self.seconds
 
 
-def wrk(address: str, path: str, connections: int, seconds: int) -> Load:
+def wrk(address: str, path: str, connections: int, seconds: int, *headers: str) -> Load:
     script = Path(__file__).with_name("wrk.lua")
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", f"--timeout={PATIENCE}s", f"-s{script}"]
+    command += [f"-H{header}" for header in headers]
     output = subprocess.run([*command, f"http://{address}{path}"], check=True, capture_output=True, text=True).stdout
     load = Load(**json.loads(output.splitlines()[-1]))
     if not load.calls:

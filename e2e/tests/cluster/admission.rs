@@ -134,9 +134,10 @@ fn a_field_that_is_not_served_is_stored_and_named() {
     let namespace = Namespace::new("unserved");
     let schema = json!({ "type": "object", "properties": { "city": { "type": "string" } } });
     let function = with(manifest::function("f"), json!({ "tool": { "inputSchema": schema } }));
-    let route = with(manifest::route("f", &namespace.path("f")), json!({ "invocationMode": "async" }));
-    let warnings = namespace.apply(json!([function, route]));
-    for (kind, field) in [("Function", "spec.tool"), ("HTTPTrigger", "spec.invocationMode")] {
+    let queue =
+        json!({ "messageQueueType": "gcp-pubsub", "topic": "t", "functionref": manifest::function_reference("f") });
+    let warnings = namespace.apply(json!([function, manifest::object("MessageQueueTrigger", "f", queue)]));
+    for (kind, field) in [("Function", "spec.tool"), ("MessageQueueTrigger", "spec.messageQueueType")] {
         assert_says(&warnings, &[&format!("{field}: it is stored but not served")]);
         namespace.wait_for(kind, "f", field, |object| {
             condition(object, "FullySupported")["message"].to_string().contains(field)

@@ -4,6 +4,7 @@
 mod admission;
 mod canary;
 mod cli;
+mod durable;
 mod events;
 mod functions;
 mod monitoring;

@@ -73,7 +73,7 @@ fn cause_faults(namespace: &Namespace, witness: &Witness) {
     let (began, length) = (Instant::now(), Duration::from_secs(60 * setting("SOAK_MINUTES", 20)));
     while began.elapsed() < length {
         let (kind, choice, seconds) = (random.u8(..8), random.usize(..), random.u64(5..40));
-        let (worker, component) = (WORKERS[choice % 2], platform::COMPONENTS[choice % 3]);
+        let (worker, component) = (WORKERS[choice % 2], platform::COMPONENTS[choice / 2 % platform::COMPONENTS.len()]);
         let announce = |what: String| println!("{:>5.0?} {what}", began.elapsed());
         let hold = |verb: &str, fault: fn(&'static str) -> Fault| {
             announce(format!("{verb} {worker} for {seconds} s"));
