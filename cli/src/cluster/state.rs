@@ -42,7 +42,12 @@ pub async fn ask<T: DeserializeOwned>(session: &Session, request: Builder, body:
 fn refusal(status: StatusCode, body: &[u8]) -> ApiError {
     let problem = serde_json::from_slice::<Problem>(body);
     let message = problem.map_or_else(|_| String::from_utf8_lossy(body).trim().to_owned(), |problem| problem.error);
-    ApiError { status, message: if message.is_empty() { status.to_string() } else { printable(&message) } }
+    let message = match printable(&message) {
+        message if message.is_empty() => status.to_string(),
+        message if status == StatusCode::NOT_FOUND => format!("not found: {message}"),
+        message => message,
+    };
+    ApiError { status, message }
 }
 
 #[cfg(test)]
