@@ -360,3 +360,27 @@ fn an_asynchronous_route_is_refused_and_not_run_at_once() {
     assert!(dev.get("/later").starts_with("501"));
     assert!(dev.prints("route 'later' answers 501 here").contains("keyed state needs a cluster"));
 }
+
+#[test]
+fn keys_and_callers_are_checked_as_in_a_cluster() {
+    let relay = "import os, urllib.request\n\
+                 def main(): return urllib.request.urlopen(os.environ['FISSILE_CALL_URL'] + '/b').read()";
+    let project = Project::with(&[
+        ("a.py", relay),
+        ("b.py", "import flask\ndef main(): return flask.request.headers['X-Fissile-Caller']"),
+        ("keys.env", "web=hush"),
+    ]);
+    for line in [
+        "spec init",
+        "fn create --spec --name a --env python --code a.py --url /open",
+        "fn create --spec --name b --env python --code b.py --allow-caller a",
+        "route create --spec --name keyed --function a --url /keyed --api-keys keys",
+        "route create --spec --name closed --function a --url /closed --api-keys absent",
+    ] {
+        assert!(project.run(line).0, "{line}");
+    }
+    let dev = project.dev("--secret keys=keys.env");
+    dev.answers("/open", "200 default/a");
+    assert!(dev.get("/keyed").starts_with("401") && dev.get("/closed").starts_with("503"));
+    dev.prints("route 'closed' is closed: it needs Secret absent");
+}

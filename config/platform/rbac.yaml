@@ -139,6 +139,13 @@ rules:
 - apiGroups:
   - ''
   resources:
+  - serviceaccounts
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
   - pods/log
   verbs:
   - get

@@ -23,6 +23,10 @@ spec:
   - ports:
     - port: 8080
   - ports:
+    - port: 8891
+  - ports:
+    - port: 8890
+  - ports:
     - port: 15008
   egress:
   - {}
@@ -78,6 +82,40 @@ spec:
   - name: internal
     port: 8889
     targetPort: internal
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: router-private
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+spec:
+  selector:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+  ports:
+  - name: private
+    port: 8890
+    targetPort: private
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: router-peers
+  namespace: fission
+  labels:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+spec:
+  selector:
+    app.kubernetes.io/name: fissile
+    app.kubernetes.io/component: router
+  ports:
+  - name: peers
+    port: 8891
+    targetPort: peers
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -171,6 +209,10 @@ spec:
           containerPort: 8888
         - name: internal
           containerPort: 8889
+        - name: peers
+          containerPort: 8891
+        - name: private
+          containerPort: 8890
         readinessProbe:
           httpGet:
             path: /readyz

@@ -75,6 +75,12 @@ api_types! {
         pub invocation: Option<Box<Invocation>>,
         /// Gives the function a keyspace, and lets it publish to its namespace's topics.
         pub state: Option<Box<KeyedState>>,
+        /// The functions that may call it through FISSILE_CALL_URL, each as NAME, NAMESPACE/NAME or NAMESPACE/*.
+        #[serde(deserialize_with = "nullable")]
+        #[schemars(extend("nullable" = true))]
+        pub allow_callers: Vec<String>,
+        /// The account of its pods, which must have the label fission.io/functions=allowed.
+        pub service_account_name: String,
         /// Stored, but not served.
         pub tool: Option<Box<Tool>>,
         /// The 2017 spelling of environment.name.

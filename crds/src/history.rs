@@ -28,9 +28,14 @@ api_types! {
 }
 
 impl Function {
-    /// The spec, less where the code is kept and how versions are published.
+    /// The spec, less what holds for all its versions alike: how they are published, and who may call them.
+    pub(crate) fn versioned_spec(&self) -> FunctionSpec {
+        FunctionSpec { versioning: None, allow_callers: Vec::new(), ..self.spec.clone() }
+    }
+
+    /// What a version records of the spec, less where the code is kept.
     pub fn settings(&self) -> FunctionSpec {
-        let mut spec = FunctionSpec { versioning: None, source: None, deployment: None, ..self.spec.clone() };
+        let mut spec = FunctionSpec { source: None, deployment: None, ..self.versioned_spec() };
         spec.package.packageref = Default::default();
         self.entry_point().clone_into(&mut spec.package.function_name);
         spec

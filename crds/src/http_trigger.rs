@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime};
 use kube::CustomResource;
 
-use crate::FunctionReference;
 use crate::encoding::{api_types, given, nullable};
+use crate::{Auth, FunctionReference, RateLimit};
 
 api_types! {
     /// Which requests reach which function.
@@ -39,6 +39,10 @@ api_types! {
         pub route_config: Option<RouteConfig>,
         /// Have the router answer CORS preflights and add CORS headers.
         pub cors_config: Option<CorsConfig>,
+        /// Let in only callers with an API key or a provider's token.
+        pub auth: Option<Box<Auth>>,
+        /// Answer 429 to calls above a rate.
+        pub rate_limit: Option<Box<RateLimit>>,
     }
 
     pub struct IngressConfig {

@@ -48,6 +48,9 @@ pub const MANAGED_BY_FISSILE: &str = "app.kubernetes.io/managed-by=fissile";
 pub const REFERENCES: &str = "fission.io/references";
 pub const STRICT: &str = "strict";
 
+/// Selects the ServiceAccounts that functions may have.
+pub const FUNCTIONS_ALLOWED: &str = "fission.io/functions=allowed";
+
 /// An annotation on a namespace: the host of its routes that name none.
 pub const DEFAULT_HOST: &str = "fission.io/default-host";
 /// An annotation on an HTTPTrigger: the namespaces whose newer routes may take its calls, separated by commas, or `*`.
@@ -68,6 +71,14 @@ pub fn without_tool_annotations(annotations: &BTreeMap<String, String>) -> BTree
     let mut others = annotations.clone();
     others.retain(|key, _| !TOOL_ANNOTATIONS.iter().any(|start| key.starts_with(start)));
     others
+}
+
+/// What to tell the author of an object whose account lacks [`FUNCTIONS_ALLOWED`].
+pub fn account_not_allowed(namespace: &str, name: &str) -> String {
+    format!(
+        "ServiceAccount {name} does not exist, or is not open to functions; \
+         to open it, run: kubectl -n {namespace} label serviceaccount {name} {FUNCTIONS_ALLOWED}"
+    )
 }
 
 /// Labels or annotations from pairs.

@@ -3,6 +3,7 @@
 //! Fields keep Fission's spelling and its habit of writing "unset" as an empty string or a zero.
 //! Read them through the accessors on each kind, which apply the defaults.
 
+mod access;
 mod alias;
 mod canary;
 pub mod conditions;
@@ -30,6 +31,7 @@ pub mod unserved;
 mod validate;
 mod version;
 
+pub use access::*;
 pub use alias::*;
 pub use canary::*;
 pub use conditions::Verdict;

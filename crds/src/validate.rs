@@ -1,5 +1,6 @@
 //! What makes an object wrong on its own. Admission and the controllers run the same checks.
 
+mod access;
 mod archive;
 mod durable;
 mod environment;

@@ -34,7 +34,7 @@ api_types! {
         pub function_generation: i64,
         /// Counts the function's versions, from 1.
         pub sequence: i64,
-        /// The Function's spec, without versioning.
+        /// The Function's spec, without versioning and allowCallers.
         #[serde(deserialize_with = "encoding::read_unpruned", serialize_with = "encoding::write")]
         #[schemars(schema_with = "any_object")]
         pub snapshot: Box<FunctionSpec>,
@@ -124,7 +124,7 @@ impl PinnedMetadata {
 impl FunctionVersionSpec {
     /// A function as it runs now. A container function has neither an Environment nor code.
     pub fn capture(function: &Function, environment: Option<&Environment>, code: Option<Code<'_>>) -> Self {
-        let mut snapshot = FunctionSpec { versioning: None, ..function.spec.clone() };
+        let mut snapshot = function.versioned_spec();
         // Inline code is pinned like any other, and so is not held twice.
         if let Some(package) = function.package_name().filter(|_| function.has_inline_code()) {
             snapshot.package.packageref.name = package.into_owned();

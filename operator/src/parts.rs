@@ -49,7 +49,10 @@ pub fn all(
             Part::Events => fissile_events::run(context, settings.events.clone(), delivery.clone()).boxed(),
             Part::Gateway => fissile_gateway::run(context, settings.gateway.clone()).boxed(),
             Part::Packages => fissile_packages::run(context, settings.packages.clone()).boxed(),
-            Part::Routes => fissile_routes::run(context, routes.clone(), settings.routes.clone()).boxed(),
+            Part::Routes => {
+                fissile_routes::run(context, routes.clone(), settings.routes.clone(), settings.packages.network())
+                    .boxed()
+            }
             Part::Versions => fissile_versions::run(context).boxed(),
             Part::Webhook => webhook::run(context, routes.clone(), settings.webhook.clone()).boxed(),
         }

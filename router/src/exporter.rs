@@ -73,6 +73,7 @@ const OF_REQUESTS: &[Series<Requests>] = &[
 pub fn page(router: &Router) -> impl Iterator<Item = String> + Send + use<> {
     let functions = router.catalog.functions_and_versions();
     let own = of_router(router, router.catalog.function_count());
+    let own = own + &refusals(router, &functions);
     let called: Vec<Called> = functions
         .into_iter()
         .filter_map(|function| Some((function.clone(), function.used_call_queue()?.clone())))
@@ -113,6 +114,7 @@ fn of_router(router: &Router, functions: usize) -> String {
         ("fissile_router_active_functions", "Functions with pods or recent calls.", router.dispatcher.active_queues()),
         ("fissile_router_agent_sessions", "Sessions with agents.", router.dispatcher.open_sessions()),
         ("fissile_router_operator_links", "Links to operator replicas.", router.dispatcher.open_links()),
+        ("fissile_router_peer_links", "Links to the other routers, for rate limits.", router.limits.linked_peers()),
         ("fissile_router_connections", "Connections of callers, WebSockets included.", router.tasks.len()),
     ];
     let gauges = gauges.map(|(name, help, value)| {
@@ -121,6 +123,27 @@ fn of_router(router: &Router, functions: usize) -> String {
         gauge
     });
     once(failures).chain(gauges).map(Family::into_text).collect()
+}
+
+/// A series begins with its first refusal.
+fn refusals(router: &Router, functions: &[Arc<Function>]) -> String {
+    let help = "Calls that a route's auth or rateLimit refused.";
+    let mut of_routes = Family::begin("fissile_router_route_refusals_total", Kind::Counter, help);
+    for (route, target) in router.catalog.table().iter() {
+        for (reason, count) in target.options.guard.iter().flat_map(|it| it.refusals()).filter(|(_, count)| *count > 0)
+        {
+            of_routes.value(
+                &[("reason", reason), ("trigger_name", &route.name), ("trigger_namespace", &route.namespace)],
+                count,
+            );
+        }
+    }
+    let help = "Private calls from functions that allowCallers does not list.";
+    let mut of_functions = Family::begin("fissile_router_caller_refusals_total", Kind::Counter, help);
+    for function in functions.iter().filter(|function| function.refused_callers() > 0) {
+        of_functions.value(&names(function), function.refused_callers());
+    }
+    of_routes.into_text() + &of_functions.into_text()
 }
 
 /// The series of a Function's own spec have no `function_version`.

@@ -5,20 +5,24 @@
 //! ```text
 //!  front        the ports, and all that can refuse a request
 //!  catalog      the routes and functions, which `watch` keeps current
+//!  limits       rate limits, which all routers share
 //!  upstream     HTTP/1.1 to the runtime
 //!  dispatch     a slot on a pod, from the operator's list and the pod's agent
+//!  access       the keys of routes and the pods that may call, as the operator names them
 //!  queue        the rules for slots, with no I/O
 //!  connections  sockets to runtimes
 //! ```
 //!
 //! Calls are counted in `metrics`, and `exporter` turns the counts into a page.
 
+mod access;
 mod budget;
 pub mod catalog;
 mod connections;
 mod dispatch;
 mod exporter;
 mod front;
+mod limits;
 mod metrics;
 mod port;
 mod queue;
@@ -26,7 +30,7 @@ mod settings;
 mod upstream;
 pub mod watch;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{convert::Infallible, net::SocketAddr, sync::Arc};
 
 use anyhow::ensure;
 use fissile_wire::{signing::Signer, state, tls::Credentials};
@@ -38,6 +42,7 @@ use crate::{
     catalog::Catalog,
     dispatch::Dispatcher,
     front::{Login, SignedBodies},
+    limits::Limits,
     metrics::Metrics,
     port::Port,
 };
@@ -48,11 +53,19 @@ pub use crate::{
 
 const STORED_CALL_MEMORY: usize = 64 << 20;
 
+/// Where calls arrive.
+pub struct Listeners {
+    pub public: TcpListener,
+    pub internal: TcpListener,
+    pub private: TcpListener,
+}
+
 pub struct Router {
     pub catalog: Catalog,
     settings: Settings,
     dispatcher: Arc<Dispatcher>,
     metrics: Metrics,
+    limits: Limits,
     login: Option<Login>,
     signed_bodies: Option<SignedBodies>,
     /// For connections' read buffers, beyond a small one each.
@@ -85,6 +98,7 @@ impl Router {
                 None => state::Client::new(&settings.namespace, tls.clone()),
             }),
             stored_call_memory: Budget::new(STORED_CALL_MEMORY),
+            limits: Limits::new(tls.clone()),
             dispatcher: Dispatcher::new(tls),
             metrics: Metrics::default(),
             login: Login::new(&settings)?,
@@ -101,6 +115,16 @@ impl Router {
     /// Keeps a link to each of these operator replicas, and to no other.
     pub fn set_operators(&self, replicas: impl IntoIterator<Item = SocketAddr>) {
         self.dispatcher.set_operators(replicas);
+    }
+
+    /// Shares rate limits with the routers at these addresses, among which its own may be.
+    pub fn set_routers(&self, routers: impl IntoIterator<Item = SocketAddr>) {
+        self.limits.set_routers(routers);
+    }
+
+    /// Answers the other routers' questions about the rate limits that this one keeps.
+    pub async fn serve_peers(&self, listener: TcpListener) -> Infallible {
+        self.limits.serve(listener).await
     }
 
     /// The reason why this router should get no traffic, if there is one.
@@ -122,7 +146,8 @@ impl Router {
     }
 
     /// Serves until `stop`, then for the shutdown delay, and then until the last call has ended.
-    pub async fn serve(self: &Arc<Self>, public: TcpListener, internal: TcpListener, stop: impl Future<Output = ()>) {
+    pub async fn serve(self: &Arc<Self>, listeners: Listeners, stop: impl Future<Output = ()>) {
+        let Listeners { public, internal, private } = listeners;
         let life = async {
             let leave = async {
                 stop.await;
@@ -134,6 +159,7 @@ impl Router {
                 () = leave => {}
                 never = front::listen(self, public, Port::Public) => match never {},
                 never = front::listen(self, internal, Port::Internal) => match never {},
+                never = front::listen(self, private, Port::Private) => match never {},
             }
             self.closing.cancel();
             self.tasks.close();
@@ -142,6 +168,7 @@ impl Router {
         tokio::select! {
             () = life => {}
             never = self.dispatcher.beat() => match never {},
+            never = self.limits.sweep() => match never {},
         }
     }
 }

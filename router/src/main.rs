@@ -6,7 +6,7 @@ use anyhow::Context;
 use clap::Parser;
 use fissile_process as process;
 use fissile_process::monitor;
-use fissile_router::{INTERNAL_PORT, PUBLIC_PORT, Router, Settings, watch};
+use fissile_router::{INTERNAL_PORT, Listeners, PUBLIC_PORT, Router, Settings, watch};
 use fissile_wire::{ports, tls};
 use futures::stream::{self, BoxStream, StreamExt};
 use tokio::{runtime::Builder, sync::oneshot, task::yield_now};
@@ -32,7 +32,13 @@ async fn run(settings: Settings) -> anyhow::Result<()> {
     let stop = process::terminated()?;
     let tls = tls::Credentials::from_directory(&settings.tls_directory).context("cannot read the certificate")?;
     let router = Router::new(settings, tls)?;
-    let (public, internal) = (process::listen(PUBLIC_PORT)?, process::listen(INTERNAL_PORT)?);
+    let listeners = Listeners {
+        public: process::listen(PUBLIC_PORT)?,
+        internal: process::listen(INTERNAL_PORT)?,
+        private: process::listen(ports::PRIVATE_CALLS)?,
+    };
+    let (peers, keeper) = (process::listen(ports::ROUTER_PEERS)?, router.clone());
+    tokio::spawn(async move { keeper.serve_peers(peers).await });
 
     // Parsing a long list, building a table or answering a scrape would otherwise hold up calls.
     let (failed, failure) = oneshot::channel();
@@ -44,7 +50,7 @@ async fn run(settings: Settings) -> anyhow::Result<()> {
 
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
     tokio::select! {
-        () = router.serve(public, internal, stop) => Ok(()),
+        () = router.serve(listeners, stop) => Ok(()),
         error = failure => Err(error.context("the control thread ended")?),
     }
 }

@@ -1,4 +1,4 @@
-//! The two ports on which the router takes calls.
+//! The ports on which the router takes calls.
 
 pub const PUBLIC_PORT: u16 = 8888;
 pub const INTERNAL_PORT: u16 = 8889;
@@ -9,4 +9,6 @@ pub enum Port {
     Public,
     /// Serves every function by name, to callers that sign their requests.
     Internal,
+    /// Serves functions by name, to the functions that they list in `allowCallers`.
+    Private,
 }

@@ -26,7 +26,7 @@ pub struct Settings {
     /// The addresses or ranges of proxies whose Forwarded and X-Forwarded-* headers are believed.
     #[arg(long, env = "FISSILE_TRUSTED_PROXIES", value_delimiter = ',', value_parser = range)]
     pub trusted_proxies: Vec<IpNet>,
-    /// Open connections on each of the two ports.
+    /// Open connections on each port.
     #[arg(long, env = "FISSILE_CONNECTION_LIMIT", default_value = "10000")]
     pub connection_limit: NonZeroUsize,
     /// The memory for large request heads, and as much again for bodies that wait for a pod.
@@ -79,6 +79,16 @@ pub struct Settings {
     /// How long a token is good for.
     #[arg(long, env = "FISSILE_TOKEN_LIFETIME", default_value = "120s", value_parser = positive)]
     pub token_lifetime: Duration,
+    /// How often one address may try to log in, over all routers. Ten times as many attempts may come at once.
+    #[arg(long, env = "FISSILE_LOGINS_PER_SECOND", default_value = "2", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    pub logins_per_second: u32,
+}
+
+impl Settings {
+    /// Whether the peer at this address may say for whom it calls.
+    pub(crate) fn trusts(&self, address: IpAddr) -> bool {
+        self.trusted_proxies.iter().any(|range| range.contains(&address))
+    }
 }
 
 fn positive(text: &str) -> Result<Duration, String> {

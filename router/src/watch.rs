@@ -33,8 +33,9 @@ use crate::{
 };
 
 const PAGE_SIZE: u32 = 100;
-const OPERATOR_SLICES: &str = "kubernetes.io/service-name=operator";
+const PLATFORM_SLICES: &str = "kubernetes.io/service-name in (operator,router-peers)";
 const LINK_PORT_NAME: &str = "link";
+const PEERS_PORT_NAME: &str = "peers";
 const SHORTEST_REBUILD_PAUSE: Duration = Duration::from_millis(20);
 const FIRST_RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// Short, since a router that lags behind the operator answers 404 for routes that are Ready.
@@ -56,7 +57,7 @@ pub async fn run(router: &Router, client: Client) -> Infallible {
 
     let slices = Api::namespaced(client.clone(), &settings.namespace);
     let mut watches = vec![
-        follow(slices, config().labels(OPERATOR_SLICES), None, Operators(router, HashMap::new()), listed).boxed_local(),
+        follow(slices, config().labels(PLATFORM_SLICES), None, Replicas(router, HashMap::new()), listed).boxed_local(),
         follow(Api::all(client.clone()), config(), None, Hosts(catalog), listed).boxed_local(),
     ];
     for scope in scopes {
@@ -210,21 +211,26 @@ impl Sink<PartialObjectMeta<Namespace>> for Hosts<'_> {
     }
 }
 
-/// The replicas in each slice, ready or not: a replica decides for itself when to accept links.
-struct Operators<'a>(&'a Router, HashMap<Key, Vec<SocketAddr>>);
+/// The operators and routers in each slice, ready or not: a replica decides for itself when to accept links.
+struct Replicas<'a>(&'a Router, HashMap<Key, EndpointSlice>);
 
-impl Operators<'_> {
+impl Replicas<'_> {
     fn announce(&self) {
-        self.0.set_operators(self.1.values().flatten().copied());
+        self.0.set_operators(self.1.values().flat_map(|slice| addresses(slice, LINK_PORT_NAME)));
+        self.0.set_routers(self.1.values().flat_map(|slice| addresses(slice, PEERS_PORT_NAME)));
     }
 }
 
-impl Sink<EndpointSlice> for Operators<'_> {
+fn addresses(slice: &EndpointSlice, port_name: &str) -> Vec<SocketAddr> {
+    let named = slice.ports.iter().flatten().find(|port| port.name.as_deref() == Some(port_name));
+    let port = named.and_then(|port| u16::try_from(port.port?).ok());
+    let address = |address: Option<&String>| Some(SocketAddr::new(address?.parse().ok()?, port?));
+    slice.endpoints.iter().filter_map(|endpoint| address(endpoint.addresses.first())).collect()
+}
+
+impl Sink<EndpointSlice> for Replicas<'_> {
     fn put(&mut self, key: Key, slice: EndpointSlice) {
-        let named = slice.ports.iter().flatten().find(|port| port.name.as_deref() == Some(LINK_PORT_NAME));
-        let port = named.and_then(|port| u16::try_from(port.port?).ok());
-        let address = |address: Option<&String>| Some(SocketAddr::new(address?.parse().ok()?, port?));
-        self.1.insert(key, slice.endpoints.iter().filter_map(|endpoint| address(endpoint.addresses.first())).collect());
+        self.1.insert(key, slice);
         self.announce();
     }
 

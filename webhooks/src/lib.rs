@@ -3,6 +3,7 @@
 //! The checks that need only the object are in `fissile-crds`, where controllers run them too.
 //! This crate adds those that need a look at the cluster, through [`Lookup`].
 
+mod access;
 mod advice;
 mod decision;
 mod lookup;

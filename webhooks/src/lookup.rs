@@ -72,6 +72,13 @@ pub trait Lookup: Sync {
         name: &str,
     ) -> impl Future<Output = Result<bool, LookupError>> + Send;
 
+    /// Whether a ServiceAccount exists and is open to functions. Here too a "no" must come from the API server.
+    fn is_account_allowed(&self, namespace: &str, name: &str)
+    -> impl Future<Output = Result<bool, LookupError>> + Send;
+
+    /// False while a router of a release that ignores `spec.auth` is running.
+    fn all_routers_check_auth(&self) -> impl Future<Output = bool> + Send;
+
     /// A Function as the API server has it now.
     fn current_function(
         &self,

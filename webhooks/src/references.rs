@@ -152,7 +152,8 @@ impl Refers for FunctionAlias {
 
 impl Refers for HttpTrigger {
     fn references(&self) -> Vec<Reference> {
-        References::to_functions(&self.spec.functionref).0
+        let keys = self.spec.auth.as_ref().and_then(|auth| auth.api_keys.as_ref()).map_or("", |keys| &keys.secret);
+        References::to_functions(&self.spec.functionref).with("spec.auth.apiKeys.secret", Referent::Secret, keys).0
     }
 }
 

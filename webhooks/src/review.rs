@@ -10,7 +10,9 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    Decision, Lookup, advice,
+    Decision, Lookup,
+    access::{self, Account},
+    advice,
     references::{self, Refers},
     versions, watch,
 };
@@ -60,6 +62,7 @@ impl<L: Lookup> Review<'_, L> {
             Kind::Environment => {
                 if let Some(environment) = self.check::<Environment>().await {
                     advice::on_environment(&environment, &mut self.decision);
+                    self.check_account(&environment, access::of_environment).await;
                 }
             }
             Kind::Package => {
@@ -70,11 +73,13 @@ impl<L: Lookup> Review<'_, L> {
             Kind::Function => {
                 if let Some(function) = self.check::<Function>().await {
                     advice::on_function(&function, self.lookup, &mut self.decision);
+                    self.check_account(&function, access::of_function).await;
                 }
             }
             Kind::HttpTrigger => {
                 if let Some(trigger) = self.check::<HttpTrigger>().await {
                     advice::on_route(&trigger, self.lookup, &mut self.decision);
+                    access::check_routers(&trigger, self.lookup, &mut self.decision).await;
                 }
             }
             Kind::KubernetesWatchTrigger => {
@@ -91,6 +96,15 @@ impl<L: Lookup> Review<'_, L> {
             Kind::FunctionVersion => drop(self.check::<FunctionVersion>().await),
             Kind::FunctionAlias => drop(self.check::<FunctionAlias>().await),
             Kind::CanaryConfig => drop(self.check::<CanaryConfig>().await),
+        }
+    }
+
+    async fn check_account<K: DeserializeOwned + Send + Sync>(&mut self, new: &K, account: fn(&K) -> Account<'_>) {
+        let Self { request, lookup, decision } = self;
+        let old = parse::<K>(&request.old_object).ok();
+        if lookup.serves(&request.namespace) {
+            let accounts = (account(new), old.as_ref().and_then(account));
+            access::check_account(accounts, &request.namespace, *lookup, decision).await;
         }
     }
 

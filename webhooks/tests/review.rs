@@ -18,6 +18,7 @@ struct Cluster {
     is_strict: bool,
     is_unserved: bool,
     is_away: bool,
+    has_old_router: bool,
     /// Of any kind.
     names: Vec<&'static str>,
     functions: Vec<Arc<Function>>,
@@ -74,6 +75,14 @@ impl Lookup for Cluster {
 
     async fn exists(&self, _: Referent, _: &str, name: &str) -> Result<bool, LookupError> {
         self.answer(self.names.contains(&name))
+    }
+
+    async fn is_account_allowed(&self, _: &str, name: &str) -> Result<bool, LookupError> {
+        self.answer(self.names.contains(&name))
+    }
+
+    async fn all_routers_check_auth(&self) -> bool {
+        !self.has_old_router
     }
 
     async fn current_function(&self, _: &str, name: &str) -> Result<Option<Function>, LookupError> {
@@ -285,4 +294,41 @@ fn two_namespaces_that_would_read_one_queue_are_both_named() {
     let warns = |spec| cluster.create("MessageQueueTrigger", spec).to_string().contains("shop/it and staging/orders");
     assert!(warns(spec("orders", "B:1")));
     assert!(!warns(spec("orders", "c:1")) && !warns(spec("other", "a:1")));
+}
+
+#[test]
+fn an_account_needs_its_label_unless_the_object_had_it_already() {
+    let cluster = Cluster { names: vec!["open"], ..Cluster::default() };
+    let of_function = |account: &str, edit: i32| {
+        json!({
+            "environment": { "name": "e" }, "package": { "packageref": { "name": "p" } },
+            "serviceAccountName": account, "concurrency": edit,
+        })
+    };
+    let of_environment = |account: &str, edit: i32| {
+        json!({
+            "version": 3, "poolsize": edit, "runtime": { "image": "i", "podspec": { "serviceAccount": account } },
+        })
+    };
+    for (kind, spec) in [("Function", of_function as fn(&str, i32) -> Value), ("Environment", of_environment)] {
+        assert_eq!(cluster.change(kind, Value::Null, spec("open", 1))["allowed"], true);
+        assert_eq!(cluster.change(kind, spec("shut", 1), spec("shut", 2))["allowed"], true);
+        let denied = cluster.change(kind, spec("open", 1), spec("shut", 1));
+        assert_eq!(denied["allowed"], false);
+        assert!(denied.to_string().contains("label serviceaccount shut fission.io/functions=allowed"), "{denied}");
+    }
+}
+
+#[test]
+fn a_route_gets_no_credentials_while_a_router_would_ignore_them() {
+    let route = |path: &str, auth: &Value| json!({ "relativeurl": path, "method": "GET", "functionref": { "name": "f" }, "auth": auth });
+    let (keys, open) = (&json!({ "apiKeys": { "secret": "k" } }), &Value::Null);
+    let allowed = |has_old_router, old, new| {
+        Cluster { has_old_router, ..Cluster::default() }.change("HTTPTrigger", old, new)["allowed"] == true
+    };
+    assert!(allowed(false, Value::Null, route("/a", keys)));
+    assert!(allowed(true, Value::Null, route("/a", open)));
+    assert!(!allowed(true, Value::Null, route("/a", keys)));
+    assert!(!allowed(true, route("/a", open), route("/a", keys)));
+    assert!(!allowed(true, route("/a", keys), route("/b", keys)));
 }

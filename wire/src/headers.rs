@@ -29,6 +29,8 @@ pub const INVOCATION_DEPTH: HeaderName = HeaderName::from_static("x-fission-invo
 /// On such an attempt: the URL that its caller asked for, and the part of it that the route cut off.
 pub const ORIGINAL_URL: HeaderName = HeaderName::from_static("x-fissile-original-url");
 pub const ORIGINAL_PREFIX: HeaderName = HeaderName::from_static("x-fissile-original-prefix");
+/// What a router has found out about a caller. Only an attempt at a stored call may bring these with it.
+pub const IDENTITY: [&str; 4] = ["x-fissile-caller", "x-fissile-key-name", "x-fissile-subject", "x-fissile-claims"];
 pub const AUTH_TIMESTAMP: HeaderName = HeaderName::from_static("x-fission-auth-timestamp");
 pub const AUTH_SIGNATURE: HeaderName = HeaderName::from_static("x-fission-auth-signature");
 

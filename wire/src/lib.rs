@@ -3,6 +3,7 @@
 //! A release talks to the one before it: add messages and `#[serde(default)]` fields, and never
 //! rename or remove one. [`frame`] skips a message that it does not know.
 
+pub mod access;
 pub mod agent;
 mod blob;
 mod callee;
@@ -10,6 +11,7 @@ pub mod frame;
 pub mod headers;
 mod id;
 pub mod job;
+pub mod limits;
 pub mod link;
 pub mod runtime;
 pub mod session;
@@ -29,6 +31,10 @@ pub mod ports {
     pub const MONITOR: u16 = 8080;
     /// Where routers reach an operator replica.
     pub const LINK: u16 = 8443;
+    /// Where functions call each other through a router.
+    pub const PRIVATE_CALLS: u16 = 8890;
+    /// Where routers reach each other.
+    pub const ROUTER_PEERS: u16 = 8891;
     /// The store's archives.
     pub const STORE: u16 = 8443;
     /// The state service, for the router and the operator.

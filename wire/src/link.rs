@@ -7,20 +7,27 @@
 //!
 //! ```text
 //!  router                              replica
+//!    | -------------- Hello ------------> |
 //!    | <------------- Role -------------- |
 //!    | ------------- Follow ------------> |
-//!    | <--- Pods and Warm, then Synced -- |   all that the replica knows
+//!    | <-- Keys, Pods and so on, Synced - |   all that the replica knows
 //!    | ------------- Demand ------------> |   calls are waiting
 //!    | <--------- Pods, or Fail --------- |
 //! ```
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 pub use crate::session::SILENCE_LIMIT;
-use crate::{PodSetId, Revision, Uid, session::AgentAddress};
+use crate::{
+    PodSetId, Revision, Uid,
+    access::{CallingPod, KeySource, Keys},
+    session::AgentAddress,
+};
 
+/// What a router says in its `Hello`. From 1 on it checks the credentials of routes.
+pub const PROTOCOL: u32 = 1;
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 /// How often a router repeats a [`Demand`] while calls wait.
 pub const DEMAND_INTERVAL: Duration = Duration::from_millis(25);
@@ -28,7 +35,9 @@ pub const DEMAND_INTERVAL: Duration = Duration::from_millis(25);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ToOperator {
-    /// Asks for every `Pods` and `Warm` that is not empty, then `Synced`, then every change.
+    /// The first message. A router that sends none has protocol 0.
+    Hello { protocol: u32 },
+    /// Asks for every `Keys`, `Caller`, `Pods` and `Warm` that is not empty, then `Synced`, then every change.
     Follow,
     /// The router has turned to another replica. Its demands are forgotten.
     Unfollow,
@@ -38,6 +47,8 @@ pub enum ToOperator {
     Usage(Vec<Usage>),
     /// To a replica that claims the lead, when another leads in this newer term.
     Superseded { term: u32 },
+    /// To the followed replica, when a token fits none of a provider's keys. It is answered with `Keys`.
+    RefreshKeys(KeySource),
 }
 
 /// Calls that wait at one router for one pod set.
@@ -102,7 +113,11 @@ pub enum ToRouter {
     },
     /// The pods of one pool that will be loaded next. Open their sessions ahead of need.
     Warm { pool: String, agents: Vec<AgentAddress> },
-    /// Ends the answer to `Follow`. Pod sets and pools that it did not name have no pods.
+    /// The keys of the routes that name this source. `None` once no route does.
+    Keys { source: KeySource, keys: Option<Arc<Keys>> },
+    /// Whose private calls come from a pod. `None` once it has ended.
+    Caller { pod: Uid, caller: Option<Arc<CallingPod>> },
+    /// Ends the answer to `Follow`. Pod sets and pools that it did not name have no pods, and other keys and callers are gone.
     Synced,
     /// No pod is coming: fail the calls that wait now. A later call asks again.
     Fail {

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 use fissile_crds::{FunctionReference, HttpTrigger, HttpTriggerSpec, ParentReference, RouteConfig};
 
+use super::access_flags::RouteAccess;
 use super::pin::TriggerPin;
 use super::saving::{self, NewTrigger};
 use super::values::{Pair, method, pair, set, set_list, with_leading_slash};
@@ -126,6 +127,8 @@ pub struct Flags {
     #[arg(long, value_name = "MODE", value_parser = invocation_mode)]
     invocation_mode: Option<String>,
     #[command(flatten)]
+    access: RouteAccess,
+    #[command(flatten)]
     exposure: Exposure,
 }
 
@@ -231,6 +234,7 @@ impl Flags {
         set(&mut spec.keep_prefix, &self.keepprefix);
         set(&mut spec.host, &self.host);
         set(&mut spec.invocation_mode, &self.invocation_mode);
+        self.access.apply(spec)?;
         self.exposure.apply_ingress(spec)?;
         self.exposure.apply_route_config(spec)
     }

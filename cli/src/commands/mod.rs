@@ -1,5 +1,6 @@
 //! One module for each group of commands, and what they share.
 
+mod access_flags;
 pub mod alias;
 pub mod archive;
 pub mod build;

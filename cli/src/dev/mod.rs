@@ -11,6 +11,7 @@
 
 mod child;
 mod files;
+mod keys;
 mod libraries;
 mod plan;
 mod platform;

@@ -9,7 +9,9 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use clap::{CommandFactory, FromArgMatches};
-use fissile_router::{Router, Settings};
+use fissile_crds::Function;
+use fissile_router::{Listeners, Router, Settings};
+use fissile_wire::access::{CallingPod, KeySource, Keys};
 use fissile_wire::frame::Channel;
 use fissile_wire::link::{Failure, HEARTBEAT, Pod, ToOperator, ToRouter};
 use fissile_wire::signing::Signer;
@@ -20,10 +22,13 @@ use http::{HeaderValue, Request, Response};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
+use kube::ResourceExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, watch};
+use tokio::task::JoinSet;
 
-use super::ANY_PORT;
+use super::plan::uid;
+use super::{ANY_PORT, keys};
 
 /// What a function's calls meet.
 #[derive(Clone)]
@@ -40,6 +45,9 @@ pub struct Platform {
     pub router: Arc<Router>,
     pub public: SocketAddr,
     internal: SocketAddr,
+    private: SocketAddr,
+    /// The `Keys` and the `Caller`s that the router must know.
+    access: watch::Sender<Vec<ToRouter>>,
     signer: Signer,
     states: watch::Sender<BTreeMap<PodSetId, State>>,
     /// The processes that had a call during the last heartbeat.
@@ -56,18 +64,23 @@ impl Platform {
         let public = TcpListener::bind(listen).await;
         let public = public.with_context(|| format!("cannot listen on {listen} (choose another with --listen)"))?;
         let (internal, link) = (TcpListener::bind(ANY_PORT).await?, TcpListener::bind(ANY_PORT).await?);
+        let private = TcpListener::bind(ANY_PORT).await?;
         let (tls, secret) = (credentials()?, uuid::Uuid::new_v4().to_string());
         let platform = Arc::new(Self {
             router: Router::new(settings(&secret)?, tls.clone())?,
             public: public.local_addr()?,
             internal: internal.local_addr()?,
+            private: private.local_addr()?,
+            access: watch::Sender::default(),
             signer: Signer::new(secret.as_bytes()),
             states: watch::Sender::default(),
             busy: watch::Sender::default(),
         });
         let (router, operator) = (platform.router.clone(), platform.clone());
         router.set_operators([link.local_addr()?]);
-        tokio::spawn(async move { router.serve(public, internal, std::future::pending()).await });
+        tokio::spawn(
+            async move { router.serve(Listeners { public, internal, private }, std::future::pending()).await },
+        );
         tokio::spawn(async move {
             loop {
                 // The router connects again by itself, as after the machine has slept.
@@ -79,6 +92,29 @@ impl Platform {
 
     pub fn set_state(&self, pod_set: &PodSetId, state: State) {
         self.states.send_modify(|states| drop(states.insert(pod_set.clone(), state)));
+    }
+
+    /// A function's `FISSILE_CALL_URL`.
+    pub fn call_url(&self, function: &Function) -> String {
+        format!("http://{}/{}", self.private, uid(function))
+    }
+
+    pub fn set_access<'a>(
+        &self,
+        keys: &BTreeMap<KeySource, keys::Found>,
+        functions: impl Iterator<Item = &'a Function>,
+    ) {
+        let keys = keys.iter().map(|(source, found)| ToRouter::Keys {
+            source: source.clone(),
+            keys: Some(found.clone().unwrap_or_else(|_| Keys::Api(Vec::new()).into())),
+        });
+        let callers = functions.map(|it| {
+            let (address, namespace) = (self.private.ip(), it.namespace().unwrap_or_default());
+            let caller = CallingPod { address, namespace, function: it.name_any() };
+            ToRouter::Caller { pod: uid(it).into(), caller: Some(caller.into()) }
+        });
+        let all: Vec<_> = keys.chain(callers).collect();
+        self.access.send_if_modified(|known| std::mem::replace(known, all) != *known);
     }
 
     /// Waits for the loads under way, and says whether every function serves.
@@ -113,13 +149,22 @@ impl Platform {
     async fn converse(&self, socket: TcpStream, tls: &Credentials) -> io::Result<()> {
         let mut router = Channel::<_, ToOperator, ToRouter>::new(tls.accept(socket).await?.0);
         let (mut beats, mut states) = (tokio::time::interval(HEARTBEAT), self.states.subscribe());
+        let (mut access, mut refreshes) = (self.access.subscribe(), JoinSet::new());
         beats.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
             let messages = tokio::select! {
                 biased;
                 _ = beats.tick() => vec![ToRouter::Role { leader: true, term: 1 }],
                 _ = states.changed() => self.pods(),
-                message = router.receive() => self.answer(message?),
+                _ = access.changed() => self.access.borrow().clone(),
+                Some(Ok(keys)) = refreshes.join_next() => vec![keys],
+                message = router.receive() => match message? {
+                    ToOperator::RefreshKeys(source) => {
+                        refreshes.spawn(async { ToRouter::Keys { keys: Some(keys::of_provider(&source).await.into()), source } });
+                        Vec::new()
+                    }
+                    message => self.answer(message),
+                },
             };
             messages.iter().try_for_each(|message| router.queue(message))?;
             tokio::time::timeout(Duration::from_secs(10), router.flush()).await??;
@@ -136,7 +181,7 @@ impl Platform {
 
     fn answer(&self, message: ToOperator) -> Vec<ToRouter> {
         match message {
-            ToOperator::Follow => return [self.pods(), vec![ToRouter::Synced]].concat(),
+            ToOperator::Follow => return [self.access.borrow().clone(), self.pods(), vec![ToRouter::Synced]].concat(),
             ToOperator::Usage(usage) => {
                 drop(self.busy.send_replace(usage.into_iter().flat_map(|it| it.pods).collect()))
             }

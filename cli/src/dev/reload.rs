@@ -1,6 +1,6 @@
 //! Follows the files. Polling works on every file system, and with every editor's way of saving.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use anyhow::Result;
 use fissile_crds::{FunctionReference, HttpTrigger, TimeTrigger};
 use fissile_router::catalog::key;
 use fissile_wire::PodSetId;
+use fissile_wire::access::{CALL_URL_VARIABLE, KeySource};
 use kube::ResourceExt;
 use tokio::sync::watch;
 use tokio::task::{JoinSet, spawn_blocking};
@@ -18,9 +19,9 @@ use super::plan::{Plan, uid};
 use super::platform::{Platform, State};
 use super::project::{Input, LOCAL_HOSTS, Project};
 use super::supervisor::{Supervisor, Wanted};
-use super::timers;
 use super::toolchain::Toolchains;
 use super::values::{Data, DataFlags};
+use super::{keys, timers};
 use crate::{output, table};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(60);
@@ -35,6 +36,7 @@ pub struct Reloader {
     /// By UID. A supervisor ends when its entry goes.
     functions: HashMap<String, (Settled<Wanted>, watch::Sender<Wanted>)>,
     timers: JoinSet<()>,
+    keys: BTreeMap<KeySource, keys::Found>,
     /// The routes and timers, as they were last printed.
     shown: Vec<String>,
 }
@@ -52,6 +54,7 @@ impl Reloader {
             specs,
             functions: HashMap::new(),
             timers: JoinSet::new(),
+            keys: BTreeMap::new(),
             shown: Vec::new(),
         };
         reloader.adopt(project);
@@ -98,13 +101,21 @@ impl Reloader {
     }
 
     async fn offer_plans(&mut self) -> Result<()> {
-        let (project, flags) = (self.project.clone(), self.flags.clone());
-        let plans = spawn_blocking(move || {
+        let (project, flags, platform) = (self.project.clone(), self.flags.clone(), self.platform.clone());
+        let (plans, keys) = spawn_blocking(move || {
             let data = Data { flags: &flags, config_maps: &project.config_maps };
-            let plan = |function| Plan::now(function, &data).map(Arc::new).map_err(|error| format!("{error:#}"));
-            project.functions.iter().map(plan).collect::<Vec<Wanted>>()
+            let plan = |function| {
+                let mut plan = Plan::now(function, &data).map_err(|error| format!("{error:#}"))?;
+                plan.values.variables.entry(CALL_URL_VARIABLE.into()).or_insert(platform.call_url(&function.object));
+                Ok(Arc::new(plan))
+            };
+            (project.functions.iter().map(plan).collect::<Vec<Wanted>>(), keys::of_routes(&project.routes, &data))
         })
         .await?;
+        let news = keys.iter().filter(|(source, found)| self.keys.get(source) != Some(found));
+        news.filter_map(|(_, found)| found.as_ref().err()).for_each(|why| warning!("{why}"));
+        self.platform.set_access(&keys, self.project.functions.iter().map(|function| &function.object));
+        self.keys = keys;
         for (function, wanted) in self.project.functions.iter().zip(plans) {
             let uid = uid(&function.object);
             if let Some((plans, supervisor)) = self.functions.get_mut(&uid) {

@@ -106,6 +106,10 @@ impl Data<'_> {
         Ok(values)
     }
 
+    pub fn secret(&self, namespace: &str, name: &str) -> Result<Keys> {
+        self.keys(Kind::Secret, namespace, name, None)
+    }
+
     fn variables_from(&self, namespace: &str, source: &EnvFromSource) -> Result<Vec<Pair>> {
         let data = match (&source.secret_ref, &source.config_map_ref) {
             (Some(secret), _) => self.keys(Kind::Secret, namespace, &secret.name, secret.optional)?,

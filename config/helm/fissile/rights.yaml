@@ -73,13 +73,17 @@ operator:
       verbs: [list, watch]
       reason: Fits the resources of its own containers to the namespace's rules.
     - apiGroups: [""]
+      resources: [serviceaccounts]
+      verbs: [list, watch]
+      reason: Finds the accounts that are labelled as open to functions.
+    - apiGroups: [""]
       resources: [pods/log]
       verbs: [get]
       reason: Copies the end of a failed build's or load's log into status, and asks whether a silent node still answers.
     - apiGroups: [""]
       resources: [secrets]
       verbs: [get, list, watch, create, patch, delete]
-      reason: Gives functions and queue triggers the Secrets that they name, and issues each Environment's certificate.
+      reason: Gives functions and queue triggers the Secrets that they name, hashes API keys for the routers, and issues each Environment's certificate.
     - apiGroups: [""]
       resources: [configmaps]
       verbs: [get, list, watch, create, patch, delete]
@@ -170,7 +174,7 @@ router:
     - apiGroups: [discovery.k8s.io]
       resources: [endpointslices]
       verbs: [list, watch]
-      reason: Finds the operator's replicas.
+      reason: Finds the operator's replicas and the other routers.
 
 # An administrator adds kinds with a ClusterRole labelled fission.io/aggregate-to-watcher: "true".
 watcher:

@@ -22,6 +22,10 @@ spec:
   - ports:
     - port: 8080
   - ports:
+    - port: 8891
+  - ports:
+    - port: 8890
+  - ports:
     - port: 15008
   egress:
   - {}

@@ -604,6 +604,13 @@ spec:
         - apiGroups:
           - ''
           resources:
+          - serviceaccounts
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - ''
+          resources:
           - pods/log
           verbs:
           - get
@@ -1027,6 +1034,10 @@ spec:
                   containerPort: 8888
                 - name: internal
                   containerPort: 8889
+                - name: peers
+                  containerPort: 8891
+                - name: private
+                  containerPort: 8890
                 readinessProbe:
                   httpGet:
                     path: /readyz

@@ -1,4 +1,3 @@
-use k8s_openapi::api::core::v1::{Container, PodSpec};
 use kube::ResourceExt;
 
 use super::{Problem, Report, Validate, unserved};
@@ -31,8 +30,10 @@ impl Validate for Environment {
         report.within("spec.runtime.loadendpointport", runtime.loadendpointport, 0..=65535);
         report.within("spec.runtime.functionendpointport", runtime.functionendpointport, 0..=65535);
         report.plain_path("spec.runtime.loadendpointpath", self.load_path());
-        report.overrides("spec.runtime", runtime.container.as_deref(), runtime.podspec.as_deref());
-        report.overrides("spec.builder", builder.container.as_deref(), builder.podspec.as_deref());
+        runtime.container.iter().for_each(|container| report.container("spec.runtime.container", container));
+        runtime.podspec.iter().for_each(|pod| report.function_pod("spec.runtime.podspec", pod));
+        builder.container.iter().for_each(|container| report.container("spec.builder.container", container));
+        builder.podspec.iter().for_each(|pod| report.pod("spec.builder.podspec", pod));
         report.problems
     }
 
@@ -43,15 +44,6 @@ impl Validate for Environment {
 }
 
 impl Report<'_> {
-    fn overrides(&mut self, field: &str, container: Option<&Container>, pod: Option<&PodSpec>) {
-        if let Some(container) = container {
-            self.container(&format!("{field}.container"), container);
-        }
-        if let Some(pod) = pod {
-            self.pod(&format!("{field}.podspec"), pod);
-        }
-    }
-
     /// A path that is sent in a request line as it is.
     pub(super) fn plain_path(&mut self, field: &str, path: &str) {
         if !path.starts_with('/') || !path.chars().all(|c| c.is_ascii_graphic() && !"#<>`".contains(c)) {

@@ -26,8 +26,10 @@ impl Validate for Function {
         report.resources("spec.resources", &spec.resources);
         report.strategy(self);
         report.limits(self);
+        report.callers(&spec.allow_callers);
+        report.own_account(self);
         if let Some(pod) = &spec.podspec {
-            report.pod("spec.podspec", pod);
+            report.function_pod("spec.podspec", pod);
         }
         if let Some(provisioned) = &spec.provisioned_concurrency {
             report.provisioned(self, provisioned);
@@ -74,6 +76,10 @@ impl Function {
         if environment.is_infinite() && self.spec.state.is_some() {
             let message = "an infinite Environment's functions share one pod, and would share the token; remove it";
             problems.push(Problem::new("spec.state", message));
+        }
+        if environment.is_infinite() && self.executor() == Executor::PoolManager && self.service_account().is_some() {
+            let message = "an infinite Environment's functions share one pod, and would share the account; remove it";
+            problems.push(Problem::new("spec.serviceAccountName", message));
         }
         problems
     }

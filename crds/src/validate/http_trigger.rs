@@ -33,6 +33,12 @@ impl Validate for HttpTrigger {
         if let Some(cors) = &spec.cors_config {
             report.cors(cors);
         }
+        if let Some(auth) = &spec.auth {
+            report.auth(auth);
+        }
+        if let Some(limit) = &spec.rate_limit {
+            report.rate_limit(limit, spec.auth.is_some());
+        }
         report.problems
     }
 

@@ -21,14 +21,24 @@ impl Report<'_> {
         }
     }
 
+    /// For a pod that runs no function, and so can have no account.
     pub(super) fn pod(&mut self, field: &str, pod: &PodSpec) {
-        let on = |flag: Option<bool>| flag == Some(true);
         let named = |name: &Option<String>| name.as_ref().is_some_and(|name| !name.is_empty());
+        self.forbid(named(&pod.service_account), field, "serviceAccount", "takes on another identity");
+        self.forbid(named(&pod.service_account_name), field, "serviceAccountName", "takes on another identity");
+        self.any_pod(field, pod);
+    }
+
+    pub(super) fn function_pod(&mut self, field: &str, pod: &PodSpec) {
+        self.pod_account(field, pod);
+        self.any_pod(field, pod);
+    }
+
+    fn any_pod(&mut self, field: &str, pod: &PodSpec) {
+        let on = |flag: Option<bool>| flag == Some(true);
         self.forbid(on(pod.host_network), field, "hostNetwork", "shares the node's network");
         self.forbid(on(pod.host_pid), field, "hostPID", "shares the node's processes");
         self.forbid(on(pod.host_ipc), field, "hostIPC", "shares the node's memory segments");
-        self.forbid(named(&pod.service_account), field, "serviceAccount", "takes on another identity");
-        self.forbid(named(&pod.service_account_name), field, "serviceAccountName", "takes on another identity");
         self.forbid(
             pod.ephemeral_containers.as_ref().is_some_and(|containers| !containers.is_empty()),
             field,

@@ -32,8 +32,6 @@ fn an_unsafe_setting_is_found_in_every_field_that_holds_a_pod() {
         (json!({ "hostNetwork": true }), "hostNetwork"),
         (json!({ "hostPID": true }), "hostPID"),
         (json!({ "hostIPC": true }), "hostIPC"),
-        (json!({ "serviceAccount": "a" }), "serviceAccount"),
-        (json!({ "serviceAccountName": "a" }), "serviceAccountName"),
         (json!({ "volumes": [{ "name": "v", "hostPath": { "path": "/" } }] }), "volumes[0].hostPath"),
         (json!({ "ephemeralContainers": [{ "name": "e" }] }), "ephemeralContainers"),
         (
@@ -208,4 +206,48 @@ fn an_annotation_cannot_lift_app_armor() {
         serde_json::from_value::<Environment>(environment).unwrap().validate().len()
     };
     assert_eq!([problems("unconfined"), problems("runtime/default")], [1, 0]);
+}
+
+#[test]
+fn only_a_functions_pod_may_name_an_account() {
+    let environment = json!({ "version": 3, "runtime": { "image": "i" } });
+    for field in ["serviceAccount", "serviceAccountName"] {
+        let part = json!({ "image": "i", "podspec": { field: "a" } });
+        assert_eq!(faults::<Environment>(&environment, json!({ "runtime": part })), "");
+        assert_eq!(
+            faults::<Environment>(&environment, json!({ "builder": part })),
+            format!("spec.builder.podspec.{field}")
+        );
+    }
+    let twice = json!({ "podspec": { "serviceAccount": "a", "serviceAccountName": "b" } });
+    assert_eq!(faults::<Function>(&function(), twice), "spec.podspec.serviceAccount");
+    let other = json!({ "serviceAccountName": "a", "podspec": { "serviceAccountName": "b" } });
+    assert_eq!(faults::<Function>(&function(), other), "spec.serviceAccountName");
+}
+
+#[test]
+fn a_caller_is_a_name_in_one_namespace() {
+    let found = |caller: &str| faults::<Function>(&function(), json!({ "allowCallers": [caller] }));
+    assert_eq!(["cart", "shop/cart", "shop/*"].map(found), [""; 3]);
+    assert_eq!(["", "*", "*/cart", "shop/", "shop/c*", "cart:prod", "a/b/c"].map(found), ["spec.allowCallers[0]"; 7]);
+}
+
+#[test]
+fn credentials_and_limits_that_could_not_be_enforced_are_refused() {
+    let route = json!({ "relativeurl": "/a", "method": "GET", "functionref": { "name": "f" } });
+    let jwt = |issuer, audience, url| json!({ "auth": { "jwt": { "issuer": issuer, "audience": audience, "jwksUrl": url } } });
+    for (spec, field) in [
+        (json!({ "auth": { "apiKeys": { "secret": "k" } }, "rateLimit": { "perSecond": 0.5, "by": "identity" } }), ""),
+        (jwt("https://id.example", "shop", ""), ""),
+        (json!({ "auth": {} }), "spec.auth"),
+        (json!({ "auth": { "apiKeys": {} } }), "spec.auth.apiKeys.secret"),
+        (jwt("https://id.example", "", ""), "spec.auth.jwt.audience"),
+        (jwt("id", "shop", ""), "spec.auth.jwt.jwksUrl"),
+        (jwt("id", "shop", "file:///keys"), "spec.auth.jwt.jwksUrl"),
+        (json!({ "rateLimit": {} }), "spec.rateLimit.perSecond"),
+        (json!({ "rateLimit": { "perSecond": 1, "burst": -1 } }), "spec.rateLimit.burst"),
+        (json!({ "rateLimit": { "perSecond": 1, "by": "identity" } }), "spec.rateLimit.by"),
+    ] {
+        assert_eq!(faults::<fissile_crds::HttpTrigger>(&route, spec), field);
+    }
 }

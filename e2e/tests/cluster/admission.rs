@@ -261,7 +261,7 @@ fn without_the_webhook_nothing_invalid_runs_and_only_new_watches_are_refused() {
     namespace.apply(json!([environment, manifest::route("bad", "/{")]));
     drop(outage);
 
-    namespace.wait_not_ready("Environment", "python", "spec.runtime.podspec.serviceAccountName");
+    namespace.wait_reason("Environment", "python", "ServiceAccountNotAllowed");
     namespace.wait_reason("HTTPTrigger", "bad", "InvalidRouteTemplate");
     assert_eq!(namespace.pods(""), Vec::<Value>::new());
     namespace.patch("Environment", "python", json!({ "metadata": { "labels": { "still": "editable" } } }));

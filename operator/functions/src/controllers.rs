@@ -11,6 +11,7 @@ mod workload;
 
 use std::sync::Arc;
 
+use fissile_crds::Executor;
 use fissile_kit::{Cache, Context, Key, Next, Queue};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 
@@ -88,8 +89,21 @@ impl Controllers {
         let this = self.clone();
         caches.environments.on_change(move |change| {
             if change.old.is_none() || change.new.is_none() {
-                let policies = this.context.caches.network_policies.in_namespace(&change.key.namespace);
-                policies.iter().for_each(|policy| this.egress.add(change.key.sibling(&policy.name)));
+                this.requeue_policies(change.key);
+            }
+        });
+        let this = self.clone();
+        caches.functions.on_change(move |change| {
+            let [old, new] =
+                [change.old, change.new].map(|it| it.is_some_and(|it| it.executor() == Executor::Container));
+            if old != new {
+                this.requeue_policies(change.key);
+            }
+        });
+        let this = self.clone();
+        caches.service_accounts.on_change(move |change| {
+            if change.old != change.new {
+                this.requeue_pods(&change.key.namespace);
             }
         });
 
@@ -113,6 +127,16 @@ impl Controllers {
                 environments.iter().for_each(|environment| this.allocator.environments.add(Key::of(&**environment)));
             }
         });
+    }
+
+    /// Whether the ServiceAccount that a user gave to a pod is no longer open to functions.
+    fn is_revoked(&self, namespace: &str, account: Option<&str>) -> bool {
+        account.is_some_and(|name| self.context.caches.service_accounts.find(namespace, name).is_none())
+    }
+
+    fn requeue_policies(&self, neighbour: &Key) {
+        let policies = self.context.caches.network_policies.in_namespace(&neighbour.namespace);
+        policies.iter().for_each(|policy| self.egress.add(neighbour.sibling(&policy.name)));
     }
 
     fn requeue_pods(&self, namespace: &str) {

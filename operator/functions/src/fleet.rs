@@ -4,6 +4,7 @@
 //! [`Fleet::learn`], and [`Fleet::settle`] gives the [`Effect`]s that they call for. All that it knows can be learnt
 //! again from the cluster and the agents, so every replica keeps one, and none is saved.
 
+mod callers;
 mod fact;
 mod handover;
 mod nodes;
@@ -25,6 +26,7 @@ use std::{
 use fissile_kit::{Key, mask::SecretSources};
 use fissile_wire::{
     PodSetId, Revision, Uid,
+    access::CallingPod,
     agent::{LoadTimes, ToAgent},
     link::{Demand, ToRouter, Usage},
 };
@@ -97,6 +99,8 @@ pub struct Fleet {
     pod_sets: HashMap<PodSetId, PodSet>,
     pools: BTreeMap<PoolId, Pool>,
     pods: HashMap<Uid, Pod>,
+    /// As routers have been told.
+    callers: HashMap<Uid, Arc<CallingPod>>,
     nodes: Nodes,
     /// Terminating pods that have not been retired, and until when each may stand in.
     handovers: BTreeMap<Uid, Instant>,
@@ -119,6 +123,7 @@ impl Fleet {
             pod_sets: HashMap::new(),
             pools: BTreeMap::new(),
             pods: HashMap::new(),
+            callers: HashMap::new(),
             nodes: Nodes::default(),
             handovers: BTreeMap::new(),
             active: BTreeSet::new(),
@@ -139,6 +144,7 @@ impl Fleet {
 
     fn open(&mut self) {
         self.open = true;
+        Vec::from_iter(self.pods.keys().cloned()).iter().for_each(|pod| self.announce_caller(pod));
     }
 
     /// A follower loads pods only for calls that wait at its routers. It removes and rolls nothing.
@@ -183,6 +189,7 @@ impl Fleet {
             old.iter().for_each(|target| self.leave_pool(id, target));
             new.iter().for_each(|target| self.join_pool(id, target));
         }
+        self.announce_callers_of(id);
     }
 
     /// Takes over a failure that an earlier leader wrote in status, so that a restart forgives nothing.
@@ -227,7 +234,9 @@ impl Fleet {
         let pod_sets = self.active.iter().filter_map(|id| Some((id, &self.pod_sets.get(id)?.published)));
         let pods = pod_sets.filter(|(_, pods)| !pods.is_empty());
         let pods = pods.map(|(id, pods)| ToRouter::Pods { pod_set: id.clone(), pods: pods.clone() });
-        pods.chain(warm).chain([ToRouter::Synced]).collect()
+        let callers =
+            self.callers.iter().map(|(pod, it)| ToRouter::Caller { pod: pod.clone(), caller: Some(it.clone()) });
+        pods.chain(warm).chain(callers).chain([ToRouter::Synced]).collect()
     }
 
     /// The function's state and the spec that it reflects, once that has been resolved.

@@ -1,5 +1,8 @@
 //! The routers' links to this replica.
 
+mod keys;
+mod outdated;
+
 use std::{convert::Infallible, io, sync::Arc, time::Duration};
 
 use fissile_kit::Context;
@@ -17,6 +20,7 @@ use tokio::{
     time::{MissedTickBehavior, interval, timeout},
 };
 
+use self::{keys::KeyFeed, outdated::Outdated};
 use crate::{
     allocator::Allocator,
     fleet::{Fact, RouterId},
@@ -78,6 +82,11 @@ async fn converse(
     let mut link = Channel::<_, ToOperator, ToRouter>::new(stream);
     let mut leading = context.leading.clone();
     let mut changes: Option<mpsc::Receiver<Arc<ToRouter>>> = None;
+    let (mut keys, mut outdated) = (None, Some(Outdated::new(context)));
+    let tell = |link: &mut Channel<_, _, _>, outdated: &Option<Outdated>, message: &ToRouter| match outdated {
+        Some(outdated) if !outdated.may_hear(message) => Ok(()),
+        _ => link.queue(message),
+    };
     let mut heartbeat = interval(HEARTBEAT);
     heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // Counted in our own heartbeats, so that a pause of this process is not held against the router.
@@ -85,25 +94,35 @@ async fn converse(
     loop {
         tokio::select! {
             Some(change) = OptionFuture::from(changes.as_mut().map(mpsc::Receiver::recv)) => {
-                link.queue(&*change.ok_or_else(|| io::Error::other("the router does not read"))?)?;
+                tell(&mut link, &outdated, &*change.ok_or_else(|| io::Error::other("the router does not read"))?)?;
                 for change in std::iter::from_fn(|| changes.as_mut()?.try_recv().ok()).take(BATCH) {
-                    link.queue(&change)?;
+                    tell(&mut link, &outdated, &change)?;
                 }
+            }
+            Some(Some(news)) = OptionFuture::from(keys.as_mut().map(KeyFeed::next)) => {
+                news.iter().try_for_each(|message| tell(&mut link, &outdated, message))?;
             }
             message = link.receive() => {
                 silent_beats = 0;
                 match message? {
+                    ToOperator::Hello { protocol } => drop(outdated.take_if(|_| protocol >= 1)),
                     ToOperator::Follow => {
+                        outdated.as_mut().map(Outdated::review).transpose()?;
+                        let all_keys = keys.insert(KeyFeed::new(&context.routers)).news();
                         let (snapshot, rest) = allocator.attach_router(router);
-                        snapshot.iter().try_for_each(|message| link.queue(message))?;
+                        all_keys.iter().chain(&snapshot).try_for_each(|message| tell(&mut link, &outdated, message))?;
                         changes = Some(rest);
                     }
                     ToOperator::Unfollow => {
                         allocator.detach_router(router);
-                        changes = None;
+                        (changes, keys) = (None, None);
                     }
                     ToOperator::Superseded { term } => context.leadership.learn(term),
-                    ToOperator::Demand(demand) => allocator.tell(Fact::Demand(router, demand)),
+                    ToOperator::RefreshKeys(source) => context.routers.refresh_keys(&source),
+                    ToOperator::Demand(demand) => match outdated.as_ref().and_then(|it| it.refusal(&demand.pod_set)) {
+                        Some(refusal) => link.queue(&refusal)?,
+                        None => allocator.tell(Fact::Demand(router, demand)),
+                    },
                     ToOperator::Usage(usages) => {
                         for usage in &usages {
                             usage.routes.iter().for_each(|route| context.traffic.add(&usage.pod_set, route));
@@ -119,6 +138,9 @@ async fn converse(
                     return Err(io::ErrorKind::TimedOut.into());
                 }
                 link.queue(&role(context))?;
+                if let Some(outdated) = outdated.as_mut().filter(|_| changes.is_some()) {
+                    outdated.review()?.iter().try_for_each(|message| link.queue(message))?;
+                }
             }
         }
         link.flush().await?;

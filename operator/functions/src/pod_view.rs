@@ -21,8 +21,8 @@ use crate::{
     desired::PoolId,
     obstacle::Obstacle,
     template::{
-        AGENT_IMAGE_ANNOTATION, AGENT_PORT_ANNOTATION, CALL_PORT_ANNOTATION, LOAD_PATH_ANNOTATION, POOL_LABEL,
-        RUNTIME_ANNOTATION, SHARED_ANNOTATION,
+        ACCOUNT_ANNOTATION, AGENT_IMAGE_ANNOTATION, AGENT_PORT_ANNOTATION, CALL_PORT_ANNOTATION, LOAD_PATH_ANNOTATION,
+        POOL_LABEL, RUNTIME_ANNOTATION, SHARED_ANNOTATION,
     },
 };
 
@@ -43,6 +43,8 @@ pub struct PodView {
     pub outdated: bool,
     pub runtime_container: String,
     pub load_path: Option<String>,
+    /// The ServiceAccount that a user has given it.
+    pub account: Option<String>,
     /// Where calls go, once it has an address.
     pub address: Option<SocketAddr>,
     pub agent_port: u16,
@@ -127,6 +129,7 @@ impl PodView {
             outdated: has_agent && annotation(AGENT_IMAGE_ANNOTATION).is_some_and(|image| image != agent_image),
             runtime_container: runtime_container.into(),
             load_path: annotation(LOAD_PATH_ANNOTATION).map(String::from),
+            account: annotation(ACCOUNT_ANNOTATION).map(String::from),
             address: ip.map(|ip| SocketAddr::new(ip, call_port)),
             agent_port: annotation(AGENT_PORT_ANNOTATION)
                 .and_then(|port| port.parse().ok())

@@ -13,7 +13,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use fissile_crds::{Environment, Function, FunctionVersionSpec, Validate, Verdict};
+use fissile_crds::{Environment, Function, FunctionVersionSpec, Verdict};
 use fissile_kit::{Cache, Context, Key, Queue};
 use fissile_wire::PodSetId;
 use futures::{StreamExt, stream};
@@ -116,6 +116,7 @@ impl Resolver {
         self.follow_rules(&caches.namespaces, |key| &key.name);
         self.follow_rules(&caches.limit_ranges, |key| &key.namespace);
         self.follow_rules(&caches.quotas, |key| &key.namespace);
+        self.follow_rules(&caches.service_accounts, |key| &key.namespace);
         self.follow(&caches.packages, Kind::Package);
         self.follow(&caches.secrets, Kind::Secret);
         self.follow(&caches.config_maps, Kind::ConfigMap);
@@ -162,8 +163,8 @@ impl Resolver {
     fn resolve_environment(&self, key: &Key) {
         let mut environments = self.environments.lock();
         let new = self.context.caches.environments.get(key).map(|environment| {
-            let invalid = Verdict::from_problems(&environment.validate());
-            let pool = invalid.map_or_else(|| Ok(Arc::new(self.builder(key).pool(&environment))), Err);
+            let builder = self.builder(key);
+            let pool = builder.check_environment(&environment).map(|()| Arc::new(builder.pool(&environment)));
             (environment, pool)
         });
         let old = match new.clone() {
@@ -220,8 +221,9 @@ impl Resolver {
 
     /// It keeps no warm pod. If the Environment has not changed since, it has the id of today's pool, and is that pool.
     fn former_pool(&self, environment: &Environment) -> Result<Arc<PoolSpec>, Verdict> {
-        Verdict::from_problems(&environment.validate()).map_or(Ok(()), Err)?;
-        let pool = PoolSpec { size: 0, ..self.builder(&Key::of(environment)).pool(environment) };
+        let builder = self.builder(&Key::of(environment));
+        builder.check_environment(environment)?;
+        let pool = PoolSpec { size: 0, ..builder.pool(environment) };
         let mut pools = self.former_pools.lock();
         if let Some(held) = pools.get(&pool.id).and_then(Weak::upgrade) {
             return Ok(held);
@@ -238,6 +240,8 @@ impl Resolver {
             agent_image: &self.context.settings.agent_image,
             store: self.context.settings.store_address(),
             state: crate::template::StateAccess::new(&self.context),
+            router_url: self.context.settings.private_url(),
+            accounts: &self.context.caches.service_accounts,
             rules: self.context.pod_rules(&key.namespace),
         }
     }

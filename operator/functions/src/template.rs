@@ -3,6 +3,7 @@
 
 mod container;
 mod grace;
+mod identity;
 mod metadata;
 mod runtime;
 mod state;
@@ -27,6 +28,7 @@ use kube::ResourceExt;
 use self::runtime::{agent_request, runtime_pod};
 pub use self::{
     container::container_pod,
+    identity::with_call_url,
     metadata::{function_labels, late_annotations, version_labels},
     state::StateAccess,
     user::needs_own_pods,
@@ -42,6 +44,8 @@ pub const AGENT_PORT_ANNOTATION: &str = "fission.io/agent-port";
 pub const LOAD_PATH_ANNOTATION: &str = "fission.io/load-path";
 pub const SHARED_ANNOTATION: &str = "fission.io/shared";
 pub const AGENT_IMAGE_ANNOTATION: &str = "fission.io/agent-image";
+/// The ServiceAccount that a user has named. The pod ends when that loses its label.
+pub const ACCOUNT_ANNOTATION: &str = "fission.io/service-account";
 
 /// The startup probe only delays readiness: a slow runtime is reported, not killed.
 const STARTUP_ATTEMPTS: i32 = 86_400;

@@ -81,6 +81,9 @@ impl Gateway {
         for hop_by_hop in [CONNECTION, CONTENT_LENGTH, EXPECT, TRANSFER_ENCODING, UPGRADE] {
             head.headers.remove(hop_by_hop);
         }
+        for claim in headers::IDENTITY {
+            head.headers.remove(claim);
+        }
         let subpath = head.uri.path_and_query().map_or("", |subpath| subpath.as_str());
         let qualifier = reference.qualifier().map(String::from);
         let callee = Callee { qualifier, ..Callee::function(namespace, &reference.name) };

@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use fissile_crds::{
     Callables, CanaryConfig, Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger,
-    KubernetesWatchTrigger, MessageQueueTrigger, Package, Split, TimeTrigger, retention::VersionUser,
+    KubernetesWatchTrigger, MessageQueueTrigger, Package, Split, TimeTrigger, labels, retention::VersionUser,
 };
 use fissile_pods::ResourceRules;
-use k8s_openapi::api::core::v1::{ConfigMap, LimitRange, Namespace, ResourceQuota, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, LimitRange, Namespace, ResourceQuota, Secret, ServiceAccount};
 use k8s_openapi::jiff::Timestamp;
 use kube::{
     Resource,
@@ -46,6 +46,8 @@ pub struct Caches {
     pub limit_ranges: Cache<ResourceRules>,
     pub quotas: Cache<ResourceRules>,
     pub network_policies: Cache<EgressPolicy>,
+    /// The accounts that functions may have.
+    pub service_accounts: Cache<()>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -105,6 +107,12 @@ impl Caches {
                 Some(ResourceRules::of_quota(&quota.spec.unwrap_or_default()))
             }),
             network_policies: Cache::watch(&cluster.client, settings, "", EgressPolicy::read),
+            service_accounts: Cache::watch(
+                &cluster.client,
+                settings,
+                labels::FUNCTIONS_ALLOWED,
+                |_: ServiceAccount| Some(()),
+            ),
         };
         tokio::join!(
             caches.environments.synced(),
@@ -123,6 +131,7 @@ impl Caches {
             caches.limit_ranges.synced(),
             caches.quotas.synced(),
             caches.network_policies.synced(),
+            caches.service_accounts.synced(),
         );
         version_users::follow(&caches);
         caches

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Cache, Caches, Cluster, Key, Leadership, LostNodes, Next, Queue, Recorder, Settings, Traffic, caches,
+    Cache, Caches, Cluster, Key, Leadership, LostNodes, Next, Queue, Recorder, Routers, Settings, Traffic, caches,
     certificates::{self, Authority},
     controller,
     lease::Candidate,
@@ -33,6 +33,7 @@ pub struct Context {
     pub state: Option<state::Client>,
     pub traffic: Arc<Traffic>,
     pub lost_nodes: LostNodes,
+    pub routers: Routers,
     pub leadership: Arc<Leadership>,
     /// True on the last known holder of the Lease, even while the API server is away, until a newer one is heard of.
     pub leading: watch::Receiver<bool>,
@@ -95,6 +96,7 @@ impl Context {
             controllers: controller::Metrics::register(&metrics)?,
             unready: Arc::default(),
             lost_nodes: LostNodes::default(),
+            routers: Routers::default(),
             settings,
             cluster,
             caches,

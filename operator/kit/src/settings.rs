@@ -47,6 +47,11 @@ impl Settings {
         self.served().is_none_or(|served| served.contains(namespace))
     }
 
+    /// Where functions call each other, from any namespace.
+    pub fn private_url(&self) -> String {
+        format!("http://router-private.{}.svc:{}", self.namespace, ports::PRIVATE_CALLS)
+    }
+
     /// The store's `host:port`, from any namespace.
     pub fn store_address(&self) -> String {
         format!("store.{}.svc:{}", self.namespace, ports::STORE)

@@ -58,7 +58,7 @@ impl Settings {
         }
     }
 
-    pub(crate) fn network(&self) -> Network {
+    pub fn network(&self) -> Network {
         Network {
             authorities: self.download_ca.clone(),
             proxy: Some(self.download_proxy.clone()).filter(|proxy| !proxy.is_empty()),

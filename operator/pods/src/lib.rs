@@ -8,6 +8,7 @@
 //!
 //! [`PodRules::finish`] then fills in what the namespace requires and nobody has set.
 
+mod account;
 mod collisions;
 mod confinement;
 mod defaults;

@@ -8,20 +8,26 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     Index, Settings,
+    keys::RouteKeys,
     publish::{Outcome, Publisher},
 };
 
-pub(crate) async fn run(context: &Arc<Context>, index: &Index, settings: Settings) -> anyhow::Result<()> {
+pub(crate) async fn run(
+    context: &Arc<Context>,
+    index: &Index,
+    keys: Arc<RouteKeys>,
+    settings: Settings,
+) -> anyhow::Result<()> {
     let queue = index.changed.clone();
     let publisher = Publisher::start(context.clone(), queue.clone(), settings);
     context.caches.http_triggers.on_change(move |change| queue.add(change.key.clone()));
-    let shared = (context.clone(), index.clone(), publisher);
+    let shared = (context.clone(), index.clone(), keys, publisher);
     context.run_on_leader("httptrigger", index.changed.clone(), move |key| reconcile(shared.clone(), key)).await;
     Ok(())
 }
 
 async fn reconcile(
-    (context, index, publisher): (Arc<Context>, Index, Arc<Publisher>),
+    (context, index, keys, publisher): (Arc<Context>, Index, Arc<RouteKeys>, Arc<Publisher>),
     key: Key,
 ) -> anyhow::Result<Next> {
     let Some(trigger) = context.caches.http_triggers.get(&key) else {
@@ -30,7 +36,9 @@ async fn reconcile(
     let Some(route_status) = index.route_status(&trigger) else { return Ok(Next::OnChange) };
     let route = route_status.route().map(Arc::as_ref);
     let Outcome { published, next } = publisher.reconcile(&key, route.map(|route| (&*trigger, route))).await?;
-    let status = status(&trigger, route, &route_status.admitted(), published.as_ref(), Timestamp::now());
+    let closed = keys.obstacle(&trigger);
+    let status =
+        status(&trigger, route, &route_status.admitted(), published.as_ref(), closed.as_ref(), Timestamp::now());
     context.cluster.write_status(&*trigger, trigger.status.as_ref(), &status).await?;
     Ok(next)
 }
@@ -40,11 +48,12 @@ fn status(
     route: Option<&Route>,
     admitted: &Verdict,
     published: Option<&Verdict>,
+    closed: Option<&Verdict>,
     now: Timestamp,
 ) -> HttpTriggerStatus {
     let generation = trigger.metadata.generation;
     let mut all = trigger.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default();
-    let ready = published.filter(|published| admitted.holds && !published.holds).unwrap_or(admitted);
+    let ready = [Some(admitted), closed, published].into_iter().flatten().find(|it| !it.holds).unwrap_or(admitted);
     conditions::set(&mut all, conditions::READY, ready, generation, now);
     conditions::set(&mut all, conditions::ROUTE_ADMITTED, admitted, generation, now);
     match published {
@@ -68,11 +77,11 @@ mod tests {
     fn a_route_that_cannot_be_published_is_admitted_but_not_ready_and_a_second_pass_changes_nothing() {
         let (admitted, published) = (Verdict::yes("RouteAdmitted", ""), Verdict::no("GatewayApiMissing", ""));
         let mut trigger = HttpTrigger::default();
-        let first = status(&trigger, None, &admitted, Some(&published), Timestamp::UNIX_EPOCH);
+        let first = status(&trigger, None, &admitted, Some(&published), None, Timestamp::UNIX_EPOCH);
         assert_eq!(conditions::find(&first.conditions, conditions::ROUTE_ADMITTED).unwrap().status, "True");
         assert_eq!(conditions::find(&first.conditions, conditions::READY).unwrap().reason, "GatewayApiMissing");
 
         trigger.status = Some(first.clone());
-        assert_eq!(status(&trigger, None, &admitted, Some(&published), Timestamp::now()), first);
+        assert_eq!(status(&trigger, None, &admitted, Some(&published), None, Timestamp::now()), first);
     }
 }

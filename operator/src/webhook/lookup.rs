@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fissile_crds::{
-    Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger, MessageQueueTrigger, Package,
+    Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger, MessageQueueTrigger, Package, labels,
     retention::VersionUser, routes::RouteTable,
 };
 use fissile_kit::{Context, discovery, explain};
@@ -11,11 +11,11 @@ use fissile_webhooks::{Lookup, LookupError, Referent, WatchedResource};
 use k8s_openapi::api::{
     authentication::v1::UserInfo,
     authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
-    core::v1::{ConfigMap, Secret},
+    core::v1::{ConfigMap, Secret, ServiceAccount},
 };
 use kube::{
     Api,
-    api::{ApiResource, PostParams},
+    api::{ApiResource, ListParams, PostParams},
 };
 use tokio::time::Instant;
 
@@ -24,6 +24,8 @@ const DEADLINE: Duration = Duration::from_secs(2);
 /// How far the caches may be behind a change, and an alias's status behind its spec.
 const CACHE_LAG: Duration = Duration::from_secs(2);
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+/// A router that a finished rollout has replaced runs on for five seconds.
+const ROUTER_EXIT: Duration = Duration::from_secs(7);
 
 pub struct LiveCluster {
     pub context: Arc<Context>,
@@ -103,6 +105,18 @@ impl Lookup for LiveCluster {
             }
         };
         Ok(is_cached || ask(cluster.dynamic_api(&resource, namespace).get_metadata_opt(name)).await?.is_some())
+    }
+
+    async fn is_account_allowed(&self, namespace: &str, name: &str) -> Result<bool, LookupError> {
+        let Context { caches, cluster, .. } = &*self.context;
+        let wanted = ListParams::default().labels(labels::FUNCTIONS_ALLOWED).fields(&format!("metadata.name={name}"));
+        Ok(caches.service_accounts.find(namespace, name).is_some()
+            || !ask(cluster.api::<ServiceAccount>(namespace).list_metadata(&wanted)).await?.items.is_empty())
+    }
+
+    async fn all_routers_check_auth(&self) -> bool {
+        let mut outdated = self.context.routers.outdated.subscribe();
+        tokio::time::timeout(ROUTER_EXIT, outdated.wait_for(|count| *count == 0)).await.is_ok()
     }
 
     async fn current_function(&self, namespace: &str, name: &str) -> Result<Option<Function>, LookupError> {

@@ -138,6 +138,11 @@ impl Catalog {
         callables.pick(&callables.resolve(namespace, &FunctionReference::from_qualified_name(name))?)
     }
 
+    /// The Function's own spec, whatever its aliases say.
+    pub(crate) fn function(&self, namespace: &str, name: &str) -> Option<Arc<Function>> {
+        self.callables.read().functions.get(&*format!("{namespace}/{name}")).cloned()
+    }
+
     pub(crate) fn function_count(&self) -> usize {
         self.callables.read().functions.len()
     }

@@ -1,12 +1,15 @@
 //! The little that the router keeps of a Function, or of one of its versions.
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
-use fissile_crds::{Executor, FunctionVersion, Invocation};
-use fissile_wire::{PodSetId, headers::function_path};
+use fissile_crds::{Executor, FunctionVersion, Invocation, lists_caller};
+use fissile_wire::{PodSetId, access::CallingPod, headers::function_path};
 use kube::ResourceExt;
 
 use crate::{
@@ -28,6 +31,8 @@ pub struct Function {
     pub time_limit: TimeLimit,
     pub(super) invocation: Option<Box<Invocation>>,
     pub(super) capacity: Option<u32>,
+    allowed_callers: Box<[String]>,
+    refused_callers: AtomicU64,
     pod_set: PodSetId,
     timeout: Duration,
     pooled: bool,
@@ -64,6 +69,8 @@ impl Function {
             version: version.map(|it| it.name_any()).unwrap_or_default().into(),
             invocation: object.spec.invocation.clone(),
             capacity: object.capacity(),
+            allowed_callers: object.spec.allow_callers.as_slice().into(),
+            refused_callers: previous.map_or(0, Self::refused_callers).into(),
             pod_set,
             timeout,
             pooled,
@@ -78,6 +85,19 @@ impl Function {
     /// `None` until this router has had a call for the function.
     pub fn used_call_queue(&self) -> Option<&Arc<CallQueue>> {
         self.call_queue.get()
+    }
+
+    pub fn allows(&self, caller: &CallingPod) -> bool {
+        let caller = (&*caller.namespace, &*caller.function);
+        self.allowed_callers.iter().any(|entry| lists_caller(entry, &self.namespace, caller))
+    }
+
+    pub fn count_refused_caller(&self) {
+        self.refused_callers.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn refused_callers(&self) -> u64 {
+        self.refused_callers.load(Ordering::Relaxed)
     }
 
     pub fn policy(&self, settings: &Settings) -> Policy {

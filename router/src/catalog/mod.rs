@@ -3,6 +3,7 @@
 mod callables;
 mod cors;
 mod function;
+mod guard;
 mod invocation;
 
 use std::{
@@ -13,7 +14,7 @@ use std::{
     },
 };
 
-use arc_swap::{ArcSwap, Guard};
+use arc_swap::ArcSwap;
 use fissile_crds::{
     FunctionReference, HttpTrigger, HttpTriggerStatus, Problem, Resolved, Validate,
     labels::SHARED_WITH,
@@ -24,9 +25,13 @@ use kube::{ResourceExt, api::ObjectMeta};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
-use self::callables::Callables;
 pub use self::cors::Cors;
-pub(crate) use self::{callables::CallableKey, function::Function};
+pub(crate) use self::{
+    callables::CallableKey,
+    function::Function,
+    guard::{Denial, Guard, GuardedRoutes},
+};
+use self::{callables::Callables, guard::GuardIndex};
 
 /// `namespace/name`.
 pub type Key = Arc<str>;
@@ -63,6 +68,8 @@ struct Trigger {
 pub(crate) struct Target {
     pub functions: Resolved<CallableKey>,
     pub options: Arc<RouteOptions>,
+    /// Guarded routes to the same functions, which no path of this one may lead around.
+    pub beside: Box<[Arc<GuardedRoutes>]>,
 }
 
 #[derive(Clone)]
@@ -71,6 +78,7 @@ pub(crate) struct RouteOptions {
     pub keep_prefix: bool,
     pub is_asynchronous: bool,
     pub cors: Option<Cors>,
+    pub guard: Option<Arc<Guard>>,
     /// The trigger, if its calls are split: their answers are counted for a canary.
     pub weighted: Option<Uid>,
 }
@@ -137,6 +145,7 @@ impl Catalog {
     /// Serves the routes as they now are. The first call declares that all objects have been read.
     pub fn publish(&self) {
         let (triggers, callables) = (self.triggers.lock(), self.callables.read());
+        let guarded = GuardIndex::new(triggers.valid.values());
         let routes = triggers.valid.values().filter_map(|trigger| {
             let functions = callables.resolve(&trigger.route.namespace, &trigger.reference)?;
             let options = match trigger.reference.is_weighted() || functions.targets().len() > 1 {
@@ -145,7 +154,7 @@ impl Catalog {
                 }
                 false => trigger.options.clone(),
             };
-            Some((trigger.route.clone(), Target { functions, options }))
+            Some((trigger.route.clone(), Target { functions, options, beside: guarded.beside(trigger) }))
         });
         self.table.store(Arc::new(RouteTable::new(routes)));
         self.complete.store(true, Ordering::Release);
@@ -155,7 +164,7 @@ impl Catalog {
         self.complete.load(Ordering::Acquire)
     }
 
-    pub(crate) fn table(&self) -> Guard<Arc<RouteTable<Target>>> {
+    pub(crate) fn table(&self) -> arc_swap::Guard<Arc<RouteTable<Target>>> {
         self.table.load()
     }
 }
@@ -169,11 +178,13 @@ impl Triggers {
         };
         match route {
             Ok(route) => {
+                let earlier_guard = self.valid.get(&key).and_then(|earlier| earlier.options.guard.as_deref());
                 let options = Arc::new(RouteOptions {
                     pattern: route.path.as_str().into(),
                     keep_prefix: object.spec.keep_prefix,
                     is_asynchronous: object.spec.invocation_mode == "async",
                     cors: object.spec.cors_config.as_ref().map(|config| Cors::new(config, route.methods)),
+                    guard: Guard::new(&object, earlier_guard).map(Arc::new),
                     weighted: None,
                 });
                 let (uid, reference) = (object.uid().map(Uid::from), object.spec.functionref);

@@ -11,9 +11,10 @@ use std::{
 
 use fissile_process::Backoff;
 use fissile_wire::{
-    PodSetId,
+    PodSetId, Uid,
+    access::KeySource,
     frame::Channel,
-    link::{Demand, SILENCE_LIMIT, ToOperator, ToRouter, Usage},
+    link::{Demand, PROTOCOL, SILENCE_LIMIT, ToOperator, ToRouter, Usage},
     tls::Identity,
 };
 use parking_lot::Mutex;
@@ -54,6 +55,8 @@ struct Link {
 struct Named {
     pod_sets: HashSet<PodSetId>,
     pools: HashSet<String>,
+    key_sources: HashSet<KeySource>,
+    callers: HashSet<Uid>,
 }
 
 impl Link {
@@ -124,8 +127,12 @@ impl Links {
 
     /// With no link it is dropped: a demand is repeated for as long as calls wait.
     pub fn demand(&self, demand: Demand) {
+        self.tell_followed(ToOperator::Demand(demand));
+    }
+
+    pub fn tell_followed(&self, message: ToOperator) {
         if let Some(link) = self.0.lock().followed_link() {
-            link.send(ToOperator::Demand(demand));
+            link.send(message);
         }
     }
 
@@ -158,6 +165,7 @@ pub async fn keep(dispatcher: Arc<Dispatcher>, replica: SocketAddr) {
 async fn converse(dispatcher: &Dispatcher, replica: SocketAddr) -> io::Result<Infallible> {
     let stream = timeout(SILENCE_LIMIT, dispatcher.tls.connect(replica, &Identity::Operator)).await??;
     let mut channel = Channel::<_, ToRouter, ToOperator>::new(stream);
+    timeout(SILENCE_LIMIT, channel.send(&ToOperator::Hello { protocol: PROTOCOL })).await??;
     let (outbox, mut queued) = mpsc::channel(OUTBOX);
     let (mut outbox, mut named, mut heard_at) = (Some(outbox), Named::default(), Instant::now());
     loop {
@@ -211,6 +219,8 @@ fn obey(dispatcher: &Dispatcher, replica: SocketAddr, message: ToRouter, named: 
                     .filter(|call_queue| !named.pod_sets.contains(&call_queue.pod_set));
                 unnamed.for_each(|call_queue| call_queue.set_pods(Vec::new()));
                 dispatcher.sessions.retain_pools(|pool| named.pools.contains(pool));
+                dispatcher.keys.retain(|source| named.key_sources.contains(source));
+                dispatcher.callers.retain(|pod| named.callers.contains(pod));
                 dispatcher.links.0.lock().has_synced = true;
             }
         }
@@ -221,6 +231,14 @@ fn obey(dispatcher: &Dispatcher, replica: SocketAddr, message: ToRouter, named: 
         ToRouter::Warm { pool, agents } if followed => {
             named.pools.extend((unanswered > 0).then(|| pool.clone()));
             dispatcher.sessions.set_warm(pool, agents);
+        }
+        ToRouter::Keys { source, keys } if followed => {
+            named.key_sources.extend((unanswered > 0).then(|| source.clone()));
+            dispatcher.keys.set(source, keys.as_deref());
+        }
+        ToRouter::Caller { pod, caller } if followed => {
+            named.callers.extend((unanswered > 0).then(|| pod.clone()));
+            dispatcher.callers.set(pod, caller);
         }
         ToRouter::Fail { pod_set, failure } if followed => dispatcher.call_queue(&pod_set).fail(&failure),
         _ => {}

@@ -10,7 +10,8 @@ use std::{convert::Infallible, net::SocketAddr, sync::Arc};
 
 use fissile_wire::{
     PodSetId,
-    link::{HEARTBEAT, Pod},
+    access::KeySource,
+    link::{HEARTBEAT, Pod, ToOperator},
     tls::Credentials,
 };
 use tokio::{
@@ -24,11 +25,14 @@ pub use self::{
     route_counts::OpenCall,
 };
 use self::{link::Links, queue_table::QueueTable, sessions::Sessions};
+use crate::access::{Callers, KeyRing};
 
 /// A heartbeat lets calls pass after this many call queues.
 const QUEUES_AT_A_TIME: usize = 64;
 
 pub struct Dispatcher {
+    pub keys: KeyRing,
+    pub callers: Callers,
     tls: Credentials,
     runtime: Handle,
     queues: Arc<QueueTable>,
@@ -39,7 +43,15 @@ pub struct Dispatcher {
 impl Dispatcher {
     pub fn new(tls: Credentials) -> Arc<Self> {
         let sessions = Arc::new(Sessions::new(tls.clone()));
-        Arc::new(Self { tls, runtime: Handle::current(), queues: Arc::default(), sessions, links: Arc::default() })
+        Arc::new(Self {
+            keys: KeyRing::default(),
+            callers: Callers::default(),
+            tls,
+            runtime: Handle::current(),
+            queues: Arc::default(),
+            sessions,
+            links: Arc::default(),
+        })
     }
 
     pub fn call_queue(&self, pod_set: &PodSetId) -> Arc<CallQueue> {
@@ -51,6 +63,13 @@ impl Dispatcher {
     pub fn set_operators(self: &Arc<Self>, replicas: impl IntoIterator<Item = SocketAddr>) {
         self.links
             .set_replicas(replicas, |replica| self.runtime.spawn(link::keep(self.clone(), replica)).abort_handle());
+    }
+
+    /// Has the operator read a provider's keys again, unless it has just been asked to.
+    pub fn refresh_keys(&self, source: &KeySource) {
+        if self.keys.begin_refresh(source) {
+            self.links.tell_followed(ToOperator::RefreshKeys(source.clone()));
+        }
     }
 
     /// Whether an operator has ever named all pods.

@@ -36,12 +36,13 @@ const CALLER_LEFT: u16 = 499;
 
 pub struct Call {
     pub function: Arc<Function>,
-    /// `None` on the internal port.
+    /// `None` on the internal and the private port.
     pub route: Option<Arc<RouteOptions>>,
     /// The path that the function sees.
     pub path: Cow<'static, str>,
     /// What was cut off the front of that path.
     pub cut_prefix: String,
+    /// The headers of the path's variables and of the caller's identity, ready to send.
     pub params_lines: Vec<u8>,
 }
 

@@ -1,6 +1,6 @@
 //! The router's own answers to calls that it cannot complete, in Fission's format.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, time::Duration};
 
 use fissile_wire::headers::{COMPONENT, REASON_FUNCTION_ERROR, REASON_POD_LOST, UNDELIVERED};
 use http::{
@@ -21,12 +21,21 @@ pub struct Failure {
     /// The message is for the function's owner, and stays off the public port.
     private: bool,
     delivered: bool,
+    retry_seconds: u32,
 }
 
 impl Failure {
     /// A request that the router itself turns down.
     pub fn refused(status: StatusCode, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { status, component: "router", reason, message: message.into(), private: false, delivered: false }
+        Self {
+            status,
+            component: "router",
+            reason,
+            message: message.into(),
+            private: false,
+            delivered: false,
+            retry_seconds: 1,
+        }
     }
 
     pub fn bad_request(message: impl Into<Cow<'static, str>>) -> Self {
@@ -52,6 +61,10 @@ impl Failure {
         Self { delivered: true, ..self }
     }
 
+    pub fn retry_after(self, wait: Duration) -> Self {
+        Self { retry_seconds: (wait.as_secs_f64().ceil() as u32).max(1), ..self }
+    }
+
     pub fn into_response(self, port: Port, request_id: &HeaderValue, request: &HeaderMap) -> Response<Body> {
         let trace_id = request.get("traceparent").and_then(|value| value.to_str().ok()?.split('-').nth(1));
         let mut body = json!({
@@ -68,7 +81,7 @@ impl Failure {
         mark(headers, self.component, self.delivered);
         match self.status {
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
-                headers.insert(RETRY_AFTER, HeaderValue::from_static("1"))
+                headers.insert(RETRY_AFTER, self.retry_seconds.into())
             }
             StatusCode::UNAUTHORIZED if port == Port::Public => {
                 headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))

@@ -4,10 +4,10 @@ use std::{iter::once, sync::Arc, time::SystemTime};
 
 use bytes::Bytes;
 use fissile_wire::{
-    headers::{FUNCTION, LOAD_ONLY, ROUTE_MISS},
+    headers::{FUNCTION, IDENTITY, LOAD_ONLY, ROUTE_MISS},
     signing::{BodyDigest, Signer, check_headers},
 };
-use http::{HeaderValue, Response, StatusCode, request::Parts};
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use hyper::body::Incoming;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -21,7 +21,7 @@ use super::{
 use crate::{
     budget::Share,
     catalog::{Catalog, key},
-    upstream::Payload,
+    upstream::{Payload, field},
 };
 
 const PREFIX: &str = "/fission-function/";
@@ -92,7 +92,7 @@ impl SignedBodies {
 
 pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Body> {
     let router = request.router();
-    let found = find(&router.catalog, &request.parts);
+    let found = find(&router.catalog, request);
     let payload = match &router.signed_bodies {
         None => Payload::Stream(body),
         Some(signed) => {
@@ -118,8 +118,8 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
 
 /// `a/b` is function `b` of namespace `a` if there is one, and otherwise a path under `default`'s function `a`.
 /// A caller who names its function gets no other.
-fn find(catalog: &Catalog, request: &Parts) -> Option<Call> {
-    let (path, named) = (request.uri.path(), request.headers.get(FUNCTION));
+fn find(catalog: &Catalog, request: &Request) -> Option<Call> {
+    let (path, named) = (request.parts.uri.path(), request.parts.headers.get(FUNCTION));
     let mut segments = path.strip_prefix(PREFIX)?.split('/');
     let (first, second) = (segments.next()?, segments.next());
     let in_default = Some((DEFAULT_NAMESPACE, first, first.len()));
@@ -133,7 +133,16 @@ fn find(catalog: &Catalog, request: &Parts) -> Option<Call> {
             route: None,
             path: paths::rest(path, PREFIX.len() + length),
             cut_prefix: String::new(),
-            params_lines: Vec::new(),
+            params_lines: if request.is_attempt() { stored_identity(&request.parts.headers) } else { Vec::new() },
         })
     })
+}
+
+/// What a router found out about the caller when it stored the call.
+fn stored_identity(headers: &HeaderMap) -> Vec<u8> {
+    let mut lines = Vec::new();
+    for name in IDENTITY {
+        headers.get(name).into_iter().for_each(|value| field(&mut lines, name, value.as_bytes()));
+    }
+    lines
 }

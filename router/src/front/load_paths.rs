@@ -73,7 +73,7 @@ fn leads_to(path: &str, wanted: &[&str]) -> bool {
     })
 }
 
-fn segments(path: &str) -> impl Iterator<Item = &str> {
+pub(super) fn segments(path: &str) -> impl Iterator<Item = &str> {
     raw_segments(path).filter(|segment| !segment.is_empty())
 }
 

@@ -2,18 +2,20 @@
 
 use anyhow::bail;
 use aws_lc_rs::{constant_time::verify_slices_are_equal, digest};
-use http::{HeaderMap, Response, StatusCode, header::AUTHORIZATION};
+use fissile_wire::limits::Limit;
+use http::{HeaderMap, Response, StatusCode};
 use hyper::body::Incoming;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation, errors::ErrorKind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Body,
+    Body, Request,
     body::gather,
     failure::{Failure, answer},
+    guard::{bearer, rate_limited},
 };
-use crate::Settings;
+use crate::{Settings, limits::limit};
 
 const ISSUER: &str = "fission";
 const MAX_BODY: usize = 16 << 10;
@@ -23,6 +25,7 @@ pub struct Login {
     signing: EncodingKey,
     checking: DecodingKey,
     rules: Validation,
+    attempts: Limit,
 }
 
 #[derive(Deserialize)]
@@ -61,10 +64,14 @@ impl Login {
             signing: EncodingKey::from_secret(key.as_bytes())?,
             checking: DecodingKey::from_secret(key.as_bytes())?,
             rules,
+            attempts: limit("login", settings.logins_per_second.into(), settings.logins_per_second * 10),
         }))
     }
 
-    pub async fn log_in(&self, body: Incoming, settings: &Settings) -> Result<Response<Body>, Failure> {
+    pub(super) async fn log_in(&self, request: &Request, body: Incoming) -> Result<Response<Body>, Failure> {
+        let settings = &request.router().settings;
+        let attempt = request.router().limits.take(self.attempts, request.address_bucket(), request.arrived).await;
+        attempt.map_err(|wait| rate_limited("this address has tried to log in too often", wait))?;
         let user: User = serde_json::from_slice(&gather(body, MAX_BODY, settings, |_| Ok(())).await?)
             .map_err(|_| Failure::bad_request("the body must be JSON with a username and a password"))?;
         verify_slices_are_equal(user.fingerprint().as_ref(), self.user.fingerprint().as_ref())
@@ -80,11 +87,10 @@ impl Login {
     }
 
     pub fn check(&self, headers: &HeaderMap) -> Result<(), Failure> {
-        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+        let Some(token) = bearer(headers) else {
             return Err(Failure::unauthorized("send a token from POST /auth/login as Authorization: Bearer"));
         };
-        match jsonwebtoken::decode::<Claims>(token.trim(), &self.checking, &self.rules) {
+        match jsonwebtoken::decode::<Claims>(token, &self.checking, &self.rules) {
             Ok(_) => Ok(()),
             Err(error) if matches!(error.kind(), ErrorKind::ExpiredSignature) => {
                 Err(Failure::unauthorized("the token has expired"))

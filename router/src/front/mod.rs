@@ -1,16 +1,19 @@
-//! The two ports: connections, and what every request on them goes through.
+//! The ports: connections, and what every request on them goes through.
 
 mod asynchronous;
 mod body;
 mod call;
 mod failure;
+mod guard;
 mod head_scan;
 mod internal;
 mod load_paths;
 mod login;
 mod paths;
+mod private;
 mod public;
 mod socket;
+mod spellings;
 mod state_api;
 mod tunnel;
 
@@ -129,6 +132,7 @@ async fn handle(
         (Err(failure), _) => request.refuse(failure),
         (Ok(()), Port::Public) => public::serve(&mut request, body).await,
         (Ok(()), Port::Internal) => internal::serve(&mut request, body).await,
+        (Ok(()), Port::Private) => private::serve(&mut request, body).await,
     };
 
     let Request { parts, id, busy, has_unread_body, .. } = request;

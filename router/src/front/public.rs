@@ -1,6 +1,6 @@
 //! The public port: the router's own pages, and HTTPTriggers.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use fissile_crds::routes::Lookup;
 use http::{
@@ -14,9 +14,12 @@ use super::{
     Body, Request,
     call::Call,
     failure::{Failure, answer, empty, no_route},
-    paths,
+    guard, paths, spellings,
 };
-use crate::upstream::{Payload, params_lines};
+use crate::{
+    catalog::Guard,
+    upstream::{Payload, params_lines},
+};
 
 const LOGIN: &str = "/auth/login";
 const UNMATCHED: &str = "unmatched";
@@ -25,7 +28,7 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
     if let Some(login) = &request.router().login
         && (&request.parts.method, request.parts.uri.path()) == (&Method::POST, LOGIN)
     {
-        return match Box::pin(login.log_in(body, &request.router().settings)).await {
+        return match Box::pin(login.log_in(request, body)).await {
             Ok(response) => {
                 request.has_unread_body = false;
                 request.answer(LOGIN, response)
@@ -36,15 +39,24 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
     if let Some(response) = probe(request).or_else(|| preflight(request)) {
         return response;
     }
-    let found = find(request);
-    let route = found.as_ref().ok().and_then(|call| call.route.as_ref());
-    let cors =
-        route.and_then(|route| route.cors.as_ref()).map(|cors| (cors, request.parts.headers.get(ORIGIN).cloned()));
-    let mut response = match (request.router().login.as_ref().map(|login| login.check(&request.parts.headers)), &found)
-    {
-        (Some(Err(failure)), _) => request.refuse(failure),
-        (_, Ok(call)) => call.serve(request, Payload::Stream(body)).await,
-        (_, Err(miss)) => missed(request, miss),
+    let Found { mut call, other_guards } = match find(request) {
+        Ok(found) => found,
+        Err(miss) => {
+            return check_login(request).map_or_else(|failure| request.refuse(failure), |()| missed(request, &miss));
+        }
+    };
+    let Call { route, params_lines, .. } = &mut call;
+    let (cors, guard) = route.as_deref().map_or((None, None), |route| (route.cors.clone(), route.guard.as_ref()));
+    let cors = cors.map(|cors| (cors, request.parts.headers.get(ORIGIN).cloned()));
+    // A route's own credentials take the place of the login, which would need the same header.
+    let mut admitted =
+        if guard.is_some_and(|guard| guard.asks_for_credentials()) { Ok(()) } else { check_login(request) };
+    if admitted.is_ok() && (guard.is_some() || !other_guards.is_empty()) {
+        admitted = guard::admit(request, guard.into_iter().chain(&other_guards), params_lines).await;
+    }
+    let mut response = match admitted {
+        Ok(()) => call.serve(request, Payload::Stream(body)).await,
+        Err(failure) => request.refuse(failure),
     };
     if let Some((cors, origin)) = cors {
         cors.decorate(origin, response.headers_mut());
@@ -52,14 +64,25 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
     response
 }
 
+fn check_login(request: &Request) -> Result<(), Failure> {
+    request.router().login.as_ref().map_or(Ok(()), |login| login.check(&request.parts.headers))
+}
+
+struct Found {
+    call: Call,
+    /// Those of the routes that the function could take the path for.
+    other_guards: Vec<Arc<Guard>>,
+}
+
 enum Miss {
     NotFound,
     WrongMethod(String),
     NotText,
+    Ambiguous,
     TooCostly,
 }
 
-fn find(request: &Request) -> Result<Call, Miss> {
+fn find(request: &Request) -> Result<Found, Miss> {
     let (catalog, raw) = (&request.router().catalog, request.parts.uri.path());
     let (table, path) = (catalog.table(), paths::decode(raw));
     // A prefix route passes on any bytes, but a variable's value must be text.
@@ -83,13 +106,18 @@ fn find(request: &Request) -> Result<Call, Miss> {
             (paths::rest(raw, length), paths::prefix(raw, length))
         }
     };
-    Ok(Call {
+    let other_guards = match &*target.beside {
+        [] => Vec::new(),
+        beside => spellings::other_guards(&table, request, (route, &path), beside).ok_or(Miss::Ambiguous)?,
+    };
+    let call = Call {
         function: catalog.pick(&target.functions).ok_or(Miss::NotFound)?,
         route: Some(target.options.clone()),
         path: seen_path,
         cut_prefix: cut_prefix.to_owned(),
         params_lines: params_lines(&variables),
-    })
+    };
+    Ok(Found { call, other_guards })
 }
 
 fn missed(request: &Request, miss: &Miss) -> Response<Body> {
@@ -104,6 +132,11 @@ fn missed(request: &Request, miss: &Miss) -> Response<Body> {
         (_, Miss::TooCostly) => {
             let message = "the path is too long for the regular expressions of the routes that may match it";
             request.refuse(Failure::refused(StatusCode::URI_TOO_LONG, "path_too_costly", message))
+        }
+        (_, Miss::Ambiguous) => {
+            let message =
+                "the path could be read as that of a protected route; send it with no \"..\", and escape it once";
+            request.refuse(Failure::bad_request(message))
         }
         (_, Miss::NotText) => request.refuse(Failure::bad_request("a path variable is not UTF-8")),
         (_, Miss::WrongMethod(allowed)) => {

@@ -38,6 +38,7 @@ pub struct Caller {
     pub router: Arc<Router>,
     pub port: Port,
     pub address: Box<str>,
+    pub ip: IpAddr,
     /// It may say for whom it calls.
     pub is_trusted: bool,
     /// Its place among the port's connections.
@@ -69,9 +70,8 @@ pub struct ActiveRequest(Arc<Caller>);
 impl Caller {
     pub fn new(router: Arc<Router>, address: IpAddr, port: Port, place: Share) -> Self {
         let activity = Mutex::new(Activity { idle_since: Some(Instant::now()), ..Activity::default() });
-        let is_trusted =
-            port == Port::Internal || router.settings.trusted_proxies.iter().any(|it| it.contains(&address));
-        Self { router, port, address: address.to_string().into(), is_trusted, place, activity }
+        let is_trusted = port == Port::Internal || port == Port::Public && router.settings.trusts(address);
+        Self { router, port, address: address.to_string().into(), ip: address, is_trusted, place, activity }
     }
 
     /// Whether others need what this connection would hold while it is idle.

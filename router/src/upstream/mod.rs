@@ -17,7 +17,7 @@ use std::io;
 pub use self::{
     clock::{Clock, TimeLimit},
     exchange::Exchange,
-    request::{Outbound, Payload, is_passed_on, params_lines, wants_websocket},
+    request::{Outbound, Payload, field, is_passed_on, params_lines, wants_websocket},
 };
 
 /// Why an exchange ended early.

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use bytes::Bytes;
+use fissile_wire::headers::IDENTITY;
 use http::{
     HeaderMap, HeaderValue, Method, Version,
     header::{CONNECTION, TE, UPGRADE},
@@ -156,9 +157,9 @@ fn is_reserved(name: &str) -> bool {
 
 /// Whether a caller's header is for this hop only, or is one that only the platform may set.
 fn is_withheld(name: &str, port: Port) -> bool {
-    if name.contains('_') {
-        // CGI and WSGI servers read `_` as `-`, and Gunicorn lets SCRIPT_NAME cut the front off the path.
-        let name = name.replace('_', "-");
+    if name.bytes().any(|byte| matches!(byte, b'_' | b'.')) {
+        // CGI and WSGI servers read `_` as `-`, PHP does so with `.` too, and Gunicorn lets SCRIPT_NAME cut the front off the path.
+        let name = name.replace(['_', '.'], "-");
         return is_reserved(&name) || name == "script-name";
     }
     match name {
@@ -183,16 +184,17 @@ fn is_withheld(name: &str, port: Port) -> bool {
             match name.strip_prefix("x-fission-") {
                 Some(rest) => {
                     let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| rest.starts_with(prefix));
-                    among(&always) || port == Port::Public && among(&if_unsigned)
+                    among(&always) || port != Port::Internal && among(&if_unsigned)
                 }
-                None => port == Port::Public && (name.starts_with("x-kubernetes-") || name.starts_with("x-fissile-")),
+                None if port == Port::Internal => IDENTITY.contains(&name),
+                None => name.starts_with("x-kubernetes-") || name.starts_with("x-fissile-"),
             }
         }
     }
 }
 
 /// Writes the name in the case that Go gives it, which some functions written for Fission rely on.
-pub(super) fn field(out: &mut Vec<u8>, name: &str, value: &[u8]) {
+pub fn field(out: &mut Vec<u8>, name: &str, value: &[u8]) {
     let mut previous = b'-';
     out.extend(name.bytes().map(|byte| match std::mem::replace(&mut previous, byte) {
         b'-' => byte.to_ascii_uppercase(),

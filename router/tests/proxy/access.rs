@@ -13,8 +13,12 @@ use crate::{
 };
 
 const F: &str = "/fission-function/shop/f";
-const LOGIN: [&str; 3] =
+pub const LOGIN: [&str; 3] =
     ["--jwt-signing-key=a-key-of-at-least-thirty-two-bytes", "--auth-username=ada", "--auth-password=pw"];
+
+pub fn log_in(body: &str) -> String {
+    format!("POST /auth/login HTTP/1.1\nHost: h\nContent-Length: {}\n\n{body}", body.len())
+}
 
 fn preflight(path: &str, origin: &str, method: &str) -> String {
     format!("OPTIONS {path} HTTP/1.1\nHost: h\nOrigin: {origin}\nAccess-Control-Request-Method: {method}\n\n")
@@ -54,7 +58,6 @@ async fn the_router_answers_preflights_and_decorates_answers() {
 #[tokio::test]
 async fn with_login_on_only_a_current_token_of_ours_passes() {
     let (rig, pod) = Rig::warm(&LOGIN).await;
-    let log_in = |body: &str| format!("POST /auth/login HTTP/1.1\nHost: h\nContent-Length: {}\n\n{body}", body.len());
     let with = |token: &str| format!("GET /f HTTP/1.1\nHost: h\nAuthorization: Bearer {token}\n\n");
     rig.ask(&log_in(r#"{"username": "ada", "password": "no"}"#)).await.assert_failure(401, "unauthorized", false);
     rig.ask(&log_in("ada:pw")).await.assert_failure(400, "bad_request", false);

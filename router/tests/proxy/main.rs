@@ -3,11 +3,14 @@
 
 mod access;
 mod bad_input;
+mod credentials;
 mod dispatch;
 mod faults;
 mod forwarding;
 mod limits;
 mod peer;
+mod private_calls;
+mod rate_limits;
 mod rig;
 mod routes;
 mod streams;

@@ -4,7 +4,7 @@ use std::{collections::HashMap, net::SocketAddr, sync::Arc, time::SystemTime};
 
 use clap::Parser;
 use fissile_agent::pod_state::PodState;
-use fissile_router::{Router, Settings};
+use fissile_router::{Listeners, Router, Settings};
 use fissile_wire::{
     Revision, Uid,
     agent::{Load, LoadTimes},
@@ -35,6 +35,7 @@ pub struct Rig {
     pub router: Arc<Router>,
     pub public: SocketAddr,
     pub internal: SocketAddr,
+    pub private: SocketAddr,
     pub operator: Operator,
     pub serving: JoinHandle<()>,
     pub stop: Option<oneshot::Sender<()>>,
@@ -44,18 +45,23 @@ pub struct Rig {
 
 impl Rig {
     pub async fn new(flags: &[&str]) -> Self {
-        let tls = credentials();
+        Self::with_credentials(flags, credentials()).await
+    }
+
+    pub async fn with_credentials(flags: &[&str], tls: Credentials) -> Self {
         let fixed = ["router", "--namespace=fission", "--internal-auth-secret", SECRET];
         let router = Router::new(Settings::parse_from([&fixed, flags].concat()), tls.clone()).unwrap();
         let ((public_listener, public), (internal_listener, internal)) = (listen().await, listen().await);
+        let (private_listener, private) = listen().await;
+        let listeners = Listeners { public: public_listener, internal: internal_listener, private: private_listener };
         let ((stop, stopped), served) = (oneshot::channel(), router.clone());
         let serving = tokio::spawn(async move {
-            served.serve(public_listener, internal_listener, async { stopped.await.unwrap_or_default() }).await;
+            served.serve(listeners, async { stopped.await.unwrap_or_default() }).await;
         });
         let mut operator = Operator::start(&tls, true).await;
         router.set_operators([operator.address]);
         operator.answer_follow(Vec::new()).await;
-        let rig = Self { router, public, internal, operator, serving, stop: Some(stop), tls };
+        let rig = Self { router, public, internal, private, operator, serving, stop: Some(stop), tls };
         rig.function("shop", "f", json!({}));
         rig.route("f", json!({"prefix": "/f", "methods": ["GET", "HEAD", "POST", "PUT"]}));
         until(|| rig.router.ready().is_ok()).await;
@@ -296,7 +302,7 @@ async fn lend(listener: TcpListener, tls: Credentials, uid: Uid, agent: Arc<Mute
     }
 }
 
-async fn listen() -> (TcpListener, SocketAddr) {
+pub async fn listen() -> (TcpListener, SocketAddr) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     (listener, address)

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use fissile_download::{Client, Unfinished};
 use fissile_wire::{
     job::{Cause, Failure, Pull},
     store::Sha256,
@@ -16,7 +17,7 @@ use super::{
     credentials::{Credentials, Login},
     manifest::{MEDIA_TYPES, Manifest},
 };
-use crate::job::web::{Client, Unfinished};
+use crate::job::web;
 
 /// What registries themselves allow a manifest.
 const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
@@ -38,7 +39,7 @@ enum Access {
 
 impl<'a> Registry<'a> {
     pub fn new(task: &'a Pull, credentials: Credentials) -> Result<Self, Failure> {
-        Ok(Self { task, client: Client::new(&task.network)?, credentials, access: Access::Anonymous })
+        Ok(Self { task, client: web::client(&task.network)?, credentials, access: Access::Anonymous })
     }
 
     /// `None` if the registry has none of this name.
@@ -151,7 +152,7 @@ impl<'a> Registry<'a> {
         self.client.receive(response, limit, output).await.map_err(|unfinished| match unfinished {
             Unfinished::TooLarge => self.failed(format!("the registry sent more than the expected {limit} bytes")),
             Unfinished::Network(why) => self.failed(why),
-            Unfinished::Disk(failure) => failure,
+            Unfinished::Output(error) => web::cannot_write(error),
         })
     }
 }

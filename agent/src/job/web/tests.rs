@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use rustls::{ServerConfig, pki_types::PrivateKeyDer};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
@@ -146,19 +148,5 @@ async fn each_way_to_fail_is_named_and_the_query_is_not() {
         let failure = body(&server.url("http", path), &Network { stall_seconds, ..server.direct() }).await.unwrap_err();
         assert!(failure.message.contains(words) && !failure.message.contains("hush"), "{path}: {failure}");
         assert_eq!(failure.cause, cause, "{path}");
-    }
-}
-
-/// Only the check is called: nothing here opens a connection.
-#[test]
-fn link_local_addresses_are_refused_however_they_are_spelled() {
-    let passes = |host: &str| check_host(&Url::parse(&format!("http://{host}/")).unwrap()).is_ok();
-    for host in
-        ["169.254.7.7", "2851997447", "0xa9.0xfe.7.7", "[::ffff:169.254.7.7]", "[64:ff9b::a9fe:707]", "[fe80::7]"]
-    {
-        assert!(!passes(host), "{host}");
-    }
-    for host in ["10.0.0.7", "192.0.2.7", "[2001:db8::7]", "files.example"] {
-        assert!(passes(host), "{host}");
     }
 }

@@ -8,6 +8,7 @@ use kube::ResourceExt;
 
 use super::configuration::Configuration;
 use super::durable_flags::{Asynchronous, Keyed};
+use crate::commands::access_flags::FunctionAccess;
 use crate::commands::object_flags::{Metadata, Resources};
 use crate::commands::values::{count, set, set_list};
 
@@ -46,6 +47,8 @@ pub struct Common {
     asynchronous: Asynchronous,
     #[command(flatten)]
     keyed: Keyed,
+    #[command(flatten)]
+    access: FunctionAccess,
 }
 
 impl Common {
@@ -61,6 +64,7 @@ impl Common {
         self.version(spec)?;
         self.asynchronous.apply(spec)?;
         self.keyed.apply(spec);
+        self.access.apply(spec);
         self.configuration.apply(spec);
         self.resources.apply(&mut spec.resources)?;
         self.metadata.apply(&mut function.metadata)

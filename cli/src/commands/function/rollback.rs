@@ -60,6 +60,7 @@ impl Rollback {
 
         let spec = FunctionSpec {
             versioning: function.spec.versioning.clone(),
+            allow_callers: function.spec.allow_callers.clone(),
             ..restored(cluster, &function, &earlier).await?
         };
         let edit = |function: &mut Function| {

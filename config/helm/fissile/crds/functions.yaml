@@ -367,6 +367,14 @@ spec:
                     description: "\"execution\", or empty."
                     type: string
                 type: object
+              allowCallers:
+                description: >-
+                  The functions that may call it through FISSILE_CALL_URL, each as NAME,
+                  NAMESPACE/NAME or NAMESPACE/*.
+                items:
+                  type: string
+                nullable: true
+                type: array
               concurrency:
                 description: The most pods that a poolmgr function may have. Default 500.
                 format: int32
@@ -4173,6 +4181,9 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              serviceAccountName:
+                description: The account of its pods, which must have the label fission.io/functions=allowed.
+                type: string
               source:
                 description: Source to build, in place of a Package.
                 nullable: true

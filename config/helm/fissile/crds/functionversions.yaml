@@ -125,7 +125,7 @@ spec:
                 format: int64
                 type: integer
               snapshot:
-                description: The Function's spec, without versioning.
+                description: The Function's spec, without versioning and allowCallers.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:

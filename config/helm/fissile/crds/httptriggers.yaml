@@ -41,6 +41,33 @@ spec:
           spec:
             description: Which requests reach which function.
             properties:
+              auth:
+                description: Let in only callers with an API key or a provider's token.
+                nullable: true
+                properties:
+                  apiKeys:
+                    description: "Keys that callers send as Authorization: Bearer or as X-API-Key."
+                    nullable: true
+                    properties:
+                      secret:
+                        description: A Secret in the trigger's namespace. Each of its values is a key.
+                        type: string
+                    type: object
+                  jwt:
+                    description: "Tokens of an OpenID provider, which callers send as Authorization: Bearer."
+                    nullable: true
+                    properties:
+                      audience:
+                        description: What a token's aud claim must be or list.
+                        type: string
+                      issuer:
+                        description: What a token's iss claim must be.
+                        type: string
+                      jwksUrl:
+                        description: "Where the provider publishes its keys. Default: where the issuer's OpenID configuration says."
+                        type: string
+                    type: object
+                type: object
               corsConfig:
                 description: Have the router answer CORS preflights and add CORS headers.
                 nullable: true
@@ -138,6 +165,22 @@ spec:
               prefix:
                 description: A path and everything under it. It wins over relativeurl.
                 type: string
+              rateLimit:
+                description: Answer 429 to calls above a rate.
+                nullable: true
+                properties:
+                  burst:
+                    description: "The calls that may come at once. Default: perSecond, rounded up."
+                    format: int32
+                    type: integer
+                  by:
+                    description: "Who gets a bucket: the \"route\" (the default), each \"address\", or each \"identity\" that auth finds."
+                    type: string
+                  perSecond:
+                    description: The lasting rate of calls, from 0.001 to 1000000.
+                    nullable: true
+                    type: number
+                type: object
               relativeurl:
                 description: >-
                   A whole path, which may hold {name} and {name:regex}. The function sees the

@@ -4,7 +4,7 @@ serviceAccount: fissile-router
 token: true
 # Time to be taken out of the Services, and for a call of 15 minutes to end. With none, the pod goes at once.
 gracePeriod: 960
-ports: {http: 8888, internal: 8889}
+ports: {http: 8888, internal: 8889, private: 8890, peers: 8891}
 podLabels: {svc: router, application: fission-router}
 settings:
   {{- if not (include "fissile.state.enabled" .) }}
@@ -53,3 +53,8 @@ spec:
       {{- end }}
 ---
 {{ include "fissile.service" (list . "router-internal" "router" "internal" 8889) }}
+---
+{{ include "fissile.service" (list . "router-private" "router" "private" 8890) }}
+---
+{{- /* Routers find each other among its endpoints. */}}
+{{ include "fissile.service" (list . "router-peers" "router" "peers" 8891) }}

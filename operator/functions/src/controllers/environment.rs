@@ -15,7 +15,7 @@ use super::{Controllers, owned};
 use crate::{
     fleet::{Creation, Fact},
     obstacle::Obstacle,
-    template::container_name,
+    template::{ACCOUNT_ANNOTATION, container_name},
 };
 
 const POD_STEM_LIMIT: usize = 46;
@@ -96,6 +96,10 @@ impl Controllers {
 
     async fn create_pod(&self, creation: Creation) {
         let mut pod = creation.pool.template.clone();
+        // The fleet may not have heard yet.
+        if self.is_revoked(&creation.pool.environment.namespace, pod.annotation(ACCOUNT_ANNOTATION)) {
+            return self.allocator.tell(Fact::NotCreated { creation, refusal: None });
+        }
         pod.metadata.name = Some(creation.name.to_string());
         self.context.lost_nodes.steer(&mut pod.spec);
         if let Err(error) = self.context.cluster.create(&Pod::from(pod)).await {

@@ -1,4 +1,4 @@
-//! The NetworkPolicies that keep others away from our pods, and that let our pods reach the store and keyed state.
+//! The NetworkPolicies that keep others away from our pods, and that let our pods reach the store, keyed state and each other.
 //!
 //! A pod that any policy of egress selects may call only what some policy admits. So Fissile writes one only beside
 //! another party's, for the pods that this has restricted already.
@@ -9,7 +9,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use fissile_crds::labels;
+use fissile_crds::{Executor, labels};
 use fissile_kit::{Key, Next};
 use fissile_pods::parts::push;
 use fissile_wire::ports;
@@ -77,7 +77,8 @@ impl Controllers {
         };
         let owner = NetworkPolicy { metadata, spec: None };
         let own_key = owned::key_for("fissile", &owner);
-        let has_pods = !caches.environments.in_namespace(&key.namespace).is_empty();
+        let has_pods = !caches.environments.in_namespace(&key.namespace).is_empty()
+            || caches.functions.in_namespace(&key.namespace).iter().any(|it| it.executor() == Executor::Container);
         let wanted = theirs.restricts.as_ref().filter(|_| has_pods).map(|selector| {
             let spec = self.egress_policy(selector.clone());
             NetworkPolicy { metadata: owned::metadata(&own_key, &owner, BTreeMap::new(), &spec), spec: Some(spec) }
@@ -98,7 +99,12 @@ impl Controllers {
             pod_selector: Some(pods),
             policy_types: Some(vec!["Egress".into()]),
             ingress: None,
-            egress: Some(vec![to("store", ports::STORE), to("state", ports::STATE_API), to_name_servers()]),
+            egress: Some(vec![
+                to("store", ports::STORE),
+                to("state", ports::STATE_API),
+                to("router", ports::PRIVATE_CALLS),
+                to_name_servers(),
+            ]),
         }
     }
 

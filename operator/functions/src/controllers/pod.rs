@@ -22,6 +22,8 @@ const LOG_LINES: i64 = 15;
 const LOG_READ_LIMIT: i64 = 64 << 10;
 const LOG_KEPT: usize = 1500;
 const LOG_DEADLINE: Duration = Duration::from_secs(3);
+/// The seconds that a pod has for its last calls once its ServiceAccount has lost the label.
+const REVOKED_GRACE: u32 = 30;
 
 impl Controllers {
     pub(super) async fn reconcile_pod(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
@@ -34,10 +36,19 @@ impl Controllers {
         }
         // Kubernetes looks at a deleted namespace twice in ten seconds, and then only after half a pod's grace period.
         let must_hurry = self.context.caches.namespace(&key.namespace).terminating;
-        if must_hurry {
+        let is_revoked = self.is_revoked(&key.namespace, pod.account.as_deref());
+        if is_revoked && pod.gated && !must_hurry {
+            // It never starts. If it were deleted, its ReplicaSet would only make another.
+            return Ok(Next::OnChange);
+        }
+        if must_hurry || is_revoked {
             self.allocator.tell(Fact::Unwanted(pod.uid.clone()));
         }
-        let deletion = (must_hurry && !pod.terminating).then_some(PodAction::Delete { grace_seconds: None });
+        let deletion = if is_revoked && (!pod.terminating || pod.grace_period.as_secs() > REVOKED_GRACE.into()) {
+            Some(PodAction::Delete { grace_seconds: Some(REVOKED_GRACE) })
+        } else {
+            (must_hurry && !pod.terminating).then_some(PodAction::Delete { grace_seconds: None })
+        };
         match deletion.or_else(|| self.allocator.pod_action(&pod.uid)) {
             None => {}
             Some(PodAction::AskAgain(delay)) => return Ok(Next::After(delay)),

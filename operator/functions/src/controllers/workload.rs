@@ -23,7 +23,7 @@ use crate::{
     desired::{Desired, Supply},
     fleet::{Fact, Replicas, Summary},
     obstacle::Obstacle,
-    template::StateAccess,
+    template::{ACCOUNT_ANNOTATION, StateAccess},
 };
 
 pub struct Workloads {
@@ -36,6 +36,7 @@ pub struct Workloads {
 struct DeploymentState {
     replicas: u32,
     environment_uid: Option<String>,
+    account: Option<String>,
     /// Why its ReplicaSet can create no pod.
     refusal: Option<Obstacle>,
 }
@@ -63,6 +64,9 @@ impl DeploymentState {
         Self {
             replicas: deployment.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(0).unsigned_abs(),
             environment_uid: deployment.labels().get(labels::ENVIRONMENT_UID).cloned(),
+            account: deployment.spec.as_ref().and_then(|spec| {
+                spec.template.metadata.as_ref()?.annotations.as_ref()?.get(ACCOUNT_ANNOTATION).cloned()
+            }),
             refusal: failure.map(|it| Obstacle::refused("a pod", it.message.as_deref().unwrap_or_default())),
         }
     }
@@ -91,6 +95,9 @@ impl Controllers {
         };
         let deployment = self.workloads.deployments.get(&key);
         let existing = deployment.as_ref().map(|deployment| &deployment.state);
+        if existing.is_some_and(|existing| self.is_revoked(&key.namespace, existing.account.as_deref())) {
+            return self.remove_workload(&key).await;
+        }
         let current = existing.map_or(0, |existing| existing.replicas);
         let autoscales = self.workloads.autoscalers.get(&key).is_some_and(|autoscaler| autoscaler.state.has_metrics);
         let replicas = replicas(current, summary.replicas, scale.most, autoscales);

@@ -1,3 +1,4 @@
+mod callers;
 mod fallback;
 mod nodes;
 mod world;

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use fissile_crds::{
     Code, DataReference, Environment, Executor, Function, FunctionVersion, Package, Validate, Verdict, labels,
 };
-use fissile_kit::Key;
+use fissile_kit::{Cache, Key};
 use fissile_pods::{PodRules, Template};
 use fissile_wire::{
     Blob, PodSetId, Revision,
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use super::{Kind, Reference, ResolvedEnvironment, values::Data};
 use crate::{
     desired::{PoolSpec, Scale, Supply, Target},
-    template::{self, StateAccess},
+    template::{self, StateAccess, with_call_url},
 };
 
 /// A load must fit in one message, in which bytes travel as base64.
@@ -32,6 +32,10 @@ pub struct TargetBuilder<'a> {
     pub agent_image: &'a str,
     pub store: String,
     pub state: StateAccess,
+    /// Of the routers' private port.
+    pub router_url: String,
+    /// Those that functions may have.
+    pub accounts: &'a Cache<()>,
     pub rules: PodRules,
 }
 
@@ -122,6 +126,21 @@ pub fn scale(function: &Function, environment: Option<&Environment>, provisioned
 }
 
 impl TargetBuilder<'_> {
+    /// Why an Environment can have no pods, if that is so.
+    pub fn check_environment(&self, environment: &Environment) -> Result<(), Verdict> {
+        Verdict::from_problems(&environment.validate()).map_or(Ok(()), Err)?;
+        self.check_account(&Key::of(environment), environment.service_account())
+    }
+
+    fn check_account(&self, owner: &Key, account: Option<&str>) -> Result<(), Verdict> {
+        match account.filter(|name| self.accounts.get(&owner.sibling(name)).is_none()) {
+            Some(name) => {
+                Err(Verdict::no("ServiceAccountNotAllowed", labels::account_not_allowed(&owner.namespace, name)))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn pool(&self, environment: &Environment) -> PoolSpec {
         self.pool_for(environment, None, &Value::Null)
     }
@@ -134,9 +153,11 @@ impl TargetBuilder<'_> {
         dependencies: Dependencies<'_>,
     ) -> Result<Target, Verdict> {
         Verdict::from_problems(&function.validate()).map_or(Ok(()), Err)?;
+        self.check_account(&Key::of(function), function.service_account())?;
         let Dependencies { environment, code, data } = dependencies;
         if function.executor() == Executor::Container {
-            let pod = role.mark(template::container_pod(pod_set, function, &self.rules));
+            let pod =
+                role.mark(with_call_url(template::container_pod(pod_set, function, &self.rules), &self.router_url));
             let pod = self.state.offer_to_container(pod, pod_set, function);
             let revision = self.hash(&json!([pod, digests(function, data, |_| true)?]));
             return Ok(Target { revision, load: None, supply: self.deployment(pod, revision) });
@@ -155,7 +176,10 @@ impl TargetBuilder<'_> {
         let cannot_share = environment.is_infinite() && matches!(role, Role::Version(_));
         let pods = match function.executor() {
             Executor::NewDeploy => {
-                let pod = template::deployed_pod(&environment, pod_set, function, &self.rules);
+                let pod = with_call_url(
+                    template::deployed_pod(&environment, pod_set, function, &self.rules),
+                    &self.router_url,
+                );
                 Supply::Deployment(role.mark(self.state.offer_to_runtime(pod)).into())
             }
             _ if template::needs_own_pods(function) || cannot_share => {
@@ -215,7 +239,8 @@ impl TargetBuilder<'_> {
     }
 
     fn pool_for(&self, environment: &Environment, function: Option<&Function>, salt: &Value) -> PoolSpec {
-        let mut template = self.state.offer_to_runtime(template::pool_pod(environment, function, &self.rules));
+        let pod = with_call_url(template::pool_pod(environment, function, &self.rules), &self.router_url);
+        let mut template = self.state.offer_to_runtime(pod);
         let id = self.hash(&json!([template, salt])).to_string();
         template::stamp(&mut template, template::POOL_LABEL, &id, self.agent_image);
         let size = match (function, environment.is_infinite()) {
@@ -352,8 +377,17 @@ mod tests {
         let hash_key = hmac::Key::new(hmac::HMAC_SHA256, b"key");
         let agent_image = world["agent"].as_str().unwrap();
         let state = StateAccess { url: String::new(), signer: fissile_wire::signing::Signer::new(b"secret") };
-        let builder =
-            TargetBuilder { hash_key: &hash_key, agent_image, store: String::new(), state, rules: PodRules::default() };
+        let accounts = &Cache::default();
+        accounts.set(Key::new("shop", "open"), Some(()));
+        let builder = TargetBuilder {
+            hash_key: &hash_key,
+            agent_image,
+            store: String::new(),
+            state,
+            router_url: "http://r".into(),
+            accounts,
+            rules: PodRules::default(),
+        };
         let environment: Arc<Environment> = serde_json::from_value(world["environment"].clone()).unwrap();
         let secret = Data::new(String::new(), [("k".into(), world["secret"].to_string().into_bytes().into())].into());
         let dependencies = Dependencies {
@@ -389,6 +423,28 @@ mod tests {
         ] {
             assert!(!rolls(&change), "{change}");
         }
+    }
+
+    #[test]
+    fn an_account_needs_its_label_and_its_token_reaches_the_runtime_alone() {
+        let with = |account: &str, sharing: &str| {
+            let runtime = json!({ "podspec": { "automountServiceAccountToken": true } });
+            resolve(json!({
+                "function": { "spec": { "serviceAccountName": account } },
+                "environment": { "spec": { "allowedFunctionsPerContainer": sharing, "runtime": runtime } },
+            }))
+        };
+        assert_eq!(with("shut", "single").unwrap_err().reason, "ServiceAccountNotAllowed");
+        assert!(with("open", "infinite").unwrap_err().message.contains("would share the account"));
+
+        let Supply::OwnPool(pool) = with("open", "single").unwrap().supply else { panic!("it shares a pool") };
+        let spec = &pool.template.spec;
+        assert_eq!(
+            (spec.service_account_name.as_deref(), spec.automount_service_account_token),
+            (Some("open"), Some(false))
+        );
+        let has_token = spec.containers.iter().map(|it| json!(it.volume_mounts).to_string().contains("serviceaccount"));
+        assert_eq!(Vec::from_iter(has_token), [true, false]);
     }
 
     #[test]

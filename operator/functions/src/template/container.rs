@@ -20,6 +20,7 @@ use kube::ResourceExt;
 
 use super::{
     CALL_PORT_ANNOTATION, RUNTIME_ANNOTATION, container_name, fit_for_deployment, grace,
+    identity::apply_account,
     metadata::{admit_platform_past_istio, inherited_annotations},
     patient_startup_probe, user,
 };
@@ -43,6 +44,7 @@ pub fn container_pod(pod_set: &PodSetId, function: &Function, rules: &PodRules) 
     keep_names_apart(&mut pod.spec, &mut podspec, &main);
     overlay(&mut pod.spec, &podspec);
     overlay(pod.container(&main), &user::function_settings(function));
+    apply_account(&mut pod, &main, Some(function), function.spec.podspec.as_deref());
     rules.finish(&mut pod.spec, &main);
     admit_platform_past_istio(&mut pod, &[port]);
     fit_for_deployment(&mut pod, pod_set, function);

@@ -23,6 +23,7 @@ use kube::ResourceExt;
 
 use super::{
     AGENT_CONTAINER, container_name, grace,
+    identity::apply_account,
     metadata::{admit_platform_past_istio, runtime_metadata},
     user,
 };
@@ -46,6 +47,7 @@ pub fn runtime_pod(environment: &Environment, function: Option<&Function>, rules
     if let Some(function) = function {
         overlay(pod.container(&main), &user::function_settings(function));
     }
+    apply_account(&mut pod, &main, function, environment.spec.runtime.podspec.as_deref());
     rules.finish(&mut pod.spec, &main);
     admit_platform_past_istio(&mut pod, &[environment.function_port(), ports::AGENT_HTTP, ports::AGENT_SESSIONS]);
     pod
@@ -83,18 +85,13 @@ fn runtime_container(environment: &Environment, name: &str) -> Container {
 }
 
 fn agent_container(environment: &Environment, rules: &PodRules) -> Container {
-    let pod_uid = EnvVar {
-        name: variables::POD_UID.into(),
-        value: None,
-        value_from: Some(EnvVarSource { field_ref: Some(field("metadata.uid")), ..EnvVarSource::default() }),
-    };
     let mut mounts = shared_mounts();
     mounts.push(read_only_mount(TLS_VOLUME, tls::DIRECTORY));
     Container {
         name: AGENT_CONTAINER.into(),
         image_pull_policy: Some("IfNotPresent".into()),
         env: Some(vec![
-            pod_uid,
+            pod_uid_variable(variables::POD_UID),
             variable(variables::LOAD_PORT, environment.load_port()),
             variable(variables::CALL_PORT, environment.function_port()),
         ]),
@@ -103,6 +100,11 @@ fn agent_container(environment: &Environment, rules: &PodRules) -> Container {
         volume_mounts: Some(mounts),
         ..Container::default()
     }
+}
+
+pub fn pod_uid_variable(name: &str) -> EnvVar {
+    let source = EnvVarSource { field_ref: Some(field("metadata.uid")), ..EnvVarSource::default() };
+    EnvVar { name: name.into(), value: None, value_from: Some(source) }
 }
 
 fn shared_mounts() -> Vec<VolumeMount> {

@@ -35,7 +35,7 @@ pub fn function_settings(function: &Function) -> Container {
 
 /// Whether a function sets something that must be there when its pod starts.
 pub fn needs_own_pods(function: &Function) -> bool {
-    function_settings(function) != Container::default()
+    function_settings(function) != Container::default() || function.service_account().is_some()
 }
 
 /// In Fission's objects, an amount of zero means that it is not set.

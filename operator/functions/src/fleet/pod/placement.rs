@@ -50,6 +50,7 @@ impl Fleet {
 
     /// Brings the pod's functions and its pool into line with what is known of it.
     pub(in crate::fleet) fn refresh(&mut self, uid: &Uid) {
+        self.announce_caller(uid);
         let now = self.now;
         let Some(pod) = self.pods.get_mut(uid) else { return };
         let instances = pod.instances();

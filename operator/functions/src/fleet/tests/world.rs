@@ -331,6 +331,7 @@ impl World {
                 runtime_container: String::new(),
                 load_path: None,
                 address: None,
+                account: None,
                 agent_port: 1,
                 node: Some(self.place()),
                 gated: false,
