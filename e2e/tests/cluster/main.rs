@@ -1,6 +1,7 @@
 //! Promises checked on the real cluster, a module for each area. Slow ones are ignored, and run by `make test-long`.
 #![allow(clippy::panic, clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
 
+mod access;
 mod admission;
 mod canary;
 mod cli;

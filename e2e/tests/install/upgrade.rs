@@ -167,3 +167,31 @@ fn a_helm_release_with_no_storage_class_upgrades_and_says_what_it_lacks() {
     tenant.wait_printed("fn test --name built --async", "Accepted (202)");
     helm(&["uninstall", "fissile"]).ok();
 }
+
+#[test]
+#[ignore = "needs `e2e/released`"]
+fn a_router_of_the_last_release_serves_no_route_that_asks_for_credentials() {
+    let _cleanup = Tenant::new("old-router-user");
+    load_released_images();
+    kubectl(&["apply", "-k", "config/default"]).ok();
+    platform::wait_available();
+    let namespace = Namespace::new("old-router");
+    namespace.environment(1);
+    namespace.apply(manifest::secret("keys", json!({"web": "hush"})));
+    let [open, guarded] = ["open", "guarded"].map(|name| namespace.serve(name, "def main(): return 'reached'"));
+    let with_keys = |name: &str| {
+        let mut route = manifest::route(name, &namespace.path(name));
+        route["spec"]["auth"] = json!({"apiKeys": {"secret": "keys"}});
+        route
+    };
+    namespace.apply(with_keys("guarded"));
+    assert_eq!(guarded.request("GET").header("x-api-key", "hush").send().ok(), "reached");
+
+    let old =
+        json!({"template": {"spec": {"containers": [{"name": "router", "image": "localhost/fissile:released"}]}}});
+    let _rolled_back = platform::patch("router", old);
+    let of_an_old_router = || Some(guarded.get()).filter(|answer| answer.status != 401).ok_or_else(|| "401".into());
+    assert_eq!(eventually("an old router to answer", of_an_old_router).json()["reason"], "specialization_failed");
+    assert_eq!(open.get().ok(), "reached");
+    assert!(namespace.try_apply(with_keys("open")).refused().contains("when the upgrade has finished"));
+}

@@ -64,3 +64,15 @@ fn only_the_platform_reaches_a_functions_pods() {
     );
     assert_eq!(namespace.serve("neighbour", code).get().ok(), "blocked");
 }
+
+#[test]
+fn private_calls_pass_between_nodes_in_a_namespace_that_denies_all_traffic() {
+    let namespace = beside_a_safe_platform("denied-calls");
+    let _cordons = only_first_worker();
+    namespace.apply(json!([deny_all(), manifest::environment(1)]));
+    namespace.serve_with("callee", sleeper("reached"), json!({"allowCallers": ["caller"]}));
+    // The pause gives the enforcer time to hear of the pod.
+    let code = "import os, time, urllib.request\ndef main():\n  time.sleep(10)\n  \
+                return urllib.request.urlopen(os.environ['FISSILE_CALL_URL'] + '/callee').read()";
+    assert_eq!(namespace.serve("caller", code).get().ok(), "reached");
+}
