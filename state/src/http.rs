@@ -11,6 +11,7 @@ mod topics;
 use std::{convert::Infallible, io, sync::Arc, time::Duration};
 
 use fissile_wire::{
+    headers::AUTH_SIGNATURE,
     signing::Signer,
     state::api::{self, Problem},
     tls::{Credentials, Identity},
@@ -45,14 +46,16 @@ pub struct Server {
     tls: Credentials,
     signer: Signer,
     metrics: Metrics,
-    /// Apart, so that functions cannot keep calls from being accepted.
+    /// Apart, so that functions cannot keep calls from being accepted, nor strangers keep functions from their keys.
     platform_memory: Memory,
     function_memory: Memory,
+    unverified_memory: Memory,
 }
 
 impl Server {
     pub fn new(service: Result<Service>, tls: Credentials, signer: Signer, metrics: Metrics) -> Self {
-        Self { service, tls, signer, metrics, platform_memory: Memory::default(), function_memory: Memory::default() }
+        let (platform_memory, function_memory, unverified_memory) = Default::default();
+        Self { service, tls, signer, metrics, platform_memory, function_memory, unverified_memory }
     }
 
     pub async fn serve_platform(self: Arc<Self>, listener: TcpListener) -> Infallible {
@@ -90,7 +93,10 @@ impl Server {
     }
 
     async fn function_request(&self, request: http::Request<Incoming>) -> Result<Reply> {
-        functions::serve(self.service()?, &self.signer, Request::new(request, &self.function_memory)).await
+        // A signature covers the body, which must therefore be read first.
+        let is_signed = request.headers().contains_key(AUTH_SIGNATURE);
+        let memory = if is_signed { &self.unverified_memory } else { &self.function_memory };
+        functions::serve(self.service()?, &self.signer, Request::new(request, memory)).await
     }
 
     async fn platform_request(&self, request: http::Request<Incoming>, caller: &Identity) -> Result<Reply> {

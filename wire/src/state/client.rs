@@ -9,22 +9,21 @@ use http::{HeaderMap, Method, Request, Response, StatusCode, header::CONTENT_LEN
 use http_body_util::{BodyExt, Limited, StreamBody, combinators::BoxBody};
 use hyper::{
     body::Frame,
-    client::conn::http2::{Builder, SendRequest},
+    client::conn::http2::{SendRequest, handshake},
 };
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::{sync::Mutex, time::timeout};
 
 use super::{MAX_BODY, api::Problem, operations::Operation};
 use crate::{
     ports,
+    session::end_on_silence,
     store::causes,
     tls::{Credentials, Identity},
 };
 
 /// Longer than the service holds any answer back.
 const DEADLINE: Duration = Duration::from_secs(45);
-/// While a request is open, a replica that answers no ping for twice this long is given up.
-const PING: Duration = Duration::from_secs(3);
 /// The largest body in base64, and its envelope.
 const MAX_REPLY: usize = 2 * MAX_BODY;
 
@@ -140,10 +139,12 @@ impl Client {
         if let Some(open) = connection.as_ref().filter(|sender| !sender.is_closed()) {
             return Ok(open.clone());
         }
-        let stream = Box::pin(tls.connect_over(dialer.connect(address), &Identity::State)).await?;
-        let mut builder = Builder::new(TokioExecutor::new());
-        builder.timer(TokioTimer::new()).keep_alive_interval(PING).keep_alive_timeout(PING);
-        let (sender, driver) = Box::pin(builder.handshake(TokioIo::new(stream))).await.map_err(io::Error::other)?;
+        // The kernel tells a lost node from a replica that is only starved. Pings would not.
+        let socket =
+            async { dialer.connect(address).await.and_then(|socket| end_on_silence(&socket).map(|()| socket)) };
+        let stream = Box::pin(tls.connect_over(socket, &Identity::State)).await?;
+        let (sender, driver) =
+            Box::pin(handshake(TokioExecutor::new(), TokioIo::new(stream))).await.map_err(io::Error::other)?;
         tokio::spawn(driver);
         Ok(connection.insert(Arc::new(sender)).clone())
     }
