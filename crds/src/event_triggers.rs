@@ -55,11 +55,11 @@ api_types! {
     #[schemars(extend("required" = ["topic"]))]
     pub struct MessageQueueTriggerSpec {
         pub functionref: FunctionReference,
-        /// kafka or nats-jetstream.
+        /// statestore, kafka, nats-jetstream, redis, redis-streams, rabbitmq or aws-sqs-queue.
         pub message_queue_type: String,
         /// "fission", "keda" or empty, which all mean the same.
         pub mqtkind: String,
-        /// The topic or subject to consume.
+        /// The topic, subject, list, stream or queue to consume.
         pub topic: String,
         /// Where answers go.
         pub resp_topic: String,
@@ -131,6 +131,10 @@ pub enum QueueType {
     BuiltIn,
     Kafka,
     JetStream,
+    RedisList,
+    RedisStream,
+    RabbitMq,
+    Sqs,
 }
 
 impl MessageQueueTrigger {
@@ -140,6 +144,10 @@ impl MessageQueueTrigger {
             "statestore" => Some(QueueType::BuiltIn),
             "kafka" => Some(QueueType::Kafka),
             "nats-jetstream" => Some(QueueType::JetStream),
+            "redis" => Some(QueueType::RedisList),
+            "redis-streams" => Some(QueueType::RedisStream),
+            "rabbitmq" => Some(QueueType::RabbitMq),
+            "aws-sqs-queue" => Some(QueueType::Sqs),
             _ => None,
         }
     }
@@ -177,9 +185,8 @@ impl MessageQueueTrigger {
 
     /// Empty for the install's own brokers. `None` if a Secret may give them.
     fn broker_addresses(&self) -> Option<BTreeSet<String>> {
-        let is_address = |key: &str| {
-            ["bootstrapservers", "brokerlist", "natsserver"].contains(&&*key.replace(['_', '-'], "").to_lowercase())
-        };
+        let keys = ["bootstrapservers", "brokerlist", "natsserver", "address", "host", "queueurl"];
+        let is_address = |key: &str| keys.contains(&&*key.replace(['_', '-'], "").to_lowercase());
         let lists = self.spec.metadata.iter().filter(|(key, _)| is_address(key));
         let addresses = lists.flat_map(|(_, list)| list.split(','));
         let addresses: BTreeSet<_> =

@@ -57,7 +57,7 @@ pub struct Flags {
     /// The topic to read
     #[arg(long)]
     topic: Option<String>,
-    /// The kind of broker [default: kafka]
+    /// statestore, kafka, nats-jetstream, redis, redis-streams, rabbitmq or aws-sqs-queue [default: kafka]
     #[arg(long, value_name = "TYPE")]
     mqtype: Option<String>,
     /// fission or keda; Fissile itself consumes for both [default: keda]

@@ -6,8 +6,8 @@ use super::names::{is_key, is_label_value, is_object_name};
 use super::{Problem, Report, Validate, unserved};
 use crate::{CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, QueueType, TimeTrigger, is_topic_name};
 
-const SERVED_QUEUES: &str = "statestore, kafka or nats-jetstream";
-const UNSERVED_QUEUES: [&str; 5] = ["rabbitmq", "redis", "aws-sqs-queue", "aws-kinesis-stream", "gcp-pubsub"];
+const SERVED_QUEUES: &str = "statestore, kafka, nats-jetstream, redis, redis-streams, rabbitmq or aws-sqs-queue";
+const UNSERVED_QUEUES: [&str; 2] = ["aws-kinesis-stream", "gcp-pubsub"];
 
 impl Validate for TimeTrigger {
     fn validate(&self) -> Vec<Problem> {
@@ -131,10 +131,24 @@ impl Validate for CanaryConfig {
 
 impl Report<'_> {
     pub(super) fn topic(&mut self, field: &str, topic: &str, queue: Option<QueueType>) {
-        if matches!(queue, Some(QueueType::Kafka | QueueType::BuiltIn)) && !topic.is_empty() && !is_topic_name(topic) {
-            self.add(field, format!("{topic:?} is not a topic; use up to 249 letters, digits, \".\", \"_\" and \"-\""));
-        } else if topic.contains(char::is_control) || queue.is_some() && topic.contains(char::is_whitespace) {
-            self.add(field, format!("{topic:?} is not a topic; remove its spaces and line breaks"));
-        }
+        let remedy = match queue {
+            _ if topic.is_empty() => return,
+            Some(QueueType::Kafka | QueueType::BuiltIn) if !is_topic_name(topic) => {
+                "use up to 249 letters, digits, \".\", \"_\" and \"-\""
+            }
+            Some(QueueType::Sqs) if !is_sqs_name(topic) => {
+                "write the queue's name and not its URL: up to 80 letters, digits, \"_\" and \"-\", and perhaps \".fifo\""
+            }
+            Some(QueueType::RabbitMq) if topic.len() > 255 => "a queue's name has at most 255 bytes",
+            Some(QueueType::JetStream) if topic.contains(char::is_whitespace) => "remove its spaces and line breaks",
+            _ if topic.contains(char::is_control) => "remove its line breaks and other control characters",
+            _ => return,
+        };
+        self.add(field, format!("{topic:?} is not a topic; {remedy}"));
     }
+}
+
+fn is_sqs_name(name: &str) -> bool {
+    let stem = name.strip_suffix(".fifo").unwrap_or(name);
+    name.len() <= 80 && !stem.is_empty() && stem.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }

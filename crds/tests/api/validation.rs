@@ -186,7 +186,12 @@ fn other_triggers_and_canaries() {
     check::<MessageQueueTrigger>(
         json!({ "functionref": reference, "messageQueueType": "kafka", "topic": "in" }),
         json!([
-            [{ "messageQueueType": "redis" }, ""],
+            [{ "messageQueueType": "gcp-pubsub" }, ""],
+            [{ "messageQueueType": "redis-streams", "topic": "shop:new orders" }, ""],
+            [{ "messageQueueType": "redis", "topic": "in\n" }, "spec.topic"],
+            [{ "messageQueueType": "rabbitmq", "errorTopic": "q".repeat(256) }, "spec.errorTopic"],
+            [{ "messageQueueType": "aws-sqs-queue", "topic": "in.fifo" }, ""],
+            [{ "messageQueueType": "aws-sqs-queue", "respTopic": "../1/out" }, "spec.respTopic"],
             [{ "messageQueueType": "nats-streaming" }, "spec.messageQueueType"],
             [{ "respTopic": "in" }, "spec.respTopic"],
         ]),

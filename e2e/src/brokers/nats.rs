@@ -7,9 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{PASSWORD, Stored, USER, issue_certificates, read};
+use super::{Broker, PASSWORD, Stored, USER, credentials, start_script};
 use crate::cluster::NODE;
-use crate::{Server, eventually, free_port, patience};
+use crate::{Server, eventually, free_port, patience, run};
 
 /// How many requests are sent before their answers are read.
 const PIPELINE: usize = 500;
@@ -33,23 +33,6 @@ impl Nats {
         nats
     }
 
-    pub fn start(&mut self) {
-        self.start_with(&[]);
-        eventually("JetStream", || match self.api("INFO", Value::Null) {
-            answer if answer["error"].is_null() => Ok(()),
-            answer => Err(answer.to_string()),
-        });
-    }
-
-    /// Asks for a password and a client certificate, so this client cannot use it. Gives the right Secret's values.
-    pub fn start_secured(&mut self) -> Value {
-        issue_certificates(self.folder.path());
-        let tls = ["--tlsverify", "--tlscert", "node.crt", "--tlskey", "node.key", "--tlscacert", "ca.crt"];
-        self.start_with(&[&tls[..], &["--user", USER, "--pass", PASSWORD]].concat());
-        let file = |name| read(self.folder.path(), name);
-        json!({"username": USER, "password": PASSWORD, "ca": file("ca.crt"), "cert": file("node.crt"), "key": file("node.key")})
-    }
-
     fn start_with(&mut self, more: &[&str]) {
         let mut command = Command::new("nats-server");
         command
@@ -57,11 +40,6 @@ impl Nats {
             .args(["-js", "-sd", ".", "-a", NODE, "-p", &self.port.to_string()])
             .args(more);
         self.server = Some(Server::start(&mut command, self.port));
-    }
-
-    /// With SIGKILL.
-    pub fn kill(&mut self) {
-        self.server = None;
     }
 
     pub fn url(&self) -> String {
@@ -86,21 +64,6 @@ impl Nats {
         for answer in self.exchange(subject, headers.as_ref(), bodies) {
             assert!(answer["seq"].is_u64() && answer["error"].is_null(), "{answer}");
         }
-    }
-
-    pub fn messages(&self, stream: &str) -> Vec<Stored> {
-        let count = self.api(&format!("STREAM.INFO.{stream}"), Value::Null)["state"]["last_seq"].as_u64().unwrap();
-        let requests = (1..=count).map(|number| json!({"seq": number}));
-        let text = |value: &Value| {
-            String::from_utf8(BASE64_STANDARD.decode(value.as_str().unwrap_or_default()).unwrap()).unwrap()
-        };
-        let stored = |answer: &Value| {
-            let head = text(&answer["message"]["hdrs"]);
-            let headers =
-                head.lines().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.into(), value.into()));
-            Stored { headers: headers.collect(), body: text(&answer["message"]["data"]), ..Stored::default() }
-        };
-        self.exchange(&format!("$JS.API.STREAM.MSG.GET.{stream}"), b"", requests).iter().map(stored).collect()
     }
 
     /// How many messages a consumer has yet to acknowledge.
@@ -131,6 +94,64 @@ impl Nats {
             answers.extend(batch.iter().map(|_| next_answer(&mut reader, &mut socket)));
         }
         answers
+    }
+}
+
+impl Broker for Nats {
+    fn kind(&self) -> &'static str {
+        "nats-jetstream"
+    }
+
+    fn metadata(&self) -> Value {
+        json!({"natsServer": self.url()})
+    }
+
+    /// Asks for a password and a client certificate, so this client cannot use it.
+    fn secure(&mut self) -> Value {
+        self.kill();
+        run(&mut start_script("certificates", self.folder.path())).ok();
+        let tls = ["--tlsverify", "--tlscert", "node.crt", "--tlskey", "node.key", "--tlscacert", "ca.crt"];
+        self.start_with(&[&tls[..], &["--user", USER, "--pass", PASSWORD]].concat());
+        credentials(self.folder.path())
+    }
+
+    fn kill(&mut self) {
+        self.server = None;
+    }
+
+    fn start(&mut self) {
+        self.start_with(&[]);
+        eventually("JetStream", || match self.api("INFO", Value::Null) {
+            answer if answer["error"].is_null() => Ok(()),
+            answer => Err(answer.to_string()),
+        });
+    }
+
+    fn topic(&self, stream: &str) -> String {
+        format!("{stream}.orders")
+    }
+
+    fn create(&self, stream: &str) {
+        self.create_stream(stream);
+    }
+
+    fn send(&self, stream: &str, trace: &str, bodies: &[String]) {
+        self.publish(&self.topic(stream), format!("Trace: {trace}\r\n"), bodies);
+    }
+
+    fn messages(&self, stream: &str) -> Vec<Stored> {
+        let count = self.api(&format!("STREAM.INFO.{stream}"), Value::Null)["state"]["last_seq"].as_u64().unwrap();
+        let requests = (1..=count).map(|number| json!({"seq": number}));
+        let text = |value: &Value| {
+            String::from_utf8(BASE64_STANDARD.decode(value.as_str().unwrap_or_default()).unwrap()).unwrap()
+        };
+        let stored = |answer: &Value| {
+            let head = text(&answer["message"]["hdrs"]);
+            let headers =
+                head.lines().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.into(), value.into()));
+            Stored { headers: headers.collect(), body: text(&answer["message"]["data"]), ..Stored::default() }
+        };
+        self.exchange(&format!("$JS.API.STREAM.MSG.GET.{stream}"), b"", requests).iter().map(stored).collect()
     }
 }
 

@@ -1,8 +1,12 @@
 //! Timers, Kubernetes watches and message queues.
 
+mod brokers;
 mod faults;
 mod jetstream;
 mod kafka;
+mod rabbitmq;
+mod redis;
+mod sqs;
 mod timers;
 mod watches;
 
@@ -21,8 +25,8 @@ fn trigger(kind: &str, name: &str, mut spec: Value) -> Value {
 /// A queue trigger with the outputs `<out>` and `<failed>` of its broker's kind, and `more` merged into its spec.
 fn queue_trigger(name: &str, kind: &str, metadata: Value, more: Value) -> Value {
     let [topic, out, failed] = ["in", "out", "failed"].map(|topic| match kind {
-        "kafka" => topic.to_owned(),
-        _ => format!("{topic}.orders"),
+        "nats-jetstream" => format!("{topic}.orders"),
+        _ => topic.to_owned(),
     });
     let mut spec =
         json!({"messageQueueType": kind, "topic": topic, "respTopic": out, "errorTopic": failed, "metadata": metadata});

@@ -8,11 +8,16 @@ mod holds;
 mod jetstream;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod leases;
 mod options;
 #[cfg(feature = "kafka")]
 pub mod outbox;
+mod rabbitmq;
+mod redis;
+mod sqs;
 #[cfg(test)]
 mod tests;
+mod tls;
 
 use fissile_crds::{FunctionReference, MessageQueueTrigger, QueueType, TriggerStatus, Verdict, conditions};
 use k8s_openapi::api::core::v1::Secret;
@@ -44,10 +49,7 @@ impl Trigger for MessageQueueTrigger {
     async fn run(&self, job: &Job) -> Result<(), Verdict> {
         let kind = self.queue_type().ok_or_else(|| {
             let kind = &self.spec.message_queue_type;
-            Verdict::no(
-                "Unsupported",
-                format!("spec.messageQueueType: {kind} is not served; use kafka or nats-jetstream"),
-            )
+            Verdict::no("Unsupported", format!("spec.messageQueueType: {kind} is not served; use another broker"))
         })?;
         let mut options = Options::default();
         options.extend(self.spec.metadata.clone());
@@ -67,6 +69,18 @@ impl Trigger for MessageQueueTrigger {
             QueueType::JetStream => {
                 let settings = jetstream::Settings::new(self, &options, &job.context.install_id())?;
                 consumer.run(|| jetstream::JetStream::connect(&settings)).await;
+            }
+            QueueType::RedisList | QueueType::RedisStream => {
+                let settings = redis::Settings::new(self, &options, &job.context.install_id())?;
+                consumer.run(|| redis::subscribe(&settings)).await;
+            }
+            QueueType::RabbitMq => {
+                let settings = rabbitmq::Settings::new(self, &options)?;
+                consumer.run(|| rabbitmq::subscribe(&settings)).await;
+            }
+            QueueType::Sqs => {
+                let settings = sqs::Settings::new(self, &options)?;
+                consumer.run(|| sqs::subscribe(&settings)).await;
             }
             #[cfg(feature = "kafka")]
             QueueType::Kafka => {

@@ -1,24 +1,24 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use fissile_e2e::brokers::Nats;
+use fissile_e2e::brokers::{Broker, Nats};
 use fissile_e2e::{Namespace, Value, eventually, json, manifest};
 
 use super::witness::Witness;
 use super::{QUEUE, queue_trigger, wait_count};
 
-pub fn with_streams() -> Nats {
+fn with_streams() -> Nats {
     let nats = Nats::started();
     ["in", "out", "failed"].iter().for_each(|stream| nats.create_stream(stream));
     nats
 }
 
-pub fn trigger(nats: &Nats, more: Value) -> Value {
+fn trigger(nats: &Nats, more: Value) -> Value {
     let metadata = json!({"natsServer": nats.url(), "stream": "in", "consumer": "shop"});
     queue_trigger("nats", "nats-jetstream", metadata, more)
 }
 
-pub fn wait_acknowledged(nats: &Nats) {
+fn wait_acknowledged(nats: &Nats) {
     eventually("every acknowledgement", || match nats.unacknowledged("in", "shop") {
         Some(0) => Ok(()),
         left => Err(format!("{left:?} left")),
@@ -145,12 +145,12 @@ fn a_consumer_with_one_delivery_loses_nothing_to_restarts_and_another_installs_i
 }
 
 #[test]
-fn a_missing_server_stream_or_credential_shows_in_status_and_heals() {
+fn a_missing_server_stream_or_secret_shows_in_status() {
     let (namespace, mut nats) = (Namespace::new("nats-faults"), Nats::stopped());
     let witness = Witness::new(&namespace, |_| 200);
     let spec = json!({"respTopic": "", "metadata": {"stream": "", "consumer": ""}});
-    namespace.apply(json!([trigger(&nats, spec), queue_trigger("redis", "redis", json!({}), json!({}))]));
-    assert!(namespace.wait_reason(QUEUE, "redis", "Unsupported").contains("redis is not served"));
+    namespace.apply(json!([trigger(&nats, spec), queue_trigger("pubsub", "gcp-pubsub", json!({}), json!({}))]));
+    assert!(namespace.wait_reason(QUEUE, "pubsub", "Unsupported").contains("gcp-pubsub is not served"));
     namespace.wait_reason(QUEUE, "nats", "BrokerUnreachable");
 
     nats.start();
@@ -161,16 +161,6 @@ fn a_missing_server_stream_or_credential_shows_in_status_and_heals() {
 
     namespace.patch(QUEUE, "nats", json!({"spec": {"secret": "nats"}}));
     namespace.wait_reason(QUEUE, "nats", "SecretNotFound");
-    nats.publish("in.orders", "", ["over TLS"]);
-    nats.kill();
-    let right = nats.start_secured();
-    let mut wrong = right.clone();
-    wrong["password"] = json!("a-wrong-password");
-    namespace.apply(manifest::secret("nats", wrong));
-    assert!(!namespace.wait_reason(QUEUE, "nats", "AuthenticationFailed").contains("a-wrong-password"));
-    namespace.apply(manifest::secret("nats", right));
-    witness.wait_body("nats", "over TLS");
-    namespace.wait_ready(QUEUE, "nats");
 }
 
 #[test]

@@ -2,19 +2,19 @@ use std::sync::Barrier;
 use std::thread::sleep;
 use std::time::Duration;
 
-use fissile_e2e::brokers::Kafka;
-use fissile_e2e::{Namespace, Value, json, manifest};
+use fissile_e2e::brokers::{Broker, Kafka};
+use fissile_e2e::{Namespace, Value, json};
 
 use super::witness::{Call, Witness, assert_one_at_a_time};
 use super::{QUEUE, queue_trigger, wait_count};
 
-pub fn with_topics() -> Kafka {
+fn with_topics() -> Kafka {
     let kafka = Kafka::started();
-    ["in", "out", "failed"].iter().for_each(|topic| kafka.create_topic(topic));
+    ["in", "out", "failed"].iter().for_each(|topic| kafka.create(topic));
     kafka
 }
 
-pub fn trigger(name: &str, kafka: &Kafka, more: Value) -> Value {
+fn trigger(name: &str, kafka: &Kafka, more: Value) -> Value {
     queue_trigger(name, "kafka", json!({"bootstrapServers": kafka.address()}), more)
 }
 
@@ -42,14 +42,8 @@ fn partitions_keep_order_side_by_side_failures_are_buried_and_faults_heal() {
     });
     let kafka = with_topics();
     kafka.publish("in", &[], ["from before the trigger"]);
-    let mut wrong = kafka.credentials();
-    wrong["password"] = json!("a-wrong-password");
-    let secured = json!({"topic": "late", "respTopic": "", "errorTopic": "", "secret": "kafka"});
-    namespace.apply(json!([
-        trigger("plain", &kafka, json!({"maxRetries": 1})),
-        manifest::secret("kafka", wrong),
-        trigger("secured", &kafka, secured),
-    ]));
+    let late = json!({"topic": "late", "respTopic": "", "errorTopic": ""});
+    namespace.apply(json!([trigger("plain", &kafka, json!({"maxRetries": 1})), trigger("late", &kafka, late),]));
 
     namespace.wait_ready(QUEUE, "plain");
     kafka.publish("in", &["-p", "0", "-k", "customer", "-H", "Trace=abc"], ["bad"]);
@@ -68,13 +62,11 @@ fn partitions_keep_order_side_by_side_failures_are_buried_and_faults_heal() {
         ["customer", "bad", "abc", "2"]
     );
 
-    assert!(!namespace.wait_reason(QUEUE, "secured", "AuthenticationFailed").contains("a-wrong-password"));
-    namespace.apply(manifest::secret("kafka", kafka.credentials()));
-    namespace.wait_reason(QUEUE, "secured", "TopicNotFound");
+    namespace.wait_reason(QUEUE, "late", "TopicNotFound");
     // This makes the topic, so the message is there before the trigger's first subscription.
     kafka.publish("late", &[], ["the first of its topic"]);
-    witness.wait_body("secured", "the first of its topic");
-    namespace.wait_ready(QUEUE, "secured");
+    witness.wait_body("late", "the first of its topic");
+    namespace.wait_ready(QUEUE, "late");
 
     let drained = |trigger: &Value| {
         trigger["status"]["backlog"] == 0

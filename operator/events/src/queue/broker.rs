@@ -44,6 +44,14 @@ pub struct Message {
     pub is_last_delivery: bool,
 }
 
+impl Message {
+    /// One that the broker sends again for as long as it is not acknowledged.
+    pub fn new(id: String, subject: &str, time: Option<Timestamp>, record: Record) -> Self {
+        let recalled = CancellationToken::new();
+        Self { id, subject: subject.to_owned(), time, record, recalled, is_last_delivery: false }
+    }
+}
+
 /// A trigger shows the cause in its status.
 pub type PublishError = fissile_delivery::PublishError<Verdict>;
 
@@ -53,3 +61,4 @@ pub const TOPIC_NOT_FOUND: &str = "TopicNotFound";
 pub const CONSUMER_UNUSABLE: &str = "ConsumerUnusable";
 pub const PUBLISH_FAILED: &str = "PublishFailed";
 pub const MESSAGE_HELD: &str = "MessageHeld";
+pub const MESSAGE_TOO_LARGE: &str = "MessageTooLarge";

@@ -57,8 +57,8 @@ impl Template {
         // The names that Fission's KEDA connectors use.
         let connector = match (spec.mqtkind.as_str(), spec.message_queue_type.as_str()) {
             ("fission", _) => &[][..],
-            (_, "kafka") => &["keda-topic", "keda-response-topic", "keda-error-topic", "keda-source-name"],
-            _ => &["topic", "resptopic", "errortopic", "source-name"],
+            (_, "nats-jetstream" | "statestore") => &["topic", "resptopic", "errortopic", "source-name"],
+            _ => &["keda-topic", "keda-response-topic", "keda-error-topic", "keda-source-name"],
         };
         headers.extend(connector.iter().copied().zip([&spec.topic, &spec.resp_topic, &spec.error_topic, &name]));
 

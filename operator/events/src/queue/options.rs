@@ -1,8 +1,12 @@
 //! A trigger's settings for its broker.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
-use fissile_crds::Verdict;
+use fissile_crds::{Verdict, duration};
+
+const DEFAULT_ACK_WAIT: Duration = Duration::from_secs(30);
+const SHORTEST_ACK_WAIT: Duration = Duration::from_secs(1);
+const MOST_CONCURRENT: usize = 256;
 
 /// Fission hands these to its connectors as environment variables, so `bootstrapServers` and
 /// `BOOTSTRAP_SERVERS` are one key. Values may be secret: no message quotes one.
@@ -14,12 +18,22 @@ fn normal(key: &str) -> String {
 }
 
 impl Options {
+    #[cfg(test)]
+    pub fn of(values: &[(&str, &str)]) -> Self {
+        Self(values.iter().map(|(key, value)| (normal(key), (*value).to_owned())).collect())
+    }
+
     pub fn extend(&mut self, values: impl IntoIterator<Item = (String, String)>) {
         self.0.extend(values.into_iter().map(|(key, value)| (normal(&key), value)));
     }
 
-    /// Without the line break that a Secret made from a file ends in. An empty value is unset.
+    /// KEDA's `<key>FromEnv` names another setting that holds the value. It never names a variable of the operator.
     pub fn get(&self, key: &str) -> Option<&str> {
+        self.given(key).or_else(|| self.given(self.given(&format!("{key}FromEnv"))?))
+    }
+
+    /// Without the line break that a Secret made from a file ends in. An empty value is unset.
+    fn given(&self, key: &str) -> Option<&str> {
         self.0.get(&normal(key)).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
@@ -44,6 +58,21 @@ impl Options {
             let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
             invalid(key, format!("write one of {}", names.join(", ")))
         })
+    }
+
+    /// How many calls may run at once.
+    pub fn concurrent(&self, default: usize) -> Result<usize, Verdict> {
+        let count = self.get("concurrent").map_or(Ok(default), str::parse).ok();
+        count
+            .filter(|count| (1..=MOST_CONCURRENT).contains(count))
+            .ok_or_else(|| invalid("concurrent", format!("write a number from 1 to {MOST_CONCURRENT}")))
+    }
+
+    /// How long the broker waits for a sign of life before it gives a message to somebody else.
+    pub fn ack_wait(&self) -> Result<Duration, Verdict> {
+        let wait = self.get("ackwait").map_or(Ok(DEFAULT_ACK_WAIT), duration::parse).ok();
+        wait.filter(|wait| *wait >= SHORTEST_ACK_WAIT)
+            .ok_or_else(|| invalid("ackwait", "write a duration of at least 1s, such as 30s or 2m"))
     }
 
     /// Whoever gives a certificate expects it to be used, and no password to travel in the clear.

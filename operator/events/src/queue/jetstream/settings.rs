@@ -3,20 +3,15 @@
 use std::time::Duration;
 
 use async_nats::{ConnectOptions, ServerAddr};
-use fissile_crds::{MessageQueueTrigger, Verdict, duration};
+use fissile_crds::{MessageQueueTrigger, Verdict};
 use kube::ResourceExt;
 use percent_encoding::percent_decode_str;
-use rustls::{
-    ClientConfig, RootCertStore,
-    crypto::aws_lc_rs,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+use rustls::ClientConfig;
+
+use crate::queue::{
+    options::{Options, invalid},
+    tls,
 };
-
-use crate::queue::options::{Options, invalid};
-
-const DEFAULT_ACK_WAIT: Duration = Duration::from_secs(30);
-const SHORTEST_ACK_WAIT: Duration = Duration::from_secs(1);
-const MOST_CONCURRENT: usize = 256;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -52,8 +47,6 @@ impl Settings {
         let servers: Vec<ServerAddr> =
             servers.collect::<Result<_, _>>().map_err(|_| invalid("natsServer", format!("write {example}")))?;
 
-        let ack_wait = options.get("ackwait").map_or(Ok(DEFAULT_ACK_WAIT), duration::parse).ok();
-        let concurrent = options.get("concurrent").map_or(Ok(1), str::parse).ok();
         check_subjects(trigger)?;
         let default_consumer = format!("fissile_{namespace}_{}", name.replace('.', "_"));
         let settings = Self {
@@ -62,14 +55,10 @@ impl Settings {
             consumer: plain_name(options, "consumer")?.unwrap_or(default_consumer),
             description: format!("MessageQueueTrigger {namespace}/{name}"),
             install_id: options.get("consumer").is_none().then(|| install_id.to_owned()),
-            ack_wait: ack_wait
-                .filter(|wait| *wait >= SHORTEST_ACK_WAIT)
-                .ok_or_else(|| invalid("ackwait", "write a duration of at least 1s, such as 30s or 2m"))?,
-            concurrent: concurrent
-                .filter(|count| (1..=MOST_CONCURRENT).contains(count))
-                .ok_or_else(|| invalid("concurrent", format!("write a number from 1 to {MOST_CONCURRENT}")))?,
+            ack_wait: options.ack_wait()?,
+            concurrent: options.concurrent(1)?,
             credentials: credentials(options, &servers)?,
-            tls: tls(options)?,
+            tls: tls::config(options)?,
             requires_tls: options.requires_tls()?,
             servers,
         };
@@ -157,30 +146,6 @@ fn credentials(options: &Options, servers: &[ServerAddr]) -> Result<Credentials,
         .or(text("nkey").map(Credentials::Seed))
         .or(text("token").map(Credentials::Token));
     Ok(given.or(password).or(in_url).unwrap_or(Credentials::None))
-}
-
-fn tls(options: &Options) -> Result<ClientConfig, Verdict> {
-    let certificates = |key, pem: &str| {
-        let parsed: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem.as_bytes()).map(Result::ok).collect();
-        parsed.filter(|all| !all.is_empty()).ok_or_else(|| invalid(key, "it is not a certificate in PEM"))
-    };
-    let mut roots = RootCertStore::empty();
-    match options.get("ca") {
-        None => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
-        Some(pem) => {
-            for certificate in certificates("ca", pem)? {
-                roots.add(certificate).map_err(|error| invalid("ca", error))?;
-            }
-        }
-    }
-    let config = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .map_err(|error| invalid("tls", error))?
-        .with_root_certificates(roots);
-    let Some((chain, key)) = options.pair("cert", "key")? else { return Ok(config.with_no_client_auth()) };
-    let key =
-        PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| invalid("key", "it is not a private key in PEM"))?;
-    config.with_client_auth_cert(certificates("cert", chain)?, key).map_err(|error| invalid("key", error))
 }
 
 #[cfg(test)]
