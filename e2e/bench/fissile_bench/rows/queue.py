@@ -6,17 +6,15 @@ The stream is filled first. The rate is that of the broker's own count of acknow
 import contextlib
 import json
 import socket
-import subprocess
-import tempfile
-import time
 from collections.abc import Iterator
+from functools import partial
 
 from fissile_bench.bench import Bench
-from fissile_bench.cluster import Json, wait_until
+from fissile_bench.brokers import BODY, free_ports, node_address, rates, running, seconds
+from fissile_bench.cluster import Json
 from fissile_bench.figure import Figure
 
 PIPELINE = 1000
-BODY = "x" * 100
 # More than a trigger takes in a second, so that the stream does not run dry.
 MESSAGES_PER_SECOND = 25_000
 
@@ -55,63 +53,24 @@ class Nats:
 
 @contextlib.contextmanager
 def server(address: str) -> Iterator[Nats]:
-    with socket.create_server((address, 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def connect() -> socket.socket | None:
-        with contextlib.suppress(ConnectionRefusedError):
-            return socket.create_connection((address, port), timeout=60)
-        return None
-
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["nats-server", "-js", "-sd", folder, "-a", address, "-p", str(port)]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            try:
-                with wait_until("NATS", connect, seconds=30) as connection:
-                    yield Nats(connection)
-            finally:
-                process.kill()
-
-
-def rates(bench: Bench, nats: Nats, total: int, seconds: int, concurrent: int, **spec: object) -> list[float]:
-    environment = bench.environment(1)
-    function = bench.function(environment, requestsPerPod=concurrent, concurrency=1)
-    bench.wait_pool(environment, 1)
-    spec |= {
-        "functionref": {"type": "name", "name": function},
-        "messageQueueType": "nats-jetstream",
-        "topic": "in",
-        "metadata": {"natsServer": nats.url, "consumer": function, "concurrent": str(concurrent)},
-    }
-    bench.cluster.create("MessageQueueTrigger", function, {"spec": spec})
-    wait_until("the first message", lambda: nats.acknowledged("in", function))
-    # The pool's refill would take the node's CPU.
-    bench.wait_pool(environment, 1)
-
-    samples = []
-    before, began = nats.acknowledged("in", function), time.monotonic()
-    for _ in range(seconds):
-        time.sleep(1)
-        count, now = nats.acknowledged("in", function), time.monotonic()
-        if count == total:
-            break
-        samples.append((count - before) / (now - began))
-        before, began = count, now
-    if not samples:
-        raise RuntimeError("the stream ran dry before it was measured")
-    bench.cluster.clear()
-    return samples
+    [port] = free_ports(address, 1)
+    command = ["nats-server", "-js", "-sd", ".", "-a", address, "-p", str(port)]
+    with running(command, address, port), socket.create_connection((address, port), timeout=60) as connection:
+        yield Nats(connection)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    seconds = bench.size(1, 4, 10)
-    total = (seconds + 4) * MESSAGES_PER_SECOND
-    with server(bench.platform_pods()[0]["status"]["hostIP"]) as nats:
+    total = (seconds(bench) + 4) * MESSAGES_PER_SECOND
+    with server(node_address(bench)) as nats:
         nats.create_stream("in")
         nats.create_stream("out")
         for _ in range(total // PIPELINE):
             nats.request("in", BODY, times=PIPELINE)
-        yield Figure("Queue, one message at a time", "messages/s", rates(bench, nats, total, seconds, 1))
-        yield Figure("Queue, 16 at a time", "messages/s", rates(bench, nats, total, seconds, 16))
-        answered = rates(bench, nats, total, seconds, 16, respTopic="out")
-        yield Figure("Queue, 16 at a time, with answers", "messages/s", answered)
+        spec = {"messageQueueType": "nats-jetstream", "topic": "in", "metadata": {"natsServer": nats.url}}
+        for manner, concurrent, answers in (
+            ("one message at a time", 1, ""),
+            ("16 at a time", 16, ""),
+            ("16 at a time, with answers", 16, "out"),
+        ):
+            samples = rates(bench, spec | {"respTopic": answers}, concurrent, total, partial(nats.acknowledged, "in"))
+            yield Figure(f"Queue, {manner}", "messages/s", samples)
