@@ -72,8 +72,12 @@ impl Redis {
             None => cmd("BLMOVE").arg((key, key, "LEFT", "LEFT", POLL.as_secs())).take(),
             Some(id) => cmd("XREAD").arg(("COUNT", 1, "BLOCK", POLL.as_secs() * 1000, "STREAMS", key, id)).take(),
         };
-        let answer = self.waits.run(|mut redis| async move { wait.exec_async(&mut redis).await }).await;
-        answer.map_err(|error| self.explain(&error, CONSUMER_UNUSABLE, key))
+        match self.waits.run(|mut redis| async move { wait.exec_async(&mut redis).await }).await {
+            // A server that is out of memory refuses BLMOVE, and can take no new message either.
+            Err(error) if error.code() == Some("OOM") => tokio::time::sleep(POLL).await,
+            answer => answer.map_err(|error| self.explain(&error, CONSUMER_UNUSABLE, key))?,
+        }
+        Ok(())
     }
 
     fn read(&self, id: String, mut parts: Vec<Vec<u8>>) -> Fetched<String> {

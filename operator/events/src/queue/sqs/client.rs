@@ -6,7 +6,7 @@ use fissile_crds::Verdict;
 use http::{StatusCode, header::CONTENT_TYPE};
 use http_body_util::{BodyExt, Limited};
 use object_store::aws::AwsAuthorizer;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Settings;
@@ -32,15 +32,6 @@ pub enum Error {
     Refused { status: StatusCode, code: String, message: String },
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Refusal {
-    #[serde(rename = "__type")]
-    kind: String,
-    #[serde(alias = "Message")]
-    message: String,
-}
-
 impl Client {
     pub fn new(settings: &Settings) -> Result<Self, Verdict> {
         let http = reqwest::Client::builder()
@@ -62,7 +53,9 @@ impl Client {
             let json: &[u8] = if body.is_empty() { b"{}" } else { &body };
             return serde_json::from_slice(json).map_err(|_| unreachable("its response is not one of SQS".into()));
         }
-        let Refusal { kind, message } = serde_json::from_slice(&body).unwrap_or_default();
+        let refusal: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let kind = refusal["__type"].as_str().unwrap_or_default();
+        let message = refusal["message"].as_str().or(refusal["Message"].as_str()).unwrap_or_default();
         let code = kind.rsplit('#').next().filter(|code| !code.is_empty()).unwrap_or(status.as_str()).to_owned();
         let said = self.without_credentials(&format!("{code} {message}"));
         Err(Error::Refused {
