@@ -358,10 +358,10 @@ spec:
       specDescriptors:
       - path: messageQueueType
         displayName: Broker
-        description: kafka or nats-jetstream.
+        description: statestore, kafka, nats-jetstream, redis, redis-streams, rabbitmq or aws-sqs-queue.
       - path: topic
         displayName: Topic
-        description: The topic or subject to consume.
+        description: The topic, subject, list, stream or queue to consume.
       - path: secret
         displayName: Credentials
         x-descriptors:

@@ -93,7 +93,9 @@ spec:
                 format: int32
                 type: integer
               messageQueueType:
-                description: kafka or nats-jetstream.
+                description: >-
+                  statestore, kafka, nats-jetstream, redis, redis-streams, rabbitmq or
+                  aws-sqs-queue.
                 type: string
               metadata:
                 additionalProperties:
@@ -3553,7 +3555,7 @@ spec:
                 description: A Secret with credentials for the broker.
                 type: string
               topic:
-                description: The topic or subject to consume.
+                description: The topic, subject, list, stream or queue to consume.
                 type: string
             required:
             - topic

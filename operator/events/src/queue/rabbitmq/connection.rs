@@ -47,7 +47,6 @@ pub fn explain(settings: &Settings, error: &lapin::Error, refusal: &'static str)
     let broker = format!("RabbitMQ at {}:{}", settings.uri.authority.host, settings.uri.authority.port);
     let error = match error.kind() {
         ErrorKind::ProtocolError(error) => error,
-        // The library's error quotes the bytes, which may be a message's.
         ErrorKind::ParsingError(_) => {
             let cause = "this is not its AMQP port, or a message has a property or a header name that is not UTF-8";
             return Verdict::no(CONSUMER_UNUSABLE, format!("cannot read what {broker} has sent: {cause}"));
