@@ -26,10 +26,29 @@ impl Kafka {
         command
     }
 
+    /// The broker makes a topic that kcat asks about. A trigger's consumer does not ask for that.
+    pub fn create_topic(&self, topic: &str) {
+        eventually(&format!("the topic {topic}"), || {
+            let listing = run(self.kcat().args(["-L", "-X", "allow.auto.create.topics=true", "-t", topic])).stdout;
+            if listing.matches(", leader 1,").count() == Self::PARTITIONS { Ok(()) } else { Err(listing) }
+        });
+    }
+
     /// `options` are kcat's, such as `-p 1` for a partition, `-k KEY` and `-H NAME=VALUE`.
     pub fn publish(&self, topic: &str, options: &[&str], bodies: impl IntoIterator<Item = impl ToString>) {
         let lines: String = bodies.into_iter().map(|body| body.to_string() + "\n").collect();
         run_with_input(self.kcat().args(["-P", "-t", topic]).args(options), &lines).ok();
+    }
+
+    pub fn messages(&self, topic: &str) -> Vec<Stored> {
+        let stored = |line: &str| {
+            let record: Value = serde_json::from_str(line).unwrap();
+            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+            let headers = record["headers"].as_array().map_or(&[][..], Vec::as_slice).chunks(2);
+            let headers = headers.map(|pair| (text(&pair[0]), text(&pair[1]))).collect();
+            Stored { key: text(&record["key"]), headers, body: text(&record["payload"]) }
+        };
+        run(self.kcat().args(["-C", "-e", "-q", "-J", "-t", topic])).ok().lines().map(stored).collect()
     }
 }
 
@@ -61,12 +80,8 @@ impl Broker for Kafka {
         self.0.start();
     }
 
-    /// The broker makes a topic that kcat asks about. A trigger's consumer does not ask for that.
     fn create(&self, topic: &str) {
-        eventually(&format!("the topic {topic}"), || {
-            let listing = run(self.kcat().args(["-L", "-X", "allow.auto.create.topics=true", "-t", topic])).stdout;
-            if listing.matches(", leader 1,").count() == Self::PARTITIONS { Ok(()) } else { Err(listing) }
-        });
+        self.create_topic(topic);
     }
 
     /// To one partition, so that they have an order.
@@ -75,13 +90,6 @@ impl Broker for Kafka {
     }
 
     fn messages(&self, topic: &str) -> Vec<Stored> {
-        let stored = |line: &str| {
-            let record: Value = serde_json::from_str(line).unwrap();
-            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-            let headers = record["headers"].as_array().map_or(&[][..], Vec::as_slice).chunks(2);
-            let headers = headers.map(|pair| (text(&pair[0]), text(&pair[1]))).collect();
-            Stored { key: text(&record["key"]), headers, body: text(&record["payload"]) }
-        };
-        run(self.kcat().args(["-C", "-e", "-q", "-J", "-t", topic])).ok().lines().map(stored).collect()
+        Kafka::messages(self, topic)
     }
 }

@@ -2,7 +2,7 @@ use std::sync::Barrier;
 use std::thread::sleep;
 use std::time::Duration;
 
-use fissile_e2e::brokers::{Broker, Kafka};
+use fissile_e2e::brokers::Kafka;
 use fissile_e2e::{Namespace, Value, json};
 
 use super::witness::{Call, Witness, assert_one_at_a_time};
@@ -10,7 +10,7 @@ use super::{QUEUE, queue_trigger, wait_count};
 
 fn with_topics() -> Kafka {
     let kafka = Kafka::started();
-    ["in", "out", "failed"].iter().for_each(|topic| kafka.create(topic));
+    ["in", "out", "failed"].iter().for_each(|topic| kafka.create_topic(topic));
     kafka
 }
 
