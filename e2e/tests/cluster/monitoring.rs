@@ -9,8 +9,9 @@ use fissile_e2e::{Namespace, Request, Server, Traffic, Value, eventually, free_p
 
 /// Scrapes every pod of the platform. They are listed because Debian builds Prometheus without Kubernetes discovery.
 fn start_prometheus(folder: &Path) -> Server {
-    let pods = platform::COMPONENTS.into_iter().flat_map(platform::addresses);
-    let targets: Vec<_> = pods.map(|address| format!("{address}:8080")).collect();
+    let pods = platform::objects().pods("app.kubernetes.io/name=fissile");
+    let addresses = pods.iter().filter_map(|pod| pod["status"]["podIP"].as_str());
+    let targets: Vec<_> = addresses.map(|address| format!("{address}:8080")).collect();
     let job = json!({"job_name": "fissile", "static_configs": [{"targets": targets}]});
     let config = json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]});
     fs::write(folder.join("prometheus.yml"), config.to_string()).unwrap();
@@ -53,6 +54,14 @@ fn build_and_call(namespace: &Namespace, answer: &str) {
     assert_eq!(namespace.wait_routed(answer).get().ok(), answer);
 }
 
+/// Leaves a backlog for `busy`, a dead letter and a refusal.
+fn use_the_state_service(namespace: &Namespace) {
+    for function in ["refusing"].into_iter().chain(["busy"; 50]) {
+        assert_eq!(namespace.internal(function).header("x-fission-invoke-mode", "async").send().status, 202);
+    }
+    assert_eq!(platform::internal("GET", "/v1/async/dlq/show?id=wrong").send().status, 400);
+}
+
 #[test]
 fn every_dashboard_query_returns_data() {
     let namespace = Namespace::new("monitoring");
@@ -62,11 +71,13 @@ fn every_dashboard_query_returns_data() {
     let busy =
         namespace.serve_with("busy", "import time\ndef main(): time.sleep(0.1); return ''", json!({"concurrency": 1}));
     let broken = namespace.serve("broken", "import absent");
+    namespace.serve("refusing", "def main(): return '', 400");
     let tick = json!({"cron": "@every 1s", "functionref": manifest::function_reference("busy")});
     namespace.apply(manifest::object("TimeTrigger", "tick", tick));
     let _traffic = (Traffic::start(&busy, 3), Traffic::start(&broken, 1));
 
     // A rate needs a series to move after Prometheus has first seen it, so what happens once happens twice.
+    use_the_state_service(&namespace);
     build_and_call(&namespace, "first");
     eventually("the first build to be scraped", || {
         let scraped =

@@ -1,4 +1,4 @@
-//! The store's claim, for an install that cannot bring one: an OLM bundle.
+//! The platform's claims, for an install that cannot bring them: an OLM bundle.
 
 use std::time::Duration;
 
@@ -10,14 +10,14 @@ use k8s_openapi::{
 
 const RETRY: Duration = Duration::from_secs(10);
 
-/// The claim has no owner, so that archives outlive the install.
-pub async fn ensure(context: &Context, size: &str) {
+/// The claim has no owner, so that its data outlives the install.
+pub async fn ensure(context: &Context, name: &str, size: &str) {
     if size.is_empty() {
         return;
     }
     let requests = Some([("storage".into(), Quantity(size.into()))].into());
     let claim = PersistentVolumeClaim {
-        metadata: managed_metadata(&Key::new(&context.settings.namespace, "store"), None),
+        metadata: managed_metadata(&Key::new(&context.settings.namespace, name), None),
         spec: Some(PersistentVolumeClaimSpec {
             access_modes: Some(vec!["ReadWriteOnce".into()]),
             resources: Some(VolumeResourceRequirements { requests, limits: None }),
@@ -27,9 +27,9 @@ pub async fn ensure(context: &Context, size: &str) {
     };
     loop {
         match context.cluster.create(&claim).await {
-            Ok(()) => return tracing::info!(size, "created the store's claim"),
+            Ok(()) => return tracing::info!(name, size, "created a claim"),
             Err(kube::Error::Api(status)) if status.code == 409 => return,
-            Err(error) => tracing::warn!(error = explain(&error), "cannot create the store's claim"),
+            Err(error) => tracing::warn!(name, error = explain(&error), "cannot create a claim"),
         }
         tokio::time::sleep(RETRY).await;
     }

@@ -33,7 +33,8 @@ pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()
         inline::run(context.clone()),
         prune::run(&context, &settings, &store, &metrics),
         eviction::run(&context, &store, &metrics),
-        claim::ensure(&context, &settings.create_store_claim),
+        claim::ensure(&context, "store", &settings.create_store_claim),
+        claim::ensure(&context, "state", &settings.create_state_claim),
     );
     Ok(())
 }

@@ -47,6 +47,9 @@ pub struct Settings {
     /// Create the store's claim with this size if it is absent. For installers that cannot carry one.
     #[arg(long, env = "FISSILE_CREATE_STORE_CLAIM", default_value = "")]
     pub create_store_claim: String,
+    /// The same for the state service's claim.
+    #[arg(long, env = "FISSILE_CREATE_STATE_CLAIM", default_value = "")]
+    pub create_state_claim: String,
 }
 
 impl Settings {
