@@ -164,7 +164,7 @@ spec:
           timeoutSeconds: 5
         resources:
           requests:
-            cpu: 20m
+            cpu: 100m
             memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false

@@ -9,12 +9,17 @@ use std::io;
 
 pub use backoff::Backoff;
 pub use server::{accept, listen, serve};
-use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    layer::SubscriberExt,
+    util::SubscriberInitExt,
+};
 
 /// Logs JSON lines to standard error. `FISSILE_LOG` sets levels, as in `info,fissile_router=debug`.
 pub fn init_logging() {
-    let default =
-        || Targets::new().with_default(tracing::Level::INFO).with_target("kube_runtime", tracing::Level::WARN);
+    // The RabbitMQ client logs several errors for each failed connection, whose cause the trigger's status has.
+    let quiet = [("kube_runtime", LevelFilter::WARN), ("lapin", LevelFilter::OFF)];
+    let default = || Targets::new().with_default(LevelFilter::INFO).with_targets(quiet);
     let levels = std::env::var("FISSILE_LOG").ok().and_then(|levels| levels.parse().ok()).unwrap_or_else(default);
     let json =
         tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false).with_writer(io::stderr);

@@ -52,7 +52,7 @@ state:
   # With PostgreSQL. A volume has one writer.
   # replicas: 2
   # resources:
-  #   requests: {cpu: 20m, memory: 64Mi}
+  #   requests: {cpu: 100m, memory: 64Mi}
   env: {}
   # The data is in SQLite on a claim, which outlives the release, unless `postgres.urlSecret` is set.
   storage:

@@ -16,7 +16,7 @@ peers:
     {{- end }}
 {{- end }}
 resources:
-  requests: {cpu: 20m, memory: 64Mi}
+  requests: {cpu: 100m, memory: 64Mi}
 {{- if $database.urlSecret }}
 replicas: {{ $values.replicas | default 2 }}
 {{- else if gt ($values.replicas | default 1 | int) 1 }}

@@ -6,6 +6,7 @@ use fissile_e2e::{Namespace, Value, eventually, json, manifest};
 
 use super::witness::Witness;
 use super::{QUEUE, queue_trigger, wait_count};
+use crate::durable::{redrive, wait_dead_letters};
 
 fn with_streams() -> Nats {
     let nats = Nats::started();
@@ -70,24 +71,18 @@ fn messages_are_answered_or_buried_and_a_long_call_runs_once() {
     assert!(nats.unacknowledged("in", "shop") >= Some(1));
     nats.create_stream("later");
     wait_count(1, "answers", || nats.messages("later"));
-    let held = namespace.wait_reason(QUEUE, "nats", "MessageHeld");
-    assert!(held.contains(witness.wait_body("nats", "worse").header("ce-id")), "{held}");
-    assert_eq!((nats.unacknowledged("in", "shop"), witness.calls("nats").len()), (Some(1), 7));
-
-    namespace.patch(QUEUE, "nats", json!({"spec": {"errorTopic": "failed.orders"}}));
+    assert_eq!(wait_dead_letters(&namespace, 1)[0]["cause"], "the function answered 400: answer to worse");
     wait_acknowledged(&nats);
-    assert_eq!(nats.messages("failed")[1].body, "worse");
+    assert_eq!(witness.calls("nats").len(), 7);
     namespace.wait_ready(QUEUE, "nats");
 }
 
 #[test]
-fn a_message_arrives_as_it_was_sent_and_a_held_one_runs_when_its_function_is_fixed() {
+fn a_message_arrives_as_it_was_sent_and_one_that_was_given_up_can_be_redriven() {
     let (namespace, nats) = (Namespace::new("nats-headers"), with_streams());
-    let witness =
-        Witness::new(
-            &namespace,
-            |call| if call.body() == "early" && call.header("fixed").is_empty() { 500 } else { 200 },
-        );
+    let witness = Witness::new(&namespace, |call| {
+        if call.body() == "early" && call.header("x-fission-invocation-id").is_empty() { 500 } else { 200 }
+    });
     nats.publish("in.orders", "", ["early"]);
     nats.publish("in.orders", b"Name: caf\xe9\r\n", ["Latin-1"]);
     nats.publish(
@@ -105,10 +100,14 @@ fn a_message_arrives_as_it_was_sent_and_a_held_one_runs_when_its_function_is_fix
     );
     assert_ne!(event.header("x-forwarded-host"), "forged");
 
-    namespace.wait_reason(QUEUE, "nats", "MessageHeld");
-    witness.add_header(&namespace, "fixed");
+    let letter = wait_dead_letters(&namespace, 1).remove(0);
     wait_acknowledged(&nats);
-    assert_eq!(witness.calls("nats").len(), 4);
+    redrive(&letter);
+    let calls = witness.wait("nats", 4);
+    assert_eq!(
+        (calls[3].body(), calls[3].header("ce-id")),
+        ("early", witness.wait_body("nats", "early").header("ce-id"))
+    );
     namespace.wait_ready(QUEUE, "nats");
 }
 

@@ -3,7 +3,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use fissile_e2e::brokers::Kafka;
-use fissile_e2e::{Namespace, Value, json};
+use fissile_e2e::{Namespace, Value, json, platform};
 
 use super::witness::{Call, Witness, assert_one_at_a_time};
 use super::{QUEUE, queue_trigger, wait_count};
@@ -129,7 +129,8 @@ fn a_trigger_that_joins_a_busy_group_starts_at_its_creation_even_if_its_secret_i
 #[test]
 #[ignore = "starts a broker"]
 fn a_trigger_that_is_applied_again_goes_on_from_its_held_message() {
-    let namespace = Namespace::new("kafka-again");
+    let namespace = Namespace::alone("kafka-again");
+    let _no_dead_letters = platform::patch("state", json!({"replicas": 0}));
     let witness =
         Witness::new(
             &namespace,
