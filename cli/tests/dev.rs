@@ -49,6 +49,12 @@ impl Project {
         (ended.status.success(), output, errors)
     }
 
+    fn write_specs(&self, lines: &[&str]) {
+        for line in ["spec init"].iter().chain(lines) {
+            assert!(self.run(line).0, "{line}");
+        }
+    }
+
     fn dev(&self, flags: &str) -> Dev<'_> {
         let log = File::options().append(true).create(true).open(self.folder.path().join("log")).unwrap();
         let mut command = self.command(format!("dev --listen 0 {flags}").trim());
@@ -348,13 +354,10 @@ fn run_local_makes_one_call_with_fissions_flags() {
 #[test]
 fn an_asynchronous_route_is_refused_and_not_run_at_once() {
     let project = Project::with(&[("a.py", "def main(): return 'now'")]);
-    for line in [
-        "spec init",
+    project.write_specs(&[
         "fn create --spec --name a --env python --code a.py --url /now --state --async-max-age 1h",
         "route create --spec --name later --function a --url /later --invocation-mode async",
-    ] {
-        assert!(project.run(line).0, "{line}");
-    }
+    ]);
     let dev = project.dev("");
     dev.answers("/now", "200 now");
     assert!(dev.get("/later").starts_with("501"));
@@ -370,15 +373,12 @@ fn keys_and_callers_are_checked_as_in_a_cluster() {
         ("b.py", "import flask\ndef main(): return flask.request.headers['X-Fissile-Caller']"),
         ("keys.env", "web=hush"),
     ]);
-    for line in [
-        "spec init",
+    project.write_specs(&[
         "fn create --spec --name a --env python --code a.py --url /open",
         "fn create --spec --name b --env python --code b.py --allow-caller a",
         "route create --spec --name keyed --function a --url /keyed --api-keys keys",
         "route create --spec --name closed --function a --url /closed --api-keys absent",
-    ] {
-        assert!(project.run(line).0, "{line}");
-    }
+    ]);
     let dev = project.dev("--secret keys=keys.env");
     dev.answers("/open", "200 default/a");
     assert!(dev.get("/keyed").starts_with("401") && dev.get("/closed").starts_with("503"));

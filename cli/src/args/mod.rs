@@ -56,7 +56,7 @@ pub enum Command {
     Package(package::Command),
     /// Manage the URLs of functions
     #[command(subcommand, visible_aliases = ["ht", "route"])]
-    Httptrigger(httptrigger::Command),
+    Httptrigger(Box<httptrigger::Command>),
     /// Call functions on a schedule
     #[command(subcommand, visible_aliases = ["tt", "timer"])]
     Timetrigger(timetrigger::Command),

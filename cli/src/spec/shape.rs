@@ -90,7 +90,7 @@ impl<'a> Reading<'a> {
                     Value::Null
                 }
             },
-            (Some(text), Filling::Deferred) if ["integer", "boolean"].contains(&schema.text("type")) => {
+            (Some(text), Filling::Deferred) if ["integer", "number", "boolean"].contains(&schema.text("type")) => {
                 self.has_gaps = true;
                 text.into()
             }
@@ -115,7 +115,12 @@ impl<'a> Reading<'a> {
             (Shape::Scalar { text, .. }, "boolean") => {
                 boolean(text).map_or_else(|| self.wrong(node, path, "true or false"), Value::from)
             }
-            (Shape::Scalar { .. }, "" | "number") => node.to_json(),
+            (Shape::Scalar { text, .. }, "number") => {
+                let whole = integer(text).map(Value::from);
+                let number = whole.or_else(|| serde_json::Number::from_f64(text.parse().ok()?).map(Value::from));
+                number.unwrap_or_else(|| self.wrong(node, path, "a number"))
+            }
+            (Shape::Scalar { .. }, "") => node.to_json(),
             (Shape::List(items), "array" | "") if !is_either => {
                 let present = items.iter().filter(|item| !matches!(item.shape, Shape::Null));
                 let item = |(index, item): (usize, &std::rc::Rc<Node>)| {

@@ -283,6 +283,16 @@ fn a_value_stays_one_value_whatever_it_holds() {
 }
 
 #[test]
+fn a_rate_may_differ_from_stage_to_stage() {
+    let text = "apiVersion: fission.io/v1\nkind: HTTPTrigger\nmetadata: {name: r}\n\
+                spec: {relativeurl: /a, method: GET, functionref: {name: f}, rateLimit: {perSecond: '${rate}'}}";
+    for (rate, expected) in [("10", json!(10)), ("0.5", json!(0.5))] {
+        assert_eq!(filled(text, &[("rate", rate)]).objects[0].1.value.at("spec.rateLimit.perSecond"), &expected);
+    }
+    assert!(filled(text, &[("rate", "fast")]).findings.errors[0].contains("a number"));
+}
+
+#[test]
 fn a_config_map_is_taken_over_only_while_it_is_as_the_files_say() {
     let (scope, wanted) =
         run("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {port: 80}\nbinaryData: {}", "n");

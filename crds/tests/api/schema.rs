@@ -33,6 +33,7 @@ fn example(schema: &Value, random: &mut fastrand::Rng) -> Value {
         (Some("boolean"), _) => random.bool().into(),
         (Some("integer"), _) if schema["minimum"].is_null() => json!(random.choice([i32::MIN, -1, 0, 1, 50, i32::MAX])),
         (Some("integer"), _) => random.i32(1..=3).into(),
+        (Some("number"), _) => json!(random.choice([json!(-1), json!(0), json!(0.5), json!(10), json!(1e300)])),
         (_, Some("byte")) => "AP8=".into(),
         (_, Some("date-time")) if schema["description"].as_str().is_some_and(|text| text.contains("microsecond")) => {
             "2024-02-29T12:00:00.000001Z".into()
