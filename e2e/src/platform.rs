@@ -43,7 +43,9 @@ pub fn wait_available() {
         objects().wait_for("deployment", component, "all replicas", |deployment| {
             let (status, wanted) = (&deployment["status"], &deployment["spec"]["replicas"]);
             status["observedGeneration"] == deployment["metadata"]["generation"]
-                && ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| status[count] == *wanted)
+                && ["replicas", "updatedReplicas", "availableReplicas"]
+                    .iter()
+                    .all(|count| *wanted == status[count].as_u64().unwrap_or(0))
         });
     }
 }

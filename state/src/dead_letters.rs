@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sqlx::{AnyConnection, AnyPool};
 
 use crate::{
-    calls::{self, Lane, results},
+    calls::{self, Lane, lookup, results},
     clock,
     database::statements::{json, rows, short_text, sql},
     error::{Error, Result},
@@ -33,11 +33,13 @@ pub struct GivenUpCall<'a> {
 pub async fn keep_call(transaction: &mut Transaction<'_>, call: GivenUpCall<'_>) -> sqlx::Result<()> {
     let GivenUpCall { id, namespace, function, reason, cause, request_id, attempts, size } = call;
     let statement = "INSERT INTO dead_letters
-        SELECT id, namespace, $1, NULL, 'call', $2, $3, $4, $5, enqueued_at, $6, size, envelope, body FROM calls WHERE id = $7";
+        SELECT id, namespace, $1, NULL, 'call', $2, $3, $4, $5, enqueued_at, $6, size, envelope, body FROM calls WHERE id = $7
+        ON CONFLICT DO NOTHING";
     let (cause, request_id, attempts) = (short_text(cause), short_text(request_id), i64::from(attempts));
     let insert = sql!(statement, function, reason, cause, request_id, attempts, transaction.now, id.digits());
-    insert.execute(transaction.connection()).await?;
-    count(transaction, namespace, size);
+    if insert.execute(transaction.connection()).await?.rows_affected() > 0 {
+        count(transaction, namespace, size);
+    }
     Ok(())
 }
 
@@ -45,10 +47,16 @@ pub async fn keep_event(transaction: &mut Transaction<'_>, letter: KeepDeadLette
     let KeepDeadLetter { id, envelope, topic, source, reason, cause, attempts } = letter;
     let (namespace, text) = (&envelope.namespace, json(&envelope));
     let size = size_of_row(&text, &body);
-    if load(transaction.connection, id).await?.is_some() {
+    // It is sent again if the reply was lost, and may have been redriven meanwhile.
+    if load(transaction.connection, id).await?.is_some()
+        || lookup::find(transaction.connection, id, None).await?.is_ok()
+    {
         return Ok(Ok(()));
     }
-    check!(transaction.check_quota(&Kind::DeadLetters.of_namespace(namespace), "redrive or purge them").await?);
+    // All namespaces wait behind an event for Kafka. It was admitted while its own had room.
+    if topic.is_none() {
+        check!(check_room(transaction, namespace).await?);
+    }
     check!(transaction.check_disk(size).await?);
     let statement = "INSERT INTO dead_letters VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12, $13)";
     let function = topic.is_none().then(|| envelope.function.clone());
@@ -58,6 +66,10 @@ pub async fn keep_event(transaction: &mut Transaction<'_>, letter: KeepDeadLette
     insert.execute(transaction.connection()).await?;
     count(transaction, namespace, size);
     Ok(Ok(()))
+}
+
+pub async fn check_room(transaction: &mut Transaction<'_>, namespace: &str) -> Checked<()> {
+    transaction.check_quota(&Kind::DeadLetters.of_namespace(namespace), "redrive or purge them").await
 }
 
 fn count(transaction: &mut Transaction<'_>, namespace: &str, size: i64) {

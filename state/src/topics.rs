@@ -62,6 +62,18 @@ pub async fn publish(transaction: &mut Transaction<'_>, topic: &Topic, headers: 
     append(transaction, topic, headers, body).await.map(Ok)
 }
 
+/// Publishes a trigger's answer or failure. Only the topic's own quota can refuse it, because a namespace that is full
+/// gets room only when its triggers move on.
+pub async fn pass_on(transaction: &mut Transaction<'_>, topic: &Topic, headers: &Headers, body: &[u8]) -> Checked<()> {
+    if let Err(refusal) = make_room(transaction, topic).await?
+        && transaction.is_full(&topic.account()).await?
+    {
+        return Ok(Err(refusal));
+    }
+    check!(transaction.check_disk(size_of_row("", body)).await?);
+    append(transaction, topic, headers, body).await.map(Ok)
+}
+
 /// Publishes whatever the quota says.
 pub async fn append(
     transaction: &mut Transaction<'_>,

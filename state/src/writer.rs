@@ -15,7 +15,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    calls::{self, Arrival, Caller, Claim, Recovery, Scheduler, Settlement},
+    calls::{self, Arrival, Caller, Claim, Lane, Recovery, Scheduler, Settlement},
     clock,
     error::{Error, Result},
     service::Service,
@@ -37,6 +37,8 @@ const LINGER: Duration = Duration::from_secs(3);
 pub enum Message {
     Accept(Box<Arrival>, oneshot::Sender<Result<InvocationId>>),
     Settle(Box<Settlement>),
+    /// What a router has said of a function whose calls were stored with no policy.
+    Capacity(Lane, Option<u32>),
     Change(Box<dyn Change>),
 }
 
@@ -165,6 +167,7 @@ impl Writer {
                     self.scheduler.ended(&settlement.call.lane, settlement.reach(), clock::now());
                     self.unsaved.push(*settlement);
                 }
+                Message::Capacity(lane, capacity) => self.scheduler.set_capacity(&lane, capacity),
                 Message::Change(change) => batch.changes.push(change),
             }
         }

@@ -182,6 +182,7 @@ fn overloaded() -> Failure {
 impl From<state::Error> for Failure {
     fn from(error: state::Error) -> Self {
         let reason = match error.status() {
+            StatusCode::BAD_REQUEST => "bad_request",
             StatusCode::PAYLOAD_TOO_LARGE => "body_too_large",
             StatusCode::TOO_MANY_REQUESTS => "quota_exceeded",
             _ => "state_unavailable",

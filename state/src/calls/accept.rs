@@ -3,13 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use bytes::Bytes;
-use fissile_wire::state::{Envelope, InvocationId, operations::Accept};
+use fissile_crds::is_topic_name;
+use fissile_wire::state::{Destination, Envelope, InvocationId, operations::Accept};
 use sqlx::Row as _;
 
 use super::Lane;
 use crate::{
     database::statements::{for_ids, insert_many, json, rows},
-    error::Result,
+    dead_letters,
+    error::{Error, Result},
     topics::{self, Topic},
     transaction::{Checked, Transaction, check},
     usage::{Amount, Kind, size_of_row},
@@ -98,13 +100,28 @@ async fn with_dedup_key(transaction: &mut Transaction<'_>, key: &str) -> sqlx::R
 async fn admit(transaction: &mut Transaction<'_>, call: &NewCall, envelope: &Envelope) -> Checked<()> {
     let namespace = &envelope.namespace;
     check!(check_quotas(transaction, &call.lane).await?);
-    check!(transaction.check_quota(&Kind::DeadLetters.of_namespace(namespace), "redrive or purge them").await?);
-    let destinations = envelope.policy.iter().flat_map(|policy| [&policy.on_success, &policy.on_failure]).flatten();
-    let topics: Vec<_> = destinations.filter_map(|destination| Topic::of_destination(namespace, destination)).collect();
+    check!(dead_letters::check_room(transaction, namespace).await?);
+    let destinations: Vec<_> =
+        envelope.policy.iter().flat_map(|it| it.on_success.iter().chain(&it.on_failure)).collect();
+    if !destinations.iter().copied().all(is_storable) {
+        return Ok(Err(Error::bad_request(
+            "a destination in the function's spec.invocation is not valid; its status says why",
+        )));
+    }
+    let topics: Vec<_> =
+        destinations.iter().filter_map(|destination| Topic::of_destination(namespace, destination)).collect();
     for topic in topics {
         check!(topics::make_room(transaction, &topic).await?);
     }
     transaction.check_disk(call.size).await
+}
+
+/// A Function may have got past the webhook, and a name that the database refuses would fail every transaction.
+pub(super) fn is_storable(destination: &Destination) -> bool {
+    match destination {
+        Destination::Function { name, qualifier } => qualifier.iter().chain([name]).all(|it| is_topic_name(it)),
+        Destination::Topic(name) | Destination::KafkaTopic(name) => is_topic_name(name),
+    }
 }
 
 pub async fn check_quotas(transaction: &mut Transaction<'_>, lane: &Lane) -> Checked<()> {

@@ -22,6 +22,8 @@ use crate::{clock, database::statements::rows, error::Error, memory::Memory, ser
 
 /// So much of an answer is kept without asking for memory.
 const SMALL_ANSWER: usize = 64 << 10;
+/// An answer of unknown length gets this much next, so that a long stream of little text does not hold room for the most.
+const MEDIUM_ANSWER: usize = 512 << 10;
 /// Shorter than the time for which a router lets an answer go unread.
 const MEMORY_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -30,12 +32,14 @@ pub struct Caller {
     service: Service,
     /// Apart, so that answers which trickle in keep no call from starting.
     request_memory: Memory,
-    answer_memory: Memory,
+    medium_answer_memory: Memory,
+    large_answer_memory: Memory,
 }
 
 impl Caller {
     pub fn new(router: Invoker, service: Service) -> Self {
-        Self { router, service, request_memory: Memory::default(), answer_memory: Memory::default() }
+        let (request_memory, medium_answer_memory, large_answer_memory) = Default::default();
+        Self { router, service, request_memory, medium_answer_memory, large_answer_memory }
     }
 
     pub async fn attempt(self: Arc<Self>, mut call: Claimed) {
@@ -52,6 +56,9 @@ impl Caller {
             Some(policy) => Ok(policy),
             None => self.present_policy(envelope).await,
         };
+        if let (None, Ok(policy)) = (&envelope.policy, &policy) {
+            let _ = self.service.writer.send(Message::Capacity(call.lane.clone(), policy.capacity)).await;
+        }
         envelope.policy = policy.clone().ok();
         let envelope = envelope.clone();
 
@@ -73,7 +80,7 @@ impl Caller {
             (Err(cause), _) | (_, Err(cause)) => return (Outcome::Undelivered { cause }, None),
         };
         let (attempt, answer) = match self.router.send(request(call, &envelope, body)).await {
-            Ok(response) => self.read(response).await,
+            Ok(response) => self.read(&envelope.namespace, response).await,
             Err(error) => (error.into(), None),
         };
         (history.judge(attempt, &policy, clock::now(), fastrand::f64()), answer)
@@ -83,7 +90,7 @@ impl Caller {
         let callee = envelope.callee();
         let question = Call { target: format!("{POLICY_PATH}{callee}"), callee, ..Call::default() };
         let response = self.router.send(question).await.map_err(|error| error.to_string())?;
-        match self.read(response).await.0 {
+        match self.read(&envelope.namespace, response).await.0 {
             Attempt::Succeeded(answer) => serde_json::from_slice(&answer.body).map_err(|error| error.to_string()),
             Attempt::Undelivered(cause) | Attempt::Interrupted(cause) => Err(cause),
             Attempt::Failed(failure) | Attempt::Crashed(failure) => Err(failure.cause),
@@ -91,27 +98,34 @@ impl Caller {
     }
 
     async fn large_body(&self, call: &Claimed) -> Result<Bytes, Error> {
-        let room = self.request_memory.reserve(call.size as usize).await;
+        let room = self.request_memory.of_namespace(&call.lane.namespace).reserve(call.size as usize).await;
         let query = rows!("SELECT body FROM calls WHERE id = $1", call.id.digits());
         let row: Option<(Vec<u8>,)> = query.fetch_optional(self.service.readers()).await?;
         Ok(room.fill(row.ok_or_else(|| Error::NotFound("the call was cancelled".into()))?.0))
     }
 
     /// Reads to the end even what is not kept, since until then the function is running.
-    async fn read(&self, response: Response<Incoming>) -> (Attempt, Option<(Answer, Bytes)>) {
+    async fn read(&self, namespace: &str, response: Response<Incoming>) -> (Attempt, Option<(Answer, Bytes)>) {
         let (head, mut body) = response.into_parts();
         let expected = body.size_hint().exact().map_or(MAX_BODY, |length| length.min(MAX_BODY as u64) as usize);
-        let (mut kept, mut room, mut truncated) = (Vec::new(), None, false);
+        let (mut kept, mut room, mut limit, mut truncated) = (Vec::new(), None, SMALL_ANSWER, false);
         while let Some(frame) = body.frame().await {
             let data = match frame {
                 Ok(frame) => frame.into_data().unwrap_or_default(),
                 Err(error) if head.status.is_success() => return (Attempt::broke_off(&error), None),
                 Err(_) => break,
             };
-            if !truncated && room.is_none() && kept.len() + data.len() > SMALL_ANSWER {
-                room = timeout(MEMORY_PATIENCE, self.answer_memory.reserve(expected)).await.ok();
+            let needed = (kept.len() + data.len()).min(expected);
+            if !truncated && needed > limit {
+                let (memory, bytes) = match needed <= MEDIUM_ANSWER {
+                    true => (&self.medium_answer_memory, MEDIUM_ANSWER.min(expected)),
+                    false => (&self.large_answer_memory, expected),
+                };
+                if let Ok(larger) = timeout(MEMORY_PATIENCE, memory.of_namespace(namespace).reserve(bytes)).await {
+                    (room, limit) = (Some(larger), bytes);
+                }
             }
-            let space = if room.is_some() { MAX_BODY } else { SMALL_ANSWER } - kept.len();
+            let space = limit - kept.len();
             truncated |= data.len() > space;
             kept.extend_from_slice(&data[..data.len().min(space)]);
         }

@@ -37,10 +37,13 @@ pub struct Claim {
 }
 
 pub async fn claim(transaction: &mut Transaction<'_>, replica: &str, turn: Turn) -> sqlx::Result<Claim> {
-    let Turn { lane, count, most_running } = turn;
+    let Turn { lane, count, most_running, limit: known_limit } = turn;
     let mut calls = due_calls(transaction, &lane, count).await?;
-    let capacity = |call: &Claimed| call.envelope.as_ref()?.policy.as_ref()?.capacity;
-    let limit = calls.last().map(|newest| running_limit(capacity(newest), most_running));
+    let limit = calls.last().map(|newest| match newest.envelope.as_ref().and_then(|it| it.policy.as_ref()) {
+        Some(policy) => running_limit(policy.capacity, most_running),
+        // The first attempt asks a router.
+        None => known_limit.unwrap_or(1),
+    });
 
     let query = "SELECT (SELECT count(*) FROM calls WHERE namespace = $1 AND callee = $2 AND due_at IS NULL),
         (SELECT min(due_at) FROM calls WHERE namespace = $1 AND callee = $2 AND due_at > $3)";

@@ -29,6 +29,8 @@ pub struct Turn {
     pub count: u32,
     /// The most that any function may run.
     pub most_running: u32,
+    /// The most that this one may, as far as that is known.
+    pub limit: Option<u32>,
 }
 
 /// What became of a turn.
@@ -93,6 +95,11 @@ impl Scheduler {
         self.update(lane, |state| state.due_at = Some(state.due_at.map_or(due_at, |known| known.min(due_at))));
     }
 
+    pub fn set_capacity(&mut self, lane: &Lane, capacity: Option<u32>) {
+        let limit = running_limit(capacity, self.most_per_function);
+        self.update(lane, |state| state.limit = Some(limit));
+    }
+
     /// When there is next a turn to take, unless a call must end first.
     pub fn next_turn(&self, now: i64) -> Option<i64> {
         let has_room = |(_, lane): &&(i64, Lane)| self.running < self.most_running && self.room_in(&lane.namespace) > 0;
@@ -122,7 +129,7 @@ impl Scheduler {
             }
             free -= count;
             *given.entry(&lane.namespace).or_default() += count;
-            turns.push(Turn { lane: lane.clone(), count, most_running: self.most_per_function });
+            turns.push(Turn { lane: lane.clone(), count, most_running: self.most_per_function, limit: state.limit });
         }
         turns
     }

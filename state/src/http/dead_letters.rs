@@ -19,7 +19,7 @@ const SELECTION_LIMIT: usize = 1 << 20;
 /// The letters that one transaction disposes of.
 const STEP: usize = 50;
 
-fn filter(request: &Request<'_>) -> Result<Filter> {
+fn filter(request: &Request) -> Result<Filter> {
     let for_kafka = match request.parameter("queue").as_deref() {
         None => None,
         Some("asyncinv") => Some(false),
@@ -31,7 +31,7 @@ fn filter(request: &Request<'_>) -> Result<Filter> {
     Ok(Filter { namespace: request.namespace()?, function: request.parameter("function"), for_kafka })
 }
 
-pub async fn list(service: &Service, request: Request<'_>) -> Result<Reply> {
+pub async fn list(service: &Service, request: Request) -> Result<Reply> {
     let (filter, limit) = (filter(&request)?, request.limit(100, 1000)?);
     let mut messages = dead_letters::list(service.readers(), &filter, request.parsed("token")?, limit + 1).await?;
     let has_more = messages.len() > limit;
@@ -40,12 +40,12 @@ pub async fn list(service: &Service, request: Request<'_>) -> Result<Reply> {
     request.large_json_reply(&DeadLetters { messages, next_token })
 }
 
-pub async fn show(service: &Service, request: Request<'_>) -> Result<Reply> {
+pub async fn show(service: &Service, request: Request) -> Result<Reply> {
     request
         .large_json_reply(&dead_letters::show(service.readers(), &filter(&request)?, invocations::id(&request)?).await?)
 }
 
-pub async fn dispose(service: &Service, mut request: Request<'_>, how: Disposal) -> Result<Reply> {
+pub async fn dispose(service: &Service, mut request: Request, how: Disposal) -> Result<Reply> {
     let (filter, body) = (filter(&request)?, request.body(SELECTION_LIMIT).await?);
     let selection = match body.trim_ascii() {
         // Fission's purge takes no selection.

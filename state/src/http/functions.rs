@@ -21,11 +21,12 @@ use crate::{
 
 const TOPICS_PATH: &str = "/v1/topics/";
 
-pub async fn serve(service: &Service, signer: &Signer, mut request: Request<'_>) -> Result<Reply> {
+pub async fn serve(service: &Service, signer: &Signer, mut request: Request) -> Result<Reply> {
     let (namespace, name) = match request.head.headers.contains_key(AUTH_SIGNATURE) {
         true => by_signature(signer, &mut request).await?,
         false => by_token(signer, &request)?,
     };
+    request.charge_to(&namespace);
     let keyspace = keys::keyspace(service, &namespace, &name).await?;
     match request.path().strip_prefix(TOPICS_PATH) {
         Some(name) if request.method() == Method::POST => {
@@ -37,7 +38,7 @@ pub async fn serve(service: &Service, signer: &Signer, mut request: Request<'_>)
 }
 
 /// The namespace and the keyspace that a function has shown its right to.
-fn by_token(signer: &Signer, request: &Request<'_>) -> Result<(String, String)> {
+fn by_token(signer: &Signer, request: &Request) -> Result<(String, String)> {
     let authorization = request.header("authorization")?.and_then(|value| value.split_once(' '));
     let token =
         authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
@@ -54,7 +55,7 @@ fn by_token(signer: &Signer, request: &Request<'_>) -> Result<(String, String)> 
 }
 
 /// Fission's command line signs its requests, and names the keyspace in the query.
-async fn by_signature(signer: &Signer, request: &mut Request<'_>) -> Result<(String, String)> {
+async fn by_signature(signer: &Signer, request: &mut Request) -> Result<(String, String)> {
     let (now, unauthorized) =
         (SystemTime::now(), |error: fissile_wire::signing::SignatureError| Error::Unauthorized(error.to_string()));
     check_headers(&request.head.headers, now).map_err(unauthorized)?;

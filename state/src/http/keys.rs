@@ -40,7 +40,7 @@ pub async fn keyspace(service: &Service, namespace: &str, name: &str) -> Result<
     Err(Error::Forbidden(format!("no Function of this namespace has the keyspace {name:?} in its spec.state")))
 }
 
-pub async fn serve(service: &Service, keyspace: Keyspace, mut request: Request<'_>) -> Result<Reply> {
+pub async fn serve(service: &Service, keyspace: Keyspace, mut request: Request) -> Result<Reply> {
     let path = request.path().strip_prefix(KEYS).ok_or_else(|| request.no_such_path())?.to_owned();
     let segments: Vec<_> = path.split('/').collect();
     let value_limit = usize::try_from(keyspace.max_value_bytes).unwrap_or(MAX_BODY).min(MAX_BODY);
@@ -107,13 +107,13 @@ fn decode(segment: &str) -> Result<String> {
     key.map(String::from).ok_or_else(|| Error::BadRequest(format!("a key is UTF-8 of 1 to {KEY_LIMIT} bytes")))
 }
 
-fn expected_version(request: &Request<'_>) -> Result<Option<i64>> {
+fn expected_version(request: &Request) -> Result<Option<i64>> {
     let invalid = || Error::bad_request("If-Match must be a version, or 0 for a key that does not exist");
     let version = |text: &str| text.trim_matches('"').parse().ok().filter(|version| *version >= 0).ok_or_else(invalid);
     request.header("if-match")?.map(version).transpose()
 }
 
-fn ttl(request: &Request<'_>, keyspace: &Keyspace) -> Result<Option<i64>> {
+fn ttl(request: &Request, keyspace: &Keyspace) -> Result<Option<i64>> {
     let Some(text) = request.header(KEY_TTL_HEADER)? else { return Ok(keyspace.default_ttl_ms) };
     let ttl = duration::parse(text).map_err(|error| Error::BadRequest(format!("X-Fission-State-TTL: {error}")))?;
     Ok((!ttl.is_zero()).then(|| clock::millis(ttl)))

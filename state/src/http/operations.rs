@@ -21,7 +21,7 @@ use crate::{
 /// For the line of JSON, in which a request's headers take more room than they did.
 const OPERATION_LIMIT: usize = 512 << 10;
 
-pub async fn serve(service: &Service, mut request: Request<'_>, caller: &Identity) -> Result<Reply> {
+pub async fn serve(service: &Service, mut request: Request, caller: &Identity) -> Result<Reply> {
     let path = request.path().to_owned();
     if *caller != Identity::Operator && path != Accept::PATH {
         return Err(Error::Forbidden(format!("{caller} may only hand over calls")));
@@ -40,8 +40,14 @@ pub async fn serve(service: &Service, mut request: Request<'_>, caller: &Identit
         }
         Publish::PATH => {
             let (Publish { namespace, topic, headers }, body) = split(body)?;
-            super::topics::store(service, Topic::new(&namespace, &topic), headers, body).await?;
-            json_reply(&())
+            let topic = Topic::new(&namespace, &topic);
+            json_reply(
+                &service
+                    .change(|transaction| {
+                        Box::pin(async move { topics::pass_on(transaction, &topic, &headers, &body).await })
+                    })
+                    .await?,
+            )
         }
         Subscribe::PATH => {
             let (subscribe, _) = split(body)?;

@@ -21,20 +21,20 @@ const BODY_DEADLINE: Duration = Duration::from_secs(30);
 
 pub type Reply = Response<Full<Bytes>>;
 
-pub struct Request<'a> {
+pub struct Request {
     pub head: Parts,
     unread: Option<Incoming>,
     body: Bytes,
-    memory: &'a Memory,
+    memory: Memory,
     /// The namespace that the request is confined to.
     scope: Option<String>,
     path_start: usize,
 }
 
-impl<'a> Request<'a> {
-    pub fn new(request: http::Request<Incoming>, memory: &'a Memory) -> Self {
+impl Request {
+    pub fn new(request: http::Request<Incoming>, memory: &Memory) -> Self {
         let (head, body) = request.into_parts();
-        Self { head, unread: Some(body), body: Bytes::new(), memory, scope: None, path_start: 0 }
+        Self { head, unread: Some(body), body: Bytes::new(), memory: memory.clone(), scope: None, path_start: 0 }
     }
 
     /// Takes what the gateway has put in front of the path.
@@ -43,6 +43,11 @@ impl<'a> Request<'a> {
         {
             (self.scope, self.path_start) = (Some(namespace.into()), SCOPE_PREFIX.len() + namespace.len());
         }
+    }
+
+    /// From here on, its bodies count against this namespace's share of the memory.
+    pub fn charge_to(&mut self, namespace: &str) {
+        self.memory = self.memory.of_namespace(namespace);
     }
 
     pub fn method(&self) -> &Method {

@@ -22,6 +22,7 @@ on_both_databases!(
     a_call_waits_for_its_time_and_its_function_and_can_be_cancelled,
     a_repeat_or_a_twin_is_stored_once,
     a_function_runs_within_its_capacity_and_has_a_quota,
+    calls_with_no_policy_run_within_the_capacity_that_the_router_names,
     results_go_when_they_are_old,
 );
 
@@ -59,6 +60,8 @@ async fn a_call_arrives_whole_and_its_answer_is_kept_for_its_namespace(database:
         assert_eq!(state.user("other", method, &format!("{path}?id={id}&namespace=shop"), "").await.status(), 404);
     }
     assert_eq!(state.refusal(&call_of("echo", POLICY), vec![0; MAX_BODY + 1]).await.0, 413);
+    let on_failure = Some(Destination::Function { name: "a\0".into(), qualifier: None });
+    assert_eq!(state.refusal(&call_of("echo", Policy { on_failure, ..POLICY }), "").await.0, 400);
     for (caller, status) in [(Identity::Router, 403), (Identity::Agent { namespace: "shop".into() }, 503)] {
         let client = Client::at(state.address.clone(), rig.authority.credentials(&caller));
         assert_eq!(client.ask(&TakeStock, Bytes::new()).await.unwrap_err().status(), status);
@@ -163,6 +166,19 @@ async fn a_function_runs_within_its_capacity_and_has_a_quota(database: Database)
         assert_eq!(state.ended(id).await.state, Phase::Succeeded);
     }
     assert_eq!(rig.router.calls("waits").len(), 10);
+}
+
+async fn calls_with_no_policy_run_within_the_capacity_that_the_router_names(database: Database) {
+    let rig = Rig::new(database).await;
+    let state = rig.start(&[]);
+    for _ in 0..10 {
+        let mut call = call_of("waits", POLICY);
+        call.envelope.policy = None;
+        state.ask(&call, "").await;
+    }
+    until("six run", async || rig.router.calls("waits").len() >= 6).await;
+    state.ended(state.ask(&call_of("echo", POLICY), "").await).await;
+    assert_eq!(rig.router.calls("waits").len(), 6);
 }
 
 async fn results_go_when_they_are_old(database: Database) {

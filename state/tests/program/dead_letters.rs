@@ -60,6 +60,7 @@ async fn a_letter_is_kept_whole_and_runs_again_under_its_id(database: Database) 
     for id in [id, ours.id] {
         assert_eq!(state.ended(id).await.state, Phase::Succeeded);
     }
+    state.ask(&ours, "a late repeat is not kept again").await;
     assert_eq!(rig.router.calls("report")[0].body(), "tick");
     assert_eq!(state.json::<Count>("POST", api::DEAD_LETTER_PURGE, "").await.count, 0);
     assert_eq!(crate::faults::count_rows(&rig.database, "dead_letters").await, 1, "the other namespace's stays");

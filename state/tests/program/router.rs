@@ -15,7 +15,7 @@ use std::{
 use bytes::Bytes;
 use fissile_wire::{
     headers::{FUNCTION, ROUTE_MISS},
-    state::POLICY_PATH,
+    state::{POLICY_PATH, Policy},
 };
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
@@ -62,7 +62,9 @@ impl Router {
             return Ok(response.status(404).header(ROUTE_MISS, "1").body(Full::default()).unwrap());
         }
         if head.uri.path().starts_with(POLICY_PATH) {
-            return Ok(response.body(serde_json::to_string(&POLICY).unwrap().into()).unwrap());
+            return Ok(response
+                .body(serde_json::to_string(&Policy { capacity: Some(8), ..POLICY }).unwrap().into())
+                .unwrap());
         }
         self.seen.lock().push(Arc::new(Request::from_parts(head, body.clone())));
         if name == "waits" {

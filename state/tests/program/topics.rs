@@ -71,6 +71,14 @@ async fn only_events_that_all_have_passed_make_room(database: Database) {
     let (status, message) = state.refusal(&publish("orders"), "").await;
     assert!(status == 429 && message.contains("orders has its quota of 3 events"), "{message}");
 
+    let on_its_way = Subscription { topic: "next".into(), ..subscription("quick") };
+    state.ask(&Subscribe { subscription: on_its_way, since_ms: 0, acknowledged: 0 }, "").await;
+    for _ in 0..3 {
+        state.ask(&publish("next"), "").await;
+    }
+    assert_eq!(state.user("shop", "POST", &format!("{}?topic=last", api::TOPIC_PUBLISH), "").await.status(), 429);
+    state.ask(&publish("last"), "a full namespace still takes a trigger's answer").await;
+
     subscribe(&state, "slow", 0, 11).await;
     state.ask(&publish("orders"), "").await;
     let left = state.ask(&Read { namespace: "shop".into(), topic: "orders".into(), after: 0 }, "").await;

@@ -58,7 +58,7 @@ pub struct KeepDeadLetter {
     pub attempts: u32,
 }
 
-/// Appends the payload to a topic.
+/// Appends the payload to a topic, as a trigger's answer or failure.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Publish {
     pub namespace: String,

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::*;
 
 const CALLS: usize = 10_000;
+const LONG_PATIENCE: Duration = Duration::from_secs(600);
 
 fn kill(component: &str) {
     let pod = if component == "operator" { platform::leader() } else { platform::pods(component).remove(0) };
@@ -47,7 +48,10 @@ fn hand_over_through(namespace: &Namespace, faults: &[&dyn Fn()]) {
         let share = CALLS / faults.len() + 1;
         for (index, fault) in faults.iter().enumerate() {
             *goal.lock() += share;
-            wait_count(index * share + share / 2, "calls accepted", || vec![(); ids.lock().len()]);
+            eventually_within(LONG_PATIENCE, "more calls to be accepted", || match ids.lock().len() {
+                count if count >= index * share + share / 2 => Ok(()),
+                count => Err(count.to_string()),
+            });
             fault();
         }
     });
@@ -56,7 +60,7 @@ fn hand_over_through(namespace: &Namespace, faults: &[&dyn Fn()]) {
     let report_id = |body: &str| {
         serde_json::from_str::<Value>(body).unwrap()["requestContext"]["invocationId"].as_str().unwrap().to_owned()
     };
-    eventually_within(Duration::from_secs(600), "every call to be reported", || {
+    eventually_within(LONG_PATIENCE, "every call to be reported", || {
         let reported = witness.calls("done").iter().map(|call| report_id(call.body())).collect();
         if ids.is_subset(&reported) { Ok(()) } else { Err(format!("{} of {}", reported.len(), ids.len())) }
     });

@@ -18,6 +18,7 @@ use crate::dead_letters::{DeadLetters, Letter};
 
 /// These take several minutes. All namespaces wait behind one event, so it cannot be tried for ever.
 const MOST_ATTEMPTS: u32 = 30;
+const INSPECTION_INTERVAL: std::time::Duration = std::time::Duration::from_secs(5);
 
 /// Runs for the life of the process, and works while this replica leads.
 pub async fn run(context: &Context, brokers: &str, dead_letters: &DeadLetters) {
@@ -30,6 +31,7 @@ pub async fn run(context: &Context, brokers: &str, dead_letters: &DeadLetters) {
         if let Ok(outbox) = BuiltIn::connect(&place).await {
             tokio::select! {
                 () = forward(&outbox, brokers, dead_letters) => {}
+                () = notice_restores(&outbox) => {}
                 () = leading.wait_for(|leads| !leads).map(drop) => {}
             }
             outbox.close().await;
@@ -38,17 +40,26 @@ pub async fn run(context: &Context, brokers: &str, dead_letters: &DeadLetters) {
     }
 }
 
+/// Asking for the backlog ends the subscription if the database has gone back in time.
+async fn notice_restores(outbox: &BuiltIn<'_>) {
+    loop {
+        tokio::time::sleep(INSPECTION_INTERVAL).await;
+        outbox.backlog().await.ok();
+    }
+}
+
 async fn forward(outbox: &BuiltIn<'_>, brokers: &str, dead_letters: &DeadLetters) {
     // A producer has threads and connections, so there is none until it is needed.
-    let mut producer = None;
+    let (mut producer, mut last_refused) = (None, None::<String>);
     while let Some((message, receipt)) = outbox.receive().await {
         let (address, headers): (Vec<_>, _) =
             message.record.headers.into_iter().partition(|(name, _)| name.starts_with("x-fissile-"));
         let (address, record) = (Headers::from_iter(address), Record { headers, ..message.record });
         let [namespace, topic] = [OUTBOX_NAMESPACE, OUTBOX_TOPIC].map(|name| address.text(name).unwrap_or_default());
-        if let Err((cause, attempts)) =
-            send(producer.get_or_insert_with(|| Producer::new(brokers)), topic, &record).await
-        {
+        let most_attempts = if last_refused.take_if(|refused| refused == topic).is_some() { 1 } else { MOST_ATTEMPTS };
+        let producer = producer.get_or_insert_with(|| Producer::new(brokers));
+        if let Err((cause, attempts)) = send(producer, topic, &record, most_attempts).await {
+            last_refused = Some(topic.to_owned());
             let envelope = Envelope {
                 namespace: namespace.into(),
                 headers: record.headers.into_iter().collect(),
@@ -64,7 +75,12 @@ async fn forward(outbox: &BuiltIn<'_>, brokers: &str, dead_letters: &DeadLetters
 }
 
 /// An error has the cause, and the number of attempts.
-async fn send(producer: &Result<Producer, Verdict>, topic: &str, record: &Record) -> Result<(), (String, u32)> {
+async fn send(
+    producer: &Result<Producer, Verdict>,
+    topic: &str,
+    record: &Record,
+    most_attempts: u32,
+) -> Result<(), (String, u32)> {
     let producer = producer.as_ref().map_err(|unusable| (unusable.message.clone(), 0))?;
     let (mut backoff, mut attempts) = (OUTAGE_BACKOFF, 0);
     loop {
@@ -72,7 +88,7 @@ async fn send(producer: &Result<Producer, Verdict>, topic: &str, record: &Record
         match producer.publish(topic, None, record).await {
             Ok(()) => return Ok(()),
             Err(PublishError::TooLarge) => return Err(("it is too large for the topic".into(), attempts)),
-            Err(PublishError::ForNow(why)) if why.reason == PUBLISH_FAILED && attempts < MOST_ATTEMPTS => {
+            Err(PublishError::ForNow(why)) if why.reason == PUBLISH_FAILED && attempts < most_attempts => {
                 backoff.wait().await
             }
             Err(PublishError::ForNow(why)) => return Err((why.message, attempts)),

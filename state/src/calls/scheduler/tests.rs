@@ -11,7 +11,7 @@ fn start_all(scheduler: &mut Scheduler, now: i64) -> Vec<Lane> {
     while scheduler.next_turn(now) == Some(now) {
         let turns = scheduler.turns(now);
         assert!(!turns.is_empty(), "the writer would spin");
-        for Turn { lane, count, most_running } in turns {
+        for Turn { lane, count, most_running, .. } in turns {
             let progress =
                 Progress { started: count, limit: Some(most_running), next_due_at: Some(now), is_contested: false };
             scheduler.started(&lane, progress, now);

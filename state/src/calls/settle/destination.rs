@@ -9,7 +9,10 @@ use serde_json::json;
 
 use super::Settlement;
 use crate::{
-    calls::{accept::NewCall, outcome::Outcome},
+    calls::{
+        accept::{NewCall, is_storable},
+        outcome::Outcome,
+    },
     database::statements::rows,
     topics,
     transaction::Transaction,
@@ -28,7 +31,7 @@ pub async fn tell(transaction: &mut Transaction<'_>, settlement: &Settlement) ->
         Outcome::GivenUp { reason, .. } => (&policy.on_failure, reason.words().1),
         _ => (&policy.on_success, "Success"),
     };
-    let Some(destination) = destination else { return Ok(None) };
+    let Some(destination) = destination.as_ref().filter(|it| is_storable(it)) else { return Ok(None) };
 
     let query = "SELECT CASE WHEN length(body) <= $1 THEN body END FROM calls WHERE id = $2";
     let query = rows!(query, PAYLOAD_LIMIT as i64, settlement.call.id.digits());
