@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use fissile_crds::{HttpTrigger, LimitedBy};
+use fissile_crds::{HttpTrigger, LimitedBy, routes::Route};
 use fissile_wire::{access::KeySource, limits::Limit};
 use kube::ResourceExt;
 
@@ -78,6 +78,8 @@ pub struct GuardedRoutes {
     pub triggers: HashSet<String>,
     /// The segments of their paths, by their lower case.
     pub segments: HashMap<String, String>,
+    /// Those that are prefixes and ask for credentials.
+    pub prefixes: Vec<(Arc<Route>, Arc<Guard>)>,
 }
 
 /// By the namespace and the name of the function.
@@ -86,10 +88,12 @@ pub(super) struct GuardIndex<'a>(HashMap<(&'a str, &'a str), Arc<GuardedRoutes>>
 impl<'a> GuardIndex<'a> {
     pub fn new(triggers: impl Iterator<Item = &'a Trigger>) -> Self {
         let mut all = HashMap::<_, GuardedRoutes>::new();
-        for Trigger { route, reference, .. } in triggers.filter(|trigger| trigger.options.guard.is_some()) {
+        for Trigger { route, reference, options, .. } in triggers.filter(|trigger| trigger.options.guard.is_some()) {
             for (function, _) in reference.targets() {
                 let routes = all.entry((&*route.namespace, function)).or_default();
                 routes.triggers.insert(route.name.clone());
+                let guard = options.guard.clone().filter(|guard| route.is_prefix && guard.asks_for_credentials());
+                routes.prefixes.extend(guard.map(|guard| (route.clone(), guard)));
                 routes.segments.extend(route.path.split('/').map(|segment| (segment.to_lowercase(), segment.into())));
             }
         }

@@ -66,7 +66,8 @@ struct Trigger {
 }
 
 pub(crate) struct Target {
-    pub functions: Resolved<CallableKey>,
+    /// `None` for a guarded route whose function is missing. It stays, or an open route beside it would get its calls.
+    pub functions: Option<Resolved<CallableKey>>,
     pub options: Arc<RouteOptions>,
     /// Guarded routes to the same functions, which no path of this one may lead around.
     pub beside: Box<[Arc<GuardedRoutes>]>,
@@ -147,8 +148,12 @@ impl Catalog {
         let (triggers, callables) = (self.triggers.lock(), self.callables.read());
         let guarded = GuardIndex::new(triggers.valid.values());
         let routes = triggers.valid.values().filter_map(|trigger| {
-            let functions = callables.resolve(&trigger.route.namespace, &trigger.reference)?;
-            let options = match trigger.reference.is_weighted() || functions.targets().len() > 1 {
+            let functions = callables.resolve(&trigger.route.namespace, &trigger.reference);
+            if functions.is_none() && !trigger.options.guard.as_ref().is_some_and(|it| it.asks_for_credentials()) {
+                return None;
+            }
+            let is_split = functions.as_ref().is_some_and(|functions| functions.targets().len() > 1);
+            let options = match trigger.reference.is_weighted() || is_split {
                 true => {
                     Arc::new(RouteOptions { weighted: trigger.uid.clone(), ..RouteOptions::clone(&trigger.options) })
                 }

@@ -62,12 +62,10 @@ impl Call {
     }
 
     async fn store(&self, request: &mut Request, payload: Payload) -> Result<InvocationId, Failure> {
-        let accept = Accept {
-            id: InvocationId::generate(),
-            envelope: self.envelope(request),
-            delay_ms: delay(request)?.as_millis() as u64,
-            dedup_key: dedup_key(request)?,
-        };
+        let envelope = self.envelope(request);
+        let dedup_key = dedup_key(request)?.map(|key| of_caller(&envelope, &key));
+        let accept =
+            Accept { id: InvocationId::generate(), envelope, delay_ms: delay(request)?.as_millis() as u64, dedup_key };
         let router = &*request.busy.router;
         let state = router.state()?;
         let mut held = UNCOUNTED + accept.envelope.headers.iter().map(|(_, value)| value.len()).sum::<usize>();
@@ -156,6 +154,13 @@ fn dedup_key(request: &Request) -> Result<Option<String>, Failure> {
     let refusal =
         || Failure::bad_request(format!("X-Fission-Dedup-Key must be UTF-8 of at most {MAX_DEDUP_KEY} bytes"));
     Ok(Some(text.ok_or_else(refusal)?.to_owned()))
+}
+
+/// A caller whom the router has identified has keys of its own, so that nobody else's call can stand in for its call.
+fn of_caller(envelope: &Envelope, key: &str) -> String {
+    let names = ["x-fissile-caller", "x-fissile-key-name", "x-fissile-subject"];
+    let caller = names.map(|name| envelope.headers.get(name).unwrap_or_default()).join(&b'\n');
+    format!("{}/{key}", &fissile_crds::sha256_hex(&caller)[..32])
 }
 
 /// The id is the same each time, so a call whose reply was lost is not stored twice.

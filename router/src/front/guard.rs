@@ -80,7 +80,7 @@ async fn authenticate(request: &Request, guard: &Guard) -> Verdict<Pass> {
         let (keys, in_own_header) = (api_keys(request, source).await, headers.get(API_KEY).map(|key| key.as_bytes()));
         let holder = |key: Option<&[u8]>| keys.as_ref()?.holder_of(key?);
         let of_bearer = holder(bearer);
-        let took_bearer = of_bearer.is_some();
+        let took_bearer = of_bearer.is_some() || guard.provider.is_some() && bearer.is_some();
         if let Some(identity) = holder(in_own_header).or(of_bearer) {
             return Ok(Pass { identity, took_bearer });
         }

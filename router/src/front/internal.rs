@@ -125,6 +125,8 @@ fn find(catalog: &Catalog, request: &Request) -> Option<Call> {
     let in_default = Some((DEFAULT_NAMESPACE, first, first.len()));
     let in_first = second.map(|name| (first, name, first.len() + 1 + name.len()));
     let readings = if first == DEFAULT_NAMESPACE { [in_default, in_first] } else { [in_first, in_default] };
+    // On a port that asks for no signature, anybody could claim one.
+    let has_identity = request.is_attempt() && request.router().signed_bodies.is_some();
     readings.into_iter().flatten().find_map(|(namespace, name, length)| {
         let is_meant = named.is_none_or(|named| *named == *key(namespace, name));
         let function = catalog.pick_by_name(namespace, name).filter(|_| is_meant)?;
@@ -133,7 +135,7 @@ fn find(catalog: &Catalog, request: &Request) -> Option<Call> {
             route: None,
             path: paths::rest(path, PREFIX.len() + length),
             cut_prefix: String::new(),
-            params_lines: if request.is_attempt() { stored_identity(&request.parts.headers) } else { Vec::new() },
+            params_lines: if has_identity { stored_identity(&request.parts.headers) } else { Vec::new() },
         })
     })
 }

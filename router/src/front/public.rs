@@ -106,12 +106,20 @@ fn find(request: &Request) -> Result<Found, Miss> {
             (paths::rest(raw, length), paths::prefix(raw, length))
         }
     };
-    let other_guards = match &*target.beside {
+    let mut other_guards = match &*target.beside {
         [] => Vec::new(),
         beside => spellings::other_guards(&table, request, (route, &path), beside).ok_or(Miss::Ambiguous)?,
     };
+    let is_open = || target.options.guard.as_ref().is_none_or(|guard| !guard.asks_for_credentials());
+    if !target.beside.is_empty() && route.is_prefix && !target.options.keep_prefix && is_open() {
+        for guard in spellings::enclosing_guards(request.parts.method.as_str(), (route, &path), &target.beside) {
+            if !other_guards.iter().any(|known| Arc::ptr_eq(known, guard)) {
+                other_guards.push(guard.clone());
+            }
+        }
+    }
     let call = Call {
-        function: catalog.pick(&target.functions).ok_or(Miss::NotFound)?,
+        function: target.functions.as_ref().and_then(|functions| catalog.pick(functions)).ok_or(Miss::NotFound)?,
         route: Some(target.options.clone()),
         path: seen_path,
         cut_prefix: cut_prefix.to_owned(),

@@ -37,7 +37,9 @@ pub(super) fn other_guards(
                 && other.name != route.name
                 && beside.iter().any(|routes| routes.triggers.contains(&other.name));
             // Then `route` is an exception that its author has made to it.
-            let was_outranked = || other.methods.contains(sent_method) && other.prefix_len(path).is_some();
+            let is_as_sent = reading.trim_end_matches('/') == path.trim_end_matches('/');
+            let was_outranked =
+                || is_as_sent && other.methods.contains(sent_method) && other.prefix_len(path).is_some();
             if let Some(guard) = guard.as_ref().filter(|_| is_beside && !was_outranked())
                 && !guards.iter().any(|known| Arc::ptr_eq(known, guard))
             {
@@ -46,6 +48,20 @@ pub(super) fn other_guards(
         }
     }
     Some(guards)
+}
+
+/// An open route that cuts its prefix off can show the function any path. So inside a guarded prefix it is no
+/// exception, and has that prefix's guard.
+pub(super) fn enclosing_guards<'a>(
+    method: &'a str,
+    (route, path): (&'a Route, &'a str),
+    beside: &'a [Arc<GuardedRoutes>],
+) -> impl Iterator<Item = &'a Arc<Guard>> {
+    let encloses = move |outer: &Route| {
+        let is_narrower = outer.prefix_len(path).is_some_and(|length| Some(length) < route.prefix_len(path));
+        outer.host == route.host && outer.methods.contains(method) && is_narrower
+    };
+    beside.iter().flat_map(|routes| &routes.prefixes).filter(move |(outer, _)| encloses(outer)).map(|(_, guard)| guard)
 }
 
 /// The paths that a server could take `raw` for. `None` if it has a `..`, which servers resolve in too many ways.

@@ -49,7 +49,11 @@ impl Leases {
                 *left -= 1;
                 return Draw::Token;
             }
-            State::Held { batch, .. } if age < BUSY => batch.saturating_mul(2).min(limit.burst.get() / BURST_SHARE),
+            State::Held { batch, .. } if age < BUSY => {
+                // What lapses is then soon made up for.
+                let refill = (BUSY.as_nanos() as u64 / limit.period_nanos).try_into().unwrap_or(u32::MAX);
+                batch.saturating_mul(2).min(limit.burst.get() / BURST_SHARE).min(refill)
+            }
             _ => 1,
         };
         if tokens > 1 {
@@ -88,8 +92,8 @@ mod tests {
     use crate::limits::limit;
 
     /// Makes calls at one pace to a keeper that never runs out, and counts the messages and the tokens taken.
-    fn cost(burst: u32, calls: u32, pause: Duration) -> (u32, u32) {
-        let (mut leases, limit, start) = (Leases::default(), limit("a", 1.0, burst), Instant::now());
+    fn cost(per_second: f64, burst: u32, calls: u32, pause: Duration) -> (u32, u32) {
+        let (mut leases, limit, start) = (Leases::default(), limit("a", per_second, burst), Instant::now());
         let (mut messages, mut taken) = (0, 0);
         for now in (0..calls).map(|call| start + pause * call) {
             if let Draw::Ask(tokens) = leases.draw(limit, 0, now) {
@@ -102,10 +106,11 @@ mod tests {
 
     #[test]
     fn a_busy_caller_costs_few_messages_and_nobody_hoards_tokens() {
-        let (messages, taken) = cost(10_000, 10_000, Duration::from_micros(50));
+        let (messages, taken) = cost(20_000.0, 10_000, 10_000, Duration::from_micros(50));
         assert!(messages < 40 && taken <= 10_500, "{messages} messages for {taken} tokens");
-        assert_eq!(cost(10_000, 100, Duration::from_millis(500)), (100, 100));
-        assert_eq!(cost(10, 100, Duration::from_micros(50)), (100, 100));
+        assert_eq!(cost(20_000.0, 10_000, 100, Duration::from_millis(500)), (100, 100));
+        assert_eq!(cost(0.1, 100, 4, Duration::from_micros(50)), (4, 4));
+        assert_eq!(cost(20_000.0, 10, 100, Duration::from_micros(50)), (100, 100));
     }
 
     #[test]

@@ -166,6 +166,27 @@ async fn an_open_route_leads_to_no_other_spelling_of_a_guarded_one() {
 }
 
 #[tokio::test]
+async fn a_guard_holds_beside_a_cut_prefix_a_suffix_and_a_missing_alias() {
+    let (rig, pod) = Rig::warm(&[]).await;
+    rig.route("app", json!({"prefix": "/app", "auth": with_keys()}));
+    rig.route("cut", json!({"prefix": "/app/public"}));
+    rig.route("styles", json!({"relativeurl": "/app/{file}.css", "keepPrefix": true}));
+    rig.route("shop", json!({"prefix": "/shop", "keepPrefix": true}));
+    let absent = json!({"type": "name", "name": "f", "alias": "absent"});
+    rig.route(
+        "admin",
+        json!({"prefix": "/shop/admin", "keepPrefix": true, "auth": with_keys(), "functionref": absent}),
+    );
+    rig.set_api_keys(&[("web", "hush")]);
+    for (path, status) in
+        [("/app/public/admin", 401), ("/app/admin;.css", 401), ("/shop//admin", 401), ("/shop/admin", 404)]
+    {
+        assert_eq!(rig.ask(&get(path, "")).await.status(), status, "{path}");
+    }
+    rig.passes(&pod, &get("/app/main.css", "")).await;
+}
+
+#[tokio::test]
 async fn the_login_opens_no_route_that_has_credentials_of_its_own() {
     let (rig, pod) = Rig::warm(&crate::access::LOGIN).await;
     rig.route("k", json!({"prefix": "/k", "auth": with_keys()}));

@@ -26,6 +26,9 @@ fn carts(namespace: &str) -> Declare {
     })
 }
 
+/// A request's line, headers and body, and what [`Function::send`] must give for it.
+type Step<'a> = (&'a str, &'a [(&'a str, &'a str)], &'a str, (u16, &'a str, &'a str));
+
 /// A function of this namespace, with the token of that one.
 struct Function<'a>(&'a Replica, &'a str, &'a str);
 
@@ -46,7 +49,7 @@ impl Function<'_> {
         (status, version, code.unwrap_or(text))
     }
 
-    async fn expect(&self, steps: &[(&str, &[(&str, &str)], &str, (u16, &str, &str))]) {
+    async fn expect(&self, steps: &[Step<'_>]) {
         for (line, headers, body, expected) in steps {
             let (status, version, text) = self.send(line, headers, body).await;
             assert_eq!((status, &*version, &*text), *expected, "{line} {headers:?}");
