@@ -31,7 +31,11 @@ fn ticks_arrive_once_each_are_retried_and_wait_for_no_other_trigger() {
 
     let refused = witness.wait("refused", 2);
     assert_ne!(refused[0].header("ce-id"), refused[1].header("ce-id"));
-    wait_event(&namespace, "refused", &format!("{} (the function answered 400)", refused[0].header("ce-id")));
+    wait_event(
+        &namespace,
+        "refused",
+        &format!("{} (the function answered 400; kept as dead letter", refused[0].header("ce-id")),
+    );
     let labels = [&format!("\"{}\"", namespace.name), "\"refused\""];
     assert!(platform::metric("operator", "fissile_trigger_drops_total", &labels) >= 1.0);
 

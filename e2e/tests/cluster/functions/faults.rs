@@ -154,7 +154,8 @@ fn a_deleted_pod_waits_for_a_call_whose_router_was_cut_off_from_its_agent() {
     const AGENT_SESSIONS: u16 = 18881;
     let namespace = Namespace::new("cut-off");
     namespace.environment(1);
-    let route = namespace.serve("f", SLEEPER);
+    // Otherwise a call that waits for the slot to pass between routers can get a second pod.
+    let route = namespace.serve_with("f", SLEEPER, json!({"concurrency": 1}));
     route.get().ok();
     let pod = wait_function_pods(&namespace, "f", 1).remove(0);
     // The call outlasts both the partition and the agent's wait for a lost router.
