@@ -136,6 +136,11 @@ fn missed(request: &Request, miss: &Miss) -> Response<Body> {
             let version = json!({"Build": {"Name": "fissile", "Version": env!("CARGO_PKG_VERSION")}});
             request.answer("/_version", answer(StatusCode::OK, "application/json", format!("{version}\n")))
         }
+        // A router that was restarted in its pod gets calls before Kubernetes has seen that it is not ready.
+        (_, Miss::NotFound) if !request.router().catalog.is_complete() => {
+            let message = "the router has not read its routes yet; try again";
+            request.refuse(Failure::refused(StatusCode::SERVICE_UNAVAILABLE, "router_starting", message))
+        }
         (_, Miss::NotFound) => request.answer(UNMATCHED, no_route(StatusCode::NOT_FOUND)),
         (_, Miss::TooCostly) => {
             let message = "the path is too long for the regular expressions of the routes that may match it";
