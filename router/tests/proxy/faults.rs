@@ -162,3 +162,9 @@ async fn a_stopping_router_takes_calls_for_a_while_and_ends_after_the_last() {
     drop((idle, slow, late));
     soon(rig.serving).await.unwrap();
 }
+
+#[tokio::test]
+async fn a_router_that_has_not_read_its_routes_does_not_deny_that_one_exists() {
+    let rig = Rig::without_routes(&[], crate::rig::credentials()).await;
+    rig.ask("GET /f HTTP/1.1\nHost: h\n\n").await.assert_failure(503, "router_starting", false);
+}

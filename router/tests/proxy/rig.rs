@@ -49,6 +49,15 @@ impl Rig {
     }
 
     pub async fn with_credentials(flags: &[&str], tls: Credentials) -> Self {
+        let rig = Self::without_routes(flags, tls).await;
+        rig.function("shop", "f", json!({}));
+        rig.route("f", json!({"prefix": "/f", "methods": ["GET", "HEAD", "POST", "PUT"]}));
+        until(|| rig.router.ready().is_ok()).await;
+        rig
+    }
+
+    /// A router that has not read the cluster yet.
+    pub async fn without_routes(flags: &[&str], tls: Credentials) -> Self {
         let fixed = ["router", "--namespace=fission", "--internal-auth-secret", SECRET];
         let router = Router::new(Settings::parse_from([&fixed, flags].concat()), tls.clone()).unwrap();
         let ((public_listener, public), (internal_listener, internal)) = (listen().await, listen().await);
@@ -61,11 +70,7 @@ impl Rig {
         let mut operator = Operator::start(&tls, true).await;
         router.set_operators([operator.address]);
         operator.answer_follow(Vec::new()).await;
-        let rig = Self { router, public, internal, private, operator, serving, stop: Some(stop), tls };
-        rig.function("shop", "f", json!({}));
-        rig.route("f", json!({"prefix": "/f", "methods": ["GET", "HEAD", "POST", "PUT"]}));
-        until(|| rig.router.ready().is_ok()).await;
-        rig
+        Self { router, public, internal, private, operator, serving, stop: Some(stop), tls }
     }
 
     /// With one pod of one slot.
