@@ -17,8 +17,8 @@ mod publisher;
 mod retry;
 mod router;
 
-pub use attempt::{Answer, Attempt, Failure, Transport};
+pub use attempt::{Answer, Attempt, Failure, Transport, is_transient};
 pub use client::{Call, InvokeError, Invoker};
 pub use cloud_event::Event;
 pub use publisher::{PublishError, Publisher, Record};
-pub use retry::{OUTAGE_BACKOFF, Observer, Outcome, Policy, deliver};
+pub use retry::{FREE_INTERRUPTIONS, OUTAGE_BACKOFF, Observer, Outcome, Policy, deliver};

@@ -11,7 +11,7 @@ use crate::{Answer, Attempt, Event, Failure, Transport, attempt::is_transient};
 /// For a router, a broker or an API server that is down. Its return is noticed within seconds.
 pub const OUTAGE_BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(4));
 /// A broken connection or a pod's death is not the event's fault, unless it happens to one event again and again.
-const FREE_INTERRUPTIONS: u32 = 5;
+pub const FREE_INTERRUPTIONS: u32 = 5;
 /// With their pauses, these take about 45 s.
 const NOTIFICATION_RETRIES: u32 = 7;
 

@@ -2,15 +2,12 @@
 
 use std::time::Duration;
 
-use fissile_delivery::{Attempt, Failure};
+use fissile_delivery::{Attempt, FREE_INTERRUPTIONS, Failure, is_transient};
 use fissile_process::Backoff;
 use fissile_wire::state::Policy;
-use http::StatusCode;
 
 use crate::clock::millis;
 
-/// A broken connection is not the call's fault, unless it happens to one call again and again.
-const FREE_INTERRUPTIONS: u32 = 5;
 /// For a call whose function is not known, so that its policy is not either.
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(6 * 3600);
 
@@ -80,12 +77,11 @@ impl History {
             Attempt::Failed(failure) | Attempt::Crashed(failure) => failure,
         };
         let (status, cause) = (failure.status, failure.with_excerpt());
-        let may_pass = [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS];
         let attempts = self.attempts + 1;
         let [base, cap] = [policy.backoff_base_ms, policy.backoff_cap_ms].map(Duration::from_millis);
         let pause = Backoff::new(base.min(cap), cap).after(attempts).mul_f64(if policy.jitter { random } else { 1.0 });
         let due_at = now.saturating_add(millis(pause));
-        let reason = if status.is_some_and(|status| status.is_client_error() && !may_pass.contains(&status)) {
+        let reason = if status.is_some_and(|status| status.is_client_error() && !is_transient(status)) {
             Reason::Refused
         } else if attempts >= policy.max_attempts {
             Reason::RetriesExhausted
@@ -100,6 +96,8 @@ impl History {
 
 #[cfg(test)]
 mod tests {
+    use http::StatusCode;
+
     use super::*;
 
     const POLICY: Policy = Policy {

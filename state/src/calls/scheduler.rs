@@ -8,10 +8,9 @@ mod tests;
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
-    time::Duration,
 };
 
-use fissile_process::Backoff;
+use fissile_delivery::OUTAGE_BACKOFF;
 
 use super::Lane;
 use crate::clock::millis;
@@ -20,7 +19,6 @@ use crate::clock::millis;
 const TURNS_AT_ONCE: usize = 16;
 /// Nobody says when another replica's call ends, so a contested lane is looked at again after this long.
 const CONTESTED_PAUSE_MS: i64 = 250;
-const OUTAGE_BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(4));
 
 /// A lane may start up to `count` calls.
 #[derive(Clone, Debug, PartialEq)]
