@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use fissile_wire::headers::{COMPONENT, REASON_FUNCTION_ERROR, REASON_POD_LOST, UNDELIVERED};
+use fissile_wire::headers::{COMPONENT, REASON_FUNCTION_ERROR, REASON_POD_LOST, ROUTE_MISS, UNDELIVERED};
 use http::{
     HeaderMap, HeaderValue, Response, StatusCode,
     header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
@@ -147,6 +147,13 @@ pub fn no_route(status: StatusCode) -> Response<Body> {
     let text = format!("{} {}\n", status.as_str(), status.canonical_reason().unwrap_or_default());
     let mut response = answer(status, "text/plain; charset=utf-8", text);
     mark(response.headers_mut(), "router", false);
+    response
+}
+
+/// The internal port's 404, which tells its callers that the router knows no such function.
+pub fn no_function() -> Response<Body> {
+    let mut response = no_route(StatusCode::NOT_FOUND);
+    response.headers_mut().insert(ROUTE_MISS, HeaderValue::from_static("1"));
     response
 }
 

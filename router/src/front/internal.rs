@@ -4,10 +4,10 @@ use std::{iter::once, sync::Arc, time::SystemTime};
 
 use bytes::Bytes;
 use fissile_wire::{
-    headers::{FUNCTION, IDENTITY, LOAD_ONLY, ROUTE_MISS},
+    headers::{FUNCTION, IDENTITY, LOAD_ONLY},
     signing::{BodyDigest, Signer, check_headers},
 };
-use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use http::{HeaderMap, Response, StatusCode};
 use hyper::body::Incoming;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -15,7 +15,7 @@ use super::{
     Body, Request, UNCOUNTED,
     body::gather,
     call::{Call, SHORT_BODY, reserve_for_short_body},
-    failure::{Failure, no_route},
+    failure::{Failure, no_function},
     paths, state_api,
 };
 use crate::{
@@ -108,11 +108,7 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
         Some(call) if request.parts.headers.contains_key(LOAD_ONLY) => Box::pin(call.load_only(request)).await,
         Some(call) => call.serve(request, payload).await,
         None if state_api::serves(request.parts.uri.path()) => Box::pin(state_api::serve(request, payload)).await,
-        None => {
-            let mut response = no_route(StatusCode::NOT_FOUND);
-            response.headers_mut().insert(ROUTE_MISS, HeaderValue::from_static("1"));
-            request.answer("unmatched", response)
-        }
+        None => request.answer("unmatched", no_function()),
     }
 }
 

@@ -1,16 +1,13 @@
 //! The internal port's paths for stored calls, dead letters and topics.
 
-use fissile_wire::{
-    headers::ROUTE_MISS,
-    state::{MAX_BODY, POLICY_PATH},
-};
-use http::{HeaderValue, Response, StatusCode};
+use fissile_wire::state::{MAX_BODY, POLICY_PATH};
+use http::{Response, StatusCode};
 use serde_json::json;
 
 use super::{
     Body, Request,
     body::gather,
-    failure::{Failure, answer, no_route},
+    failure::{Failure, answer, no_function},
 };
 use crate::upstream::Payload;
 
@@ -34,11 +31,7 @@ fn policy(request: &Request, function: &str) -> Response<Body> {
     let catalog = &request.router().catalog;
     match function.split_once('/').and_then(|(namespace, name)| catalog.pick_by_name(namespace, name)) {
         Some(function) => answer(StatusCode::OK, "application/json", json!(function.invocation_policy()).to_string()),
-        None => {
-            let mut response = no_route(StatusCode::NOT_FOUND);
-            response.headers_mut().insert(ROUTE_MISS, HeaderValue::from_static("1"));
-            response
-        }
+        None => no_function(),
     }
 }
 
