@@ -6,6 +6,7 @@
 pub mod api;
 mod client;
 mod envelope;
+pub mod history;
 pub mod operations;
 
 pub use client::{Client, Error};
