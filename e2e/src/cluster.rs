@@ -31,6 +31,11 @@ pub fn tools() -> PathBuf {
 /// One of the workspace's programs, from the same build as the running one.
 pub fn program(name: &str) -> PathBuf {
     let this = std::env::current_exe().unwrap();
+    // With `build.build-dir`, Cargo keeps tests apart from the programs, which are under its target folder.
+    let moved = std::env::var_os("CARGO_BUILD_BUILD_DIR").and_then(|built| {
+        Some(PathBuf::from(std::env::var_os("CARGO_TARGET_DIR")?).join(this.strip_prefix(built).ok()?))
+    });
+    let this = moved.unwrap_or(this);
     let mut candidates = this.ancestors().skip(1).take(2).map(|folder| folder.join(name));
     candidates.find(|path| path.is_file()).unwrap_or_else(|| panic!("{name} has not been built"))
 }
