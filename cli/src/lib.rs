@@ -1,6 +1,6 @@
 //! Fission's command line and its 2017 REST API, over the Kubernetes API.
 //!
-//! [`args`] is the command tree of the program `fissile`. Another front end can build on the rest, as `serve` does:
+//! [`args`] is the command tree of the program `fissile`. Another front end can build on the rest, as `serve` and `console` do:
 //! a [`session`] opens a [`cluster`], through which objects of each [`kind`] are read and written.
 
 #[macro_use]
@@ -10,6 +10,7 @@ pub mod args;
 pub mod cluster;
 pub mod code;
 mod commands;
+mod console;
 #[cfg(unix)]
 mod dev;
 pub mod json;

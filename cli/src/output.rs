@@ -12,6 +12,27 @@ use indicatif::{ProgressBar, ProgressStyle};
 static VERBOSITY: AtomicU8 = AtomicU8::new(1);
 static STDOUT_FAILURE: OnceLock<io::Error> = OnceLock::new();
 
+tokio::task_local! {
+    static LISTENER: Box<dyn Fn(Level, String)>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Result,
+    Note,
+    Warning,
+}
+
+/// What `work` would print goes to `listener`, so that another front end can run a command.
+pub async fn redirected<T>(listener: impl Fn(Level, String) + 'static, work: impl Future<Output = T>) -> T {
+    LISTENER.scope(Box::new(listener), work).await
+}
+
+fn redirect(level: Level, text: impl FnOnce() -> String) -> bool {
+    LISTENER.try_with(|listener| listener(level, text())).is_ok()
+}
+
 /// A line of the result.
 macro_rules! say {
     ($($text:tt)*) => { $crate::output::write((format!($($text)*) + "\n").as_bytes()) };
@@ -36,6 +57,9 @@ fn is_shown(level: u8) -> bool {
 
 /// A failure is kept for [`finish`], so that a reader who leaves does not stop an apply half way.
 pub fn write(bytes: &[u8]) {
+    if redirect(Level::Result, || String::from_utf8_lossy(bytes).trim_end().to_owned()) {
+        return;
+    }
     let mut stdout = io::stdout().lock();
     if let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         let _ = STDOUT_FAILURE.set(error);
@@ -55,13 +79,16 @@ pub fn finish() -> Result<()> {
 }
 
 pub fn aside(level: u8, line: &dyn Display) {
-    if is_shown(level) {
+    let is_redirected = level == 1 && redirect(Level::Note, || line.to_string());
+    if !is_redirected && is_shown(level) {
         let _ = writeln!(io::stderr(), "{line}");
     }
 }
 
 pub fn warn(line: &dyn Display) {
-    aside(1, &format_args!("{} {line}", coloured("33", "Warning:")));
+    if !redirect(Level::Warning, || line.to_string()) {
+        aside(1, &format_args!("{} {line}", coloured("33", "Warning:")));
+    }
 }
 
 pub fn error(error: &anyhow::Error) {
@@ -83,7 +110,7 @@ pub fn transfer(message: String, bytes: u64) -> ProgressBar {
 }
 
 fn progress(message: String, length: Option<u64>, template: &str) -> ProgressBar {
-    if !is_shown(1) || !io::stderr().is_terminal() {
+    if !is_shown(1) || !io::stderr().is_terminal() || LISTENER.try_with(|_| ()).is_ok() {
         note!("{message}");
         return ProgressBar::hidden();
     }

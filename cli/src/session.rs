@@ -26,6 +26,16 @@ impl Session {
         Self { namespace, named_namespace, config, cluster: OnceCell::new() }
     }
 
+    /// The same cluster and connections, for work in another namespace.
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        Self {
+            namespace: namespace.to_owned(),
+            named_namespace: Some(namespace.to_owned()),
+            config: self.config(),
+            cluster: self.cluster.clone(),
+        }
+    }
+
     /// The cluster, once it has shown that it serves our resources.
     pub async fn cluster(&self) -> Result<&Cluster> {
         let connect = || async {
@@ -38,7 +48,11 @@ impl Session {
 
     /// The cluster, with or without Fissile.
     pub fn bare_cluster(&self) -> Result<Cluster> {
-        Cluster::new(self.config.as_ref().map_err(|error| anyhow!("{error:#}"))?.clone())
+        Cluster::new(self.config()?)
+    }
+
+    fn config(&self) -> Result<Config> {
+        self.config.as_ref().cloned().map_err(|error| anyhow!("{error:#}"))
     }
 }
 

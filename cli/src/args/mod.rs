@@ -13,7 +13,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::commands::{alias, archive, canary, environment, function, httptrigger, install, mqtrigger, package};
 use crate::commands::{init, timetrigger, topic, watch};
 use crate::session::Session;
-use crate::{output, serve, spec};
+use crate::{console, output, serve, spec};
 
 /// Serverless functions on Kubernetes
 #[derive(Parser)]
@@ -94,6 +94,9 @@ pub enum Command {
     /// Print the versions of this program and of the operator
     #[command(after_help = example("fissile version --client-only"))]
     Version(install::Version),
+    /// Open a web page on which to watch, debug and edit functions, with the rights of the kubeconfig
+    #[command(after_help = example("fissile console --namespace shop"))]
+    Console(console::Flags),
     /// Serve the REST API, with the rights of the kubeconfig
     #[command(after_help = example("fissile serve --listen 127.0.0.1:8888"))]
     Serve(serve::Flags),
@@ -134,6 +137,7 @@ impl Command {
             Self::Token(command) => command.run(session).await?,
             Self::Check(flags) => flags.run(session).await?,
             Self::Version(flags) => flags.run(session).await?,
+            Self::Console(flags) => flags.run(session).await?,
             Self::Serve(flags) => flags.run(session).await?,
             Self::Completion { shell } => {
                 let mut script = Vec::new();

@@ -5,6 +5,7 @@
 pub mod gateway;
 pub mod logs;
 pub mod state;
+mod watch;
 
 use std::time::Duration;
 
@@ -74,6 +75,11 @@ impl Cluster {
         config.default_retry = false;
         let client = Client::try_from(config).map_err(|error| anyhow!("cannot use the kubeconfig: {error}"))?;
         Ok(Self { client, server })
+    }
+
+    /// The API server's URL.
+    pub fn server(&self) -> &str {
+        &self.server
     }
 
     /// A read that every user is allowed, and that therefore comes back soon or not at all.

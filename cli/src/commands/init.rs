@@ -27,20 +27,25 @@ pub struct Init {
 
 macro_rules! templates {
     ($runtime:literal: $($name:literal),*) => {
-        [$((concat!("src/", $name), include_str!(concat!("../../templates/", $runtime, "/", $name)))),*]
+        [$(($name, include_str!(concat!("../../templates/", $runtime, "/", $name)))),*]
     };
+}
+
+/// The names and texts of a new function's files, its main one first.
+pub fn template(runtime: Runtime) -> [(&'static str, &'static str); 2] {
+    match runtime {
+        Runtime::Python => templates!("python": "main.py", "requirements.txt"),
+        Runtime::Node => templates!("node": "index.js", "package.json"),
+        Runtime::Binary => templates!("binary": "main.go", "go.mod"),
+    }
 }
 
 impl Init {
     pub async fn run(self, session: &Session) -> Result<()> {
         ensure!(is_label(&self.name), "--name takes up to 63 lower-case letters, digits and inner dashes");
-        let sources = match self.runtime {
-            Runtime::Python => templates!("python": "main.py", "requirements.txt"),
-            Runtime::Node => templates!("node": "index.js", "package.json"),
-            Runtime::Binary => templates!("binary": "main.go", "go.mod"),
-        };
+        let sources = template(self.runtime).map(|(name, text)| (format!("src/{name}"), text));
         let folder = self.folder.clone().unwrap_or_default();
-        for name in sources.iter().map(|(name, _)| *name).chain(["specs"]) {
+        for name in sources.iter().map(|(name, _)| name.as_str()).chain(["specs"]) {
             let path = folder.join(name);
             ensure!(fs::symlink_metadata(&path).is_err(), "{} exists already; name a new folder", path.display());
         }

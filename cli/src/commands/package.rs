@@ -249,7 +249,7 @@ pub async fn deployment(session: &Session, package: &Package) -> Result<store::C
     }
 }
 
-async fn content(session: &Session, archive: &Archive) -> Result<store::Chunks> {
+pub async fn content(session: &Session, archive: &Archive) -> Result<store::Chunks> {
     if let Some(bytes) = archive.literal() {
         return Ok(stream::iter([Ok(bytes.to_vec().into())]).boxed());
     }

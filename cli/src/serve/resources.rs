@@ -1,12 +1,15 @@
 //! The API's paths, and what each method does.
 
 use anyhow::Result;
-use http::{Method, StatusCode, Uri};
+use http::header::ALLOW;
+use http::request::Parts;
+use http::{HeaderValue, Method, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::{openapi, refuse};
-use crate::cluster::{ApiError, Cluster};
+use super::exchange::{self, Answer, invalid, refuse};
+use super::openapi;
+use crate::cluster::{ApiError, Cluster, refused_with};
 use crate::commands::saving;
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
@@ -42,7 +45,7 @@ fn locate(path: &str) -> Option<(Kind, Option<String>)> {
     })
 }
 
-pub fn methods_at(path: &str) -> &'static str {
+fn methods_at(path: &str) -> &'static str {
     match locate(path) {
         Some((_, None)) => "GET, POST",
         Some(_) => "GET, PUT, DELETE",
@@ -50,12 +53,20 @@ pub fn methods_at(path: &str) -> &'static str {
     }
 }
 
-fn invalid(message: impl ToString) -> anyhow::Error {
-    refuse(StatusCode::BAD_REQUEST, message.to_string())
-}
-
 impl Resources {
-    pub async fn answer(&self, method: &Method, uri: &Uri, body: &[u8]) -> Result<(StatusCode, Value)> {
+    pub async fn respond(&self, request: &Parts, body: &[u8]) -> Result<Answer> {
+        match self.answer(&request.method, &request.uri, body).await {
+            Ok((status, json)) => Ok(exchange::json(status, &json)),
+            Err(error) if refused_with(&error, StatusCode::METHOD_NOT_ALLOWED) => {
+                let mut answer = exchange::failure(&error);
+                answer.headers_mut().insert(ALLOW, HeaderValue::from_static(methods_at(request.uri.path())));
+                Ok(answer)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn answer(&self, method: &Method, uri: &Uri, body: &[u8]) -> Result<(StatusCode, Value)> {
         let wrong_method = || refuse(StatusCode::METHOD_NOT_ALLOWED, format!("use {}", methods_at(uri.path())));
         if OPENAPI_PATHS.contains(&uri.path()) {
             return if method == Method::GET {

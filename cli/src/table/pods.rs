@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fissile_crds::labels;
-use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use kube::ResourceExt;
 use serde_json::Value;
 
@@ -17,6 +17,7 @@ pub fn print_pods(pods: Vec<Value>, format: Format) -> Result<()> {
 }
 
 fn row(mut pod: Pod) -> Vec<String> {
+    let state = pod_state(&pod);
     let status = pod.status.take().unwrap_or_default();
     let ready = status.container_statuses.iter().flatten().filter(|container| container.ready).count();
     let label = |key| pod.labels().get(key).cloned().unwrap_or_default();
@@ -24,14 +25,19 @@ fn row(mut pod: Pod) -> Vec<String> {
         pod.name_any(),
         pod.namespace().unwrap_or_default(),
         format!("{ready}/{}", pod.spec.as_ref().map_or(0, |spec| spec.containers.len())),
-        if pod.metadata.deletion_timestamp.is_some() { "Terminating".to_owned() } else { state(&status) },
+        state,
         status.pod_ip.unwrap_or_default(),
         label(labels::EXECUTOR_TYPE),
         label(labels::MANAGED),
     ]
 }
 
-fn state(status: &PodStatus) -> String {
+/// In one word, as `kubectl` says it.
+pub fn pod_state(pod: &Pod) -> String {
+    if pod.metadata.deletion_timestamp.is_some() {
+        return "Terminating".to_owned();
+    }
+    let Some(status) = &pod.status else { return String::new() };
     let trouble = status.container_statuses.iter().flatten().find_map(why_not_running);
     trouble.or(status.phase.clone()).unwrap_or_default()
 }

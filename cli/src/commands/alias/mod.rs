@@ -200,7 +200,7 @@ async fn free_name(session: &Session, target: &SpecFlags, function: &str, alias:
     free.cloned().with_context(|| format!("other functions' aliases are called {}", names.join(" and ")))
 }
 
-async fn find_any(session: &Session, function: Option<&str>, name: &str) -> Result<Option<FunctionAlias>> {
+pub async fn find_any(session: &Session, function: Option<&str>, name: &str) -> Result<Option<FunctionAlias>> {
     let mut aliases = session.cluster().await?.list_as::<FunctionAlias>(&session.namespace).await?;
     aliases.retain(|alias| alias.alias_name() == name || alias.name_any() == name);
     aliases.retain(|alias| function.is_none_or(|function| alias.spec.function_name == function));
@@ -213,7 +213,7 @@ async fn find_any(session: &Session, function: Option<&str>, name: &str) -> Resu
     Ok(aliases.pop())
 }
 
-async fn find(session: &Session, function: Option<&str>, name: &str) -> Result<FunctionAlias> {
+pub async fn find(session: &Session, function: Option<&str>, name: &str) -> Result<FunctionAlias> {
     match (find_any(session, function, name).await?, function) {
         (Some(alias), _) => Ok(alias),
         (None, Some(function)) => {

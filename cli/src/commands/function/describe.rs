@@ -65,7 +65,7 @@ pub async fn run(session: &Session, function: &Function) -> Result<()> {
     for (kind, triggers) in triggers_of(session, &function.name_any()).await {
         for trigger in readable(triggers).unwrap_or_default() {
             let common = Common::of(&trigger);
-            rows.push(vec![kind.to_string(), trigger.name().to_owned(), source(kind, &trigger)?, common.readiness()]);
+            rows.push(vec![kind.to_string(), trigger.name().to_owned(), trigger_source(kind, &trigger)?, common.readiness()]);
             related.push(common.metadata.uid);
         }
     }
@@ -109,7 +109,7 @@ fn print_releases(function: &Function) {
 }
 
 /// What sets a trigger off.
-fn source(kind: Kind, trigger: &Value) -> Result<String> {
+pub fn trigger_source(kind: Kind, trigger: &Value) -> Result<String> {
     Ok(match kind {
         Kind::HttpTrigger => {
             let route: HttpTrigger = object::read(trigger)?;
@@ -181,7 +181,7 @@ fn print_events(mut events: Vec<Event>, related: &[Option<String>]) {
 }
 
 /// Which of its times an Event has depends on the API that wrote it.
-fn last_seen(event: &Event) -> Option<Timestamp> {
+pub fn last_seen(event: &Event) -> Option<Timestamp> {
     let times = [
         event.series.as_ref().and_then(|series| series.last_observed_time.as_ref()).map(|time| time.0),
         event.last_timestamp.as_ref().map(|time| time.0),

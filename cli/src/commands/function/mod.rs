@@ -1,9 +1,9 @@
 mod call;
 mod change;
-mod check;
+pub mod check;
 mod configuration;
 mod dead_letters;
-mod describe;
+pub mod describe;
 mod durable_flags;
 mod flags;
 mod invocation;
@@ -14,7 +14,7 @@ mod rollback;
 pub mod versions;
 
 use anyhow::{Context, Result};
-pub use call::{CallFlags, call, request_uri};
+pub use call::{CallFlags, call, request_uri, send};
 use clap::Subcommand;
 use fissile_crds::{Code, Function, FunctionVersion, Object};
 use kube::ResourceExt;

@@ -63,7 +63,9 @@ impl Rollback {
             allow_callers: function.spec.allow_callers.clone(),
             ..restored(cluster, &function, &earlier).await?
         };
+        let generation = function.metadata.generation;
         let edit = |function: &mut Function| {
+            ensure!(function.metadata.generation == generation, "somebody else has just changed function '{name}'");
             function.spec = spec.clone();
             function.annotations_mut().insert(labels::ROLLED_BACK.into(), trail.to_annotation());
             Ok(())
