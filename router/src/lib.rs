@@ -13,7 +13,7 @@
 //!  connections  sockets to runtimes
 //! ```
 //!
-//! Calls are counted in `metrics`, and `exporter` turns the counts into a page.
+//! Calls are counted in `metrics`, and `exporter` turns the counts into a page. Some go into the `history`.
 
 mod access;
 mod budget;
@@ -22,6 +22,7 @@ mod connections;
 mod dispatch;
 mod exporter;
 mod front;
+mod history;
 mod limits;
 mod metrics;
 mod port;
@@ -42,6 +43,7 @@ use crate::{
     catalog::Catalog,
     dispatch::Dispatcher,
     front::{Login, SignedBodies},
+    history::History,
     limits::Limits,
     metrics::Metrics,
     port::Port,
@@ -75,6 +77,7 @@ pub struct Router {
     /// For asynchronous calls that the `state` service has not stored yet.
     stored_call_memory: Arc<Budget>,
     state: Option<state::Client>,
+    history: Option<Arc<History>>,
     /// From here on, answers ask their callers to reconnect.
     leaving: CancellationToken,
     /// From here on, idle connections are closed.
@@ -91,12 +94,14 @@ impl Router {
             "FISSION_INTERNAL_AUTH_SECRET is empty; set it, or open the internal port with FISSILE_INTERNAL_AUTH=false"
         );
         let signer = settings.internal_auth.then(|| Signer::new(settings.internal_auth_secret.as_bytes()));
+        let state = settings.state_enabled.then(|| match &settings.state_address {
+            Some(address) => state::Client::at(address.clone(), tls.clone()),
+            None => state::Client::new(&settings.namespace, tls.clone()),
+        });
         Ok(Arc::new(Self {
             catalog: Catalog::default(),
-            state: settings.state_enabled.then(|| match &settings.state_address {
-                Some(address) => state::Client::at(address.clone(), tls.clone()),
-                None => state::Client::new(&settings.namespace, tls.clone()),
-            }),
+            history: state.clone().map(|state| Arc::new(History::new(state))),
+            state,
             stored_call_memory: Budget::new(STORED_CALL_MEMORY),
             limits: Limits::new(tls.clone()),
             dispatcher: Dispatcher::new(tls),
@@ -165,10 +170,20 @@ impl Router {
             self.tasks.close();
             self.tasks.wait().await;
         };
+        let keep_history = async {
+            match &self.history {
+                Some(history) => history.run().await,
+                None => std::future::pending().await,
+            }
+        };
         tokio::select! {
             () = life => {}
+            never = keep_history => match never {},
             never = self.dispatcher.beat() => match never {},
             never = self.limits.sweep() => match never {},
+        }
+        if let Some(history) = &self.history {
+            history.finish().await;
         }
     }
 }

@@ -18,6 +18,8 @@ pub const REASON_FUNCTION_ERROR: &str = "function_error";
 pub const LOAD_ONLY: HeaderName = HeaderName::from_static("x-fissile-load-only");
 /// On a request to the internal port: the `namespace/name` that is meant, since a path can spell two functions.
 pub const FUNCTION: HeaderName = HeaderName::from_static("x-fissile-function");
+/// On a request to the internal port: the trigger that it comes from, as `Kind/name`, for the history of calls.
+pub const TRIGGER: HeaderName = HeaderName::from_static("x-fissile-trigger");
 /// `async` asks for the call to be stored and run later.
 pub const INVOKE_MODE: HeaderName = HeaderName::from_static("x-fission-invoke-mode");
 pub const DELAY: HeaderName = HeaderName::from_static("x-fission-delay");

@@ -6,7 +6,7 @@ mod tests;
 use std::sync::Arc;
 
 use fissile_delivery::{Call, Event, Outcome, Policy, Transport};
-use fissile_wire::headers::LOAD_ONLY;
+use fissile_wire::headers::{LOAD_ONLY, TRIGGER};
 use http::HeaderValue;
 use tokio_util::sync::CancellationToken;
 
@@ -38,7 +38,9 @@ impl Deliverer {
     }
 
     pub async fn deliver(&self, event: &Event, policy: Policy, stop: &CancellationToken) -> Outcome {
-        fissile_delivery::deliver(&*self.outlets.transport, event, policy, &*self.progress, stop).await
+        let mut event = event.clone();
+        event.call.headers.extend(HeaderValue::try_from(&self.source).map(|source| (TRIGGER, source)));
+        fissile_delivery::deliver(&*self.outlets.transport, &event, policy, &*self.progress, stop).await
     }
 
     /// Delivers a tick or a watch event, or gives it up. Returns false if it must come again.

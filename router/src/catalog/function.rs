@@ -15,6 +15,7 @@ use kube::ResourceExt;
 use crate::{
     Settings,
     dispatch::{CallQueue, Dispatcher},
+    history::Page,
     queue::Policy,
     upstream::TimeLimit,
 };
@@ -38,6 +39,7 @@ pub struct Function {
     pooled: bool,
     once: bool,
     call_queue: OnceLock<Arc<CallQueue>>,
+    page: OnceLock<Arc<Page>>,
 }
 
 impl Function {
@@ -64,6 +66,7 @@ impl Function {
                 .filter(|previous| previous.pod_set == pod_set)
                 .map(|it| it.call_queue.clone())
                 .unwrap_or_default(),
+            page: previous.map(|it| it.page.clone()).unwrap_or_default(),
             namespace: namespace.into(),
             name: name.into(),
             version: version.map(|it| it.name_any()).unwrap_or_default().into(),
@@ -80,6 +83,10 @@ impl Function {
 
     pub fn call_queue(&self, dispatcher: &Dispatcher) -> &Arc<CallQueue> {
         self.call_queue.get_or_init(|| dispatcher.call_queue(&self.pod_set))
+    }
+
+    pub fn page(&self) -> &Arc<Page> {
+        self.page.get_or_init(|| Arc::new(Page::new(&self.namespace, &self.name)))
     }
 
     /// `None` until this router has had a call for the function.

@@ -75,6 +75,8 @@ pub(crate) struct Target {
 
 #[derive(Clone)]
 pub(crate) struct RouteOptions {
+    /// The trigger's.
+    pub name: Box<str>,
     pub pattern: Arc<str>,
     pub keep_prefix: bool,
     pub is_asynchronous: bool,
@@ -185,6 +187,7 @@ impl Triggers {
             Ok(route) => {
                 let earlier_guard = self.valid.get(&key).and_then(|earlier| earlier.options.guard.as_deref());
                 let options = Arc::new(RouteOptions {
+                    name: object.name_any().into(),
                     pattern: route.path.as_str().into(),
                     keep_prefix: object.spec.keep_prefix,
                     is_asynchronous: object.spec.invocation_mode == "async",

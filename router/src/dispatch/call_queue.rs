@@ -69,20 +69,22 @@ struct KnownPod {
 }
 
 /// What a call keeps from one attempt to the next.
-pub struct Admission {
+pub struct Admission<'a> {
+    /// Set once the call has had to wait for a pod. It outlives a caller who leaves meanwhile.
+    cold: &'a mut bool,
     arrived: Instant,
     gives_way: bool,
     position: Option<Position>,
 }
 
-impl Admission {
-    pub fn new(arrived: Instant) -> Self {
-        Self { arrived, gives_way: false, position: None }
+impl<'a> Admission<'a> {
+    pub fn new(arrived: Instant, cold: &'a mut bool) -> Self {
+        Self { cold, arrived, gives_way: false, position: None }
     }
 
     /// For a stored call, for which nobody holds a connection open.
-    pub fn behind_callers(arrived: Instant) -> Self {
-        Self { gives_way: true, ..Self::new(arrived) }
+    pub fn behind_callers(arrived: Instant, cold: &'a mut bool) -> Self {
+        Self { gives_way: true, ..Self::new(arrived, cold) }
     }
 }
 
@@ -156,7 +158,7 @@ impl CallQueue {
     pub async fn acquire(
         self: &Arc<Self>,
         mut policy: Policy,
-        place: &mut Admission,
+        place: &mut Admission<'_>,
         now: Instant,
     ) -> Result<Slot, Refusal> {
         if self.queue_table.waiting() >= policy.capacity.saturating_mul(FULL_QUEUES) {
@@ -178,6 +180,7 @@ impl CallQueue {
             Ok(slot) => return Ok(slot),
             Err(queued) => queued,
         };
+        *place.cold |= cold;
         let mut leaving = Leaving(self, place.position);
         let slot = answer.await.unwrap_or(Err(Refusal::NoPodInTime));
         leaving.1 = None;

@@ -57,7 +57,7 @@ impl Call {
                 response.headers_mut().extend(HeaderValue::try_from(id.to_string()).map(|id| (INVOCATION_ID, id)));
                 request.answer("async", response)
             }
-            Err(failure) => request.refuse(failure),
+            Err(failure) => self.refuse(request, failure),
         }
     }
 

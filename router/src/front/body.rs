@@ -9,7 +9,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{HeaderValue, Version};
+use http::Version;
 use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
@@ -18,7 +18,7 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use super::{call::CallRecorder, failure::Failure, socket::ActiveRequest};
+use super::{failure::Failure, recorder::CallRecorder, socket::ActiveRequest};
 use crate::{
     Settings,
     upstream::{Exchange, Fault},
@@ -40,7 +40,6 @@ enum Source {
 struct Streamed {
     exchange: Option<Exchange>,
     recorder: CallRecorder,
-    request_id: HeaderValue,
     caller: Option<(ActiveRequest, Version)>,
     /// Held back for one poll, in which hyper sends what it has buffered.
     error: Option<io::Error>,
@@ -51,8 +50,8 @@ impl Body {
         Self(Source::Whole(bytes))
     }
 
-    pub(super) fn streamed(exchange: Exchange, recorder: CallRecorder, request_id: HeaderValue) -> Self {
-        let streamed = Streamed { exchange: Some(exchange), recorder, request_id, caller: None, error: None };
+    pub(super) fn streamed(exchange: Exchange, recorder: CallRecorder) -> Self {
+        let streamed = Streamed { exchange: Some(exchange), recorder, caller: None, error: None };
         Self(Source::Streamed(Box::new(streamed)))
     }
 
@@ -96,8 +95,7 @@ impl Streamed {
             Err(fault) => {
                 (self.exchange, self.error) = (None, Some(io::Error::other(fault.to_string())));
                 if let Some((busy, version)) = &self.caller {
-                    let request_id = self.request_id.to_str().unwrap_or_default();
-                    Failure::from(fault).report(&busy.router.metrics, request_id, Some(self.recorder.function()));
+                    self.recorder.failed(&Failure::from(fault), &busy.router.metrics);
                     if *version == Version::HTTP_10 {
                         busy.abort();
                     }

@@ -15,15 +15,16 @@ use super::{
     Body, Request, UNCOUNTED,
     body::gather,
     failure::{Failure, empty, no_route},
-    load_paths, tunnel,
+    load_paths,
+    recorder::CallRecorder,
+    tunnel,
 };
 use crate::{
     Router,
     budget::Share,
     catalog::{Function, RouteOptions},
     connections::Connection,
-    dispatch::{Admission, CallQueue, OpenCall, Slot},
-    metrics::Row,
+    dispatch::{Admission, Slot},
     queue::Outcome,
     upstream::{Clock, Exchange, Fault, Outbound, Payload, wants_websocket},
 };
@@ -32,7 +33,6 @@ use crate::{
 pub(super) const SHORT_BODY: usize = 64 << 10;
 /// How long a call goes from pod to pod while they refuse connections.
 const REFUSAL_PATIENCE: Duration = Duration::from_secs(10);
-const CALLER_LEFT: u16 = 499;
 
 pub struct Call {
     pub function: Arc<Function>,
@@ -57,15 +57,15 @@ impl Call {
             return Box::pin(self.accept(request, payload)).await;
         }
         let mut recorder = CallRecorder::begin(self, request);
-        let answer = self.forward(request, payload).await.unwrap_or_else(|failure| {
-            failure.report(&request.router().metrics, request.id(), Some(recorder.function()));
+        let answer = self.forward(request, payload, recorder.cold()).await.unwrap_or_else(|failure| {
+            recorder.failed(&failure, &request.router().metrics);
             Answer::Whole(failure.into_response(request.busy.port, &request.id, &request.parts.headers))
         });
         let status = match &answer {
             Answer::Whole(response) => response.status(),
             Answer::Streamed(response) => response.status(),
         };
-        recorder.answered(status);
+        recorder.answered(status, &request.router().metrics);
         let response = match answer {
             Answer::Whole(response) => return response,
             Answer::Streamed(response) => *response,
@@ -74,7 +74,7 @@ impl Call {
             Some(caller) if status == StatusCode::SWITCHING_PROTOCOLS => {
                 tunnel::open(response, caller, request.busy.again(), recorder)
             }
-            _ => response.map(|exchange| Body::streamed(exchange, recorder, request.id.clone())),
+            _ => response.map(|exchange| Body::streamed(exchange, recorder)),
         }
     }
 
@@ -83,15 +83,16 @@ impl Call {
         let (router, now) = (request.router(), request.arrived);
         let call_queue = self.function.call_queue(&router.dispatcher);
         if !call_queue.has_pod()
-            && let Err(refusal) =
-                call_queue.acquire(self.function.policy(&router.settings), &mut Admission::new(now), now).await
+            && let Err(refusal) = call_queue
+                .acquire(self.function.policy(&router.settings), &mut Admission::new(now, &mut false), now)
+                .await
         {
             return request.refuse(refusal.into());
         }
         request.answer("load-only", empty(StatusCode::NO_CONTENT))
     }
 
-    async fn forward(&self, request: &mut Request, mut payload: Payload) -> Result<Answer, Failure> {
+    async fn forward(&self, request: &mut Request, mut payload: Payload, cold: &mut bool) -> Result<Answer, Failure> {
         if load_paths::is_standard(&self.path) {
             return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
         }
@@ -112,7 +113,7 @@ impl Call {
             now = Instant::now();
         }
         let is_attempt = request.is_attempt();
-        let place = if is_attempt { Admission::behind_callers(now) } else { Admission::new(now) };
+        let place = if is_attempt { Admission::behind_callers(now, cold) } else { Admission::new(now, cold) };
         let Some((slot, connection, now)) = self.reach_pod(router, place, now).await? else {
             return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
         };
@@ -161,7 +162,7 @@ impl Call {
     async fn reach_pod(
         &self,
         router: &Router,
-        mut place: Admission,
+        mut place: Admission<'_>,
         mut now: Instant,
     ) -> Result<Option<(Slot, Connection, Instant)>, Failure> {
         let (call_queue, policy) =
@@ -222,57 +223,5 @@ impl Drop for Sent<'_> {
                 }
             });
         }
-    }
-}
-
-/// Counts a call from its arrival to its last byte, however it ends.
-pub struct CallRecorder {
-    function: Arc<Function>,
-    call_queue: Arc<CallQueue>,
-    row: Row,
-    arrived: Instant,
-    answered: bool,
-    /// On a route with weights, until the answer.
-    for_canary: Option<OpenCall>,
-}
-
-impl CallRecorder {
-    fn begin(call: &Call, request: &Request) -> Self {
-        let call_queue = call.function.call_queue(&request.router().dispatcher).clone();
-        let path = call.route.as_ref().map_or(&call.function.internal_path, |route| &route.pattern);
-        let row = call_queue.counts.lock().begin(path, &request.parts.method);
-        let weighted = call.route.as_ref().and_then(|route| route.weighted.as_ref());
-        let for_canary =
-            weighted.map(|trigger| call_queue.with_route_counts(|counts| counts.open(trigger, request.arrived)));
-        Self { function: call.function.clone(), call_queue, row, arrived: request.arrived, answered: false, for_canary }
-    }
-
-    /// Its namespace and name.
-    pub fn function(&self) -> (&str, &str) {
-        (&self.function.namespace, &self.function.name)
-    }
-
-    fn answered(&mut self, status: StatusCode) {
-        self.answered = true;
-        self.call_queue.counts.lock().answered(&self.row, status.as_u16(), self.arrived.elapsed());
-        self.count_for_canary(status.as_u16() >= 400);
-    }
-
-    fn count_for_canary(&mut self, has_failed: bool) {
-        if let Some(call) = self.for_canary.take() {
-            self.call_queue.with_route_counts(|counts| counts.close(&call, has_failed));
-        }
-    }
-}
-
-impl Drop for CallRecorder {
-    fn drop(&mut self) {
-        // A caller who gives up is often the only sign of a function that hangs.
-        self.count_for_canary(true);
-        let (mut counts, time) = (self.call_queue.counts.lock(), self.arrived.elapsed());
-        if !self.answered {
-            counts.answered(&self.row, CALLER_LEFT, time);
-        }
-        counts.end(&self.row, time);
     }
 }

@@ -66,12 +66,11 @@ impl Failure {
     }
 
     pub fn into_response(self, port: Port, request_id: &HeaderValue, request: &HeaderMap) -> Response<Body> {
-        let trace_id = request.get("traceparent").and_then(|value| value.to_str().ok()?.split('-').nth(1));
         let mut body = json!({
             "component": self.component,
             "reason": self.reason,
             "requestId": request_id.to_str().unwrap_or_default(),
-            "traceId": trace_id.filter(|id| id.len() == 32).unwrap_or_default(),
+            "traceId": request.get("traceparent").and_then(trace_id).unwrap_or_default(),
         });
         if !self.private || port == Port::Internal {
             body["message"] = self.message.into();
@@ -94,11 +93,15 @@ impl Failure {
     /// Counts and logs it.
     pub fn report(&self, metrics: &Metrics, request_id: &str, function: Option<(&str, &str)>) {
         metrics.failed(self.component, self.reason);
-        if metrics.may_log() {
+        if metrics.may_log(self.status) {
             let (namespace, function) = function.unzip();
             let (status, cause) = (self.status.as_u16(), &*self.message);
             tracing::warn!(request_id, namespace, function, status, reason = self.reason, cause, "a call failed");
         }
+    }
+
+    pub fn cause(&self) -> String {
+        format!("{}: {}", self.reason, self.message)
     }
 
     pub fn by(self, component: &'static str) -> Self {
@@ -140,6 +143,11 @@ impl From<Fault> for Failure {
         };
         Self::refused(status, reason, fault.to_string()).by(component)
     }
+}
+
+pub fn trace_id(traceparent: &HeaderValue) -> Option<&str> {
+    let id = traceparent.to_str().ok()?.split('-').nth(1);
+    id.filter(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// A 404 or 405, which Fission answers in plain text.

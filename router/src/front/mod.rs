@@ -12,6 +12,7 @@ mod login;
 mod paths;
 mod private;
 mod public;
+mod recorder;
 mod socket;
 mod spellings;
 mod state_api;
@@ -232,7 +233,11 @@ impl Request {
     }
 
     fn refuse(&self, failure: Failure) -> Response<Body> {
-        failure.report(&self.router().metrics, self.id(), None);
+        self.refuse_for(None, failure)
+    }
+
+    fn refuse_for(&self, function: Option<(&str, &str)>, failure: Failure) -> Response<Body> {
+        failure.report(&self.router().metrics, self.id(), function);
         self.answer("refused", failure.into_response(self.busy.port, &self.id, &self.parts.headers))
     }
 }

@@ -56,7 +56,7 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
     }
     let mut response = match admitted {
         Ok(()) => call.serve(request, Payload::Stream(body)).await,
-        Err(failure) => request.refuse(failure),
+        Err(failure) => call.refuse(request, failure),
     };
     if let Some((cors, origin)) = cors {
         cors.decorate(origin, response.headers_mut());

@@ -17,7 +17,7 @@ use tokio::{
 
 use super::{
     Body,
-    call::CallRecorder,
+    recorder::CallRecorder,
     socket::{ActiveRequest, probe_when_quiet},
 };
 use crate::upstream::{Clock, Exchange, TimeLimit};

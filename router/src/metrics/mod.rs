@@ -16,7 +16,8 @@ const BOUNDS: [u64; 15] = [
     1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000, 500_000, 1_000_000, 2_500_000, 5_000_000,
     10_000_000, 30_000_000, 60_000_000,
 ];
-const LOG_LINES_PER_SECOND: u32 = 100;
+/// For a status below 500, and for the others. A flood of refusals must not hide an error.
+const LOG_LINES_PER_SECOND: [u32; 2] = [100, 1000];
 
 /// What belongs to no function.
 #[derive(Default)]
@@ -24,7 +25,7 @@ pub struct Metrics {
     /// Requests that the router answered without looking for a slot.
     pub own: Mutex<CallCounts>,
     pub failures: Mutex<BTreeMap<(&'static str, &'static str), u64>>,
-    logged: Mutex<Option<(Instant, u32)>>,
+    logged: [Mutex<Option<(Instant, u32)>>; 2],
 }
 
 #[derive(Default)]
@@ -54,7 +55,7 @@ pub struct Histogram {
 /// Where one request is counted in a [`CallCounts`].
 pub struct Row {
     path: Arc<str>,
-    method: &'static str,
+    pub method: &'static str,
 }
 
 impl Metrics {
@@ -70,20 +71,22 @@ impl Metrics {
     }
 
     /// Overload must not be made worse by its log, so lines about failures are rationed.
-    pub fn may_log(&self) -> bool {
-        let now = Instant::now();
-        let mut logged = self.logged.lock();
-        logged.take_if(|(since, _)| now.duration_since(*since) >= Duration::from_secs(1));
+    pub fn may_log(&self, status: StatusCode) -> bool {
+        let (now, class) = (Instant::now(), usize::from(status.is_server_error()));
+        let (mut logged, most) = (self.logged[class].lock(), LOG_LINES_PER_SECOND[class]);
+        let ended = logged.take_if(|(since, _)| now.duration_since(*since) >= Duration::from_secs(1));
+        if let Some((_, lines)) = ended.filter(|(_, lines)| *lines > most) {
+            tracing::warn!(calls = lines - most, "more calls failed than one second's log has room for");
+        }
         let (_, lines) = logged.get_or_insert((now, 0));
         *lines = lines.saturating_add(1);
-        *lines <= LOG_LINES_PER_SECOND
+        *lines <= most
     }
 }
 
 impl CallCounts {
     pub fn begin(&mut self, path: &str, method: &Method) -> Row {
-        // A caller must not be able to make up a label.
-        let method = Methods::named(method.as_str()).iter().next().unwrap_or("OTHER");
+        let method = label_of(method);
         let index = self.find(path, method).unwrap_or_else(|index| {
             let (to_last_byte, to_headers) = Default::default();
             self.paths.reserve_exact(1);
@@ -114,6 +117,11 @@ impl CallCounts {
     pub fn waited(&mut self, time: Duration, for_pod: bool) {
         observe(&mut self.waits, for_pod, time);
     }
+}
+
+/// A caller must not be able to make up a label.
+pub fn label_of(method: &Method) -> &'static str {
+    Methods::named(method.as_str()).iter().next().unwrap_or("OTHER")
 }
 
 fn observe<K: PartialEq>(histograms: &mut Vec<(K, Histogram)>, key: K, time: Duration) {

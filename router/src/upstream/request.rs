@@ -176,6 +176,7 @@ fn is_withheld(name: &str, port: Port) -> bool {
         | "expect"
         | "x-fissile-original-url"
         | "x-fissile-original-prefix"
+        | "x-fissile-trigger"
         | "x-fissile-function" => true,
         _ if !name.starts_with("x-") => false,
         _ => {

@@ -2,16 +2,18 @@
 //! otherwise.
 //!
 //! History is bounded and makes room for itself, so nothing waits for it and nothing is refused because of it.
+//! Only the gateway may ask for these paths. It puts [`PREFIX`] and a [`scope`](super::api::scope) in front of them.
 
 use serde::{Deserialize, Serialize};
+
+pub const PREFIX: &str = "/history";
 
 /// GET with `limit`, and optionally `function`, `failed=true`, `since` and `request-id`: [`Calls`].
 pub const CALLS: &str = "/v1/history/calls";
 /// GET with `function` and `since`: the [`Minute`]s that had calls, oldest first.
 pub const ACTIVITY: &str = "/v1/history/activity";
 /// GET with `owner`, and optionally `since`, `before`, `pod`, `version` and `request-id`: a [`LogPage`].
-/// Only the operator may ask, for a user who may read the namespace's pod logs.
-pub const LOGS: &str = "/logs/v1/read";
+pub const LOGS: &str = "/v1/history/logs";
 
 /// The upper ends of a [`Minute`]'s buckets, in milliseconds. One more bucket holds the slower calls.
 pub const LATENCY_BOUNDS_MS: [u32; 15] = [1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000];
@@ -38,16 +40,51 @@ pub struct CallRecord {
     pub request_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pod: Option<String>,
     /// Why it failed. An answer that broke off has a cause beside its status of 200.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
 }
 
 impl CallRecord {
-    pub fn has_failed(&self) -> bool {
-        self.cause.is_some()
+    pub fn class(&self) -> CallClass {
+        CallClass::of(self.status, self.cause.is_some())
+    }
+}
+
+/// Each class has its own bounds, so that a flood of one cannot push out the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallClass {
+    /// A status from 500, or an answer that broke off.
+    Error,
+    /// A status from 400 to 499.
+    Refusal,
+    Success,
+}
+
+impl CallClass {
+    pub fn of(status: u16, has_cause: bool) -> Self {
+        match status {
+            400..500 => Self::Refusal,
+            ..400 if !has_cause => Self::Success,
+            _ => Self::Error,
+        }
+    }
+}
+
+/// What one router has seen of one function since it last said so.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FunctionCalls {
+    pub namespace: String,
+    pub function: String,
+    /// Its `at_ms` is any time in the minute.
+    pub counts: Option<Minute>,
+    pub records: Vec<CallRecord>,
+}
+
+impl FunctionCalls {
+    /// The rows that it may take.
+    pub fn size(&self) -> usize {
+        self.records.len() + 1
     }
 }
 
@@ -84,6 +121,11 @@ impl Minute {
     }
 }
 
+/// Whose log a pod's is: a Function's, or an Environment's whose functions share their pods.
+pub fn log_owner(kind: &str, name: &str) -> String {
+    format!("{kind}/{name}")
+}
+
 /// Lines that one container printed, one after the other.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -107,15 +149,29 @@ pub struct LogLine {
     pub text: String,
 }
 
-impl LogLine {
-    /// Whether it holds this request id, and not only a longer one.
-    pub fn mentions(&self, id: &str) -> bool {
-        let is_part_of_an_id = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-        self.text.match_indices(id).any(|(start, _)| {
-            !self.text[..start].ends_with(is_part_of_an_id)
-                && !self.text[start + id.len()..].starts_with(is_part_of_an_id)
-        })
+impl LogChunk {
+    /// Leaves out the lines that are `stored` already, and works out whether any are missing between those and the rest.
+    /// `continues` is where the reader took up the log.
+    pub fn resume(&mut self, stored: Option<i64>, continues: Option<i64>) {
+        let count = self.lines.len();
+        self.lines.retain(|line| Some(line.at_ns) > stored);
+        self.follows_gap = self.lines.len() == count && (self.follows_gap || continues > stored);
     }
+}
+
+impl LogLine {
+    /// About what it takes as JSON.
+    pub fn size(&self) -> usize {
+        self.text.len() + 32
+    }
+}
+
+/// Whether a line holds this request id, and not only a longer one.
+pub fn mentions(line: &str, id: &str) -> bool {
+    let is_part_of_an_id = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    line.match_indices(id).any(|(start, _)| {
+        !line[..start].ends_with(is_part_of_an_id) && !line[start + id.len()..].starts_with(is_part_of_an_id)
+    })
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -135,10 +191,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_log_that_is_resumed_has_no_line_twice_and_shows_its_gaps() {
+        let resumed = |follows_gap, stored, continues| {
+            let lines = [5, 6].map(|at_ns| LogLine { at_ns, text: String::new() }).into();
+            let mut chunk = LogChunk { follows_gap, lines, ..LogChunk::default() };
+            chunk.resume(stored, continues);
+            (chunk.lines.len(), chunk.follows_gap)
+        };
+        assert_eq!(resumed(false, None, None), (2, false));
+        assert_eq!(resumed(false, Some(4), Some(4)), (2, false));
+        assert_eq!(resumed(false, Some(2), Some(4)), (2, true), "a chunk was lost on its way");
+        assert_eq!(resumed(true, Some(5), None), (1, false), "a new leader reads only the end");
+        assert_eq!(resumed(true, Some(2), None), (2, true));
+        assert_eq!(resumed(false, Some(6), Some(4)).0, 0, "the request was sent again");
+    }
+
+    #[test]
     fn a_request_id_does_not_match_a_longer_one() {
-        let line = |text: &str| LogLine { at_ns: 0, text: text.to_owned() };
-        assert!(line("[call-1] hello").mentions("call-1"));
-        assert!(line(r#"{"requestId":"call-1"}"#).mentions("call-1"));
-        assert!(!line("[call-12] hello").mentions("call-1"));
+        assert!(mentions("[call-1] hello", "call-1"));
+        assert!(mentions(r#"{"requestId":"call-1"}"#, "call-1"));
+        assert!(!mentions("[call-12] hello", "call-1"));
     }
 }

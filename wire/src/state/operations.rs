@@ -1,15 +1,21 @@
 //! What the router and the operator ask of the `state` service.
 //!
 //! An operation is a POST to its path, of one line of JSON followed by any payload. The reply is JSON.
-//! Each may be sent again after a failure. Only [`Publish`] can then take effect twice.
+//! Each may be sent again after a failure. Only [`Publish`], and the counts in [`KeepCalls`], can then take effect twice.
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Envelope, Headers, InvocationId};
+use super::{
+    Envelope, Headers, InvocationId,
+    history::{FunctionCalls, LogChunk},
+};
 use crate::Blob;
 
 /// How long a [`Read`] waits for an event.
 pub const READ_WAIT: std::time::Duration = std::time::Duration::from_secs(20);
+
+/// The largest sum of [`FunctionCalls::size`] in one [`KeepCalls`]. Stored calls wait while it is written.
+pub const MOST_KEPT_AT_ONCE: usize = 256;
 
 pub trait Operation: Serialize + DeserializeOwned {
     const PATH: &str;
@@ -33,6 +39,8 @@ operations! {
     Read => "read", Vec<Event>;
     TakeStock => "take-stock", Stock;
     Declare => "declare", ();
+    KeepCalls => "keep-calls", ();
+    KeepLog => "keep-log", ();
 }
 
 /// Stores a call, whose body is the payload. The reply is another id if that call has the same `dedup_key`.
@@ -106,6 +114,20 @@ pub struct Event {
     pub at_ms: i64,
     pub headers: Headers,
     pub body: Blob,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KeepCalls(pub Vec<FunctionCalls>);
+
+/// Appends to a container's stored log. Lines that are there already are left out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KeepLog {
+    pub namespace: String,
+    /// See [`log_owner`](super::history::log_owner).
+    pub owner: String,
+    /// The time of the last line that the sender read before these.
+    pub continues: Option<i64>,
+    pub chunk: LogChunk,
 }
 
 /// Asks what the database holds on behalf of Kubernetes objects, so that the operator can [`Declare`] the difference.
