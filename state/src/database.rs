@@ -19,7 +19,10 @@ use crate::{
 };
 
 /// The version of the format is the number of the last of these.
-const MIGRATIONS: [(i64, &str, &str); 1] = [(1, "initial", include_str!("../migrations/0001_initial.sql"))];
+const MIGRATIONS: [(i64, &str, &str); 2] = [
+    (1, "initial", include_str!("../migrations/0001_initial.sql")),
+    (2, "history", include_str!("../migrations/0002_history.sql")),
+];
 const READERS: u32 = 4;
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 

@@ -20,14 +20,16 @@ use crate::{
 /// Time to undo an edit, or to apply the Functions of a cluster that is being restored.
 const CLOSED_LIFETIME: Duration = Duration::from_secs(7 * 86_400);
 /// The tables that can be large, with their keys, and the others.
-const LARGE_TABLES: [(&str, &str); 5] = [
+const LARGE_TABLES: [(&str, &str); 7] = [
     ("calls", "id"),
     ("results", "id"),
     ("dead_letters", "id"),
     ("events", "namespace, topic, seq"),
     ("entries", "namespace, keyspace, name"),
+    ("history", "namespace, kind, name, at, id"),
+    ("log_positions", "namespace, container"),
 ];
-const SMALL_TABLES: [&str; 4] = ["topics", "subscriptions", "keyspaces", "usage"];
+const SMALL_TABLES: [&str; 5] = ["topics", "subscriptions", "keyspaces", "log_evictions", "usage"];
 
 type KeyspaceRow = (String, String, i64, i64, Option<i64>, i64);
 

@@ -10,7 +10,7 @@ use crate::{
     database::statements::{rows, sql},
     declarations,
     error::Result,
-    keys,
+    history, keys,
     metrics::Metrics,
     service::Service,
     topics,
@@ -34,6 +34,7 @@ async fn pass(service: &Service, cutoff: i64) -> Result<()> {
     repeat(service, |transaction| Box::pin(keys::trim(transaction))).await?;
     repeat(service, |transaction| Box::pin(declarations::trim(transaction))).await?;
     repeat(service, move |transaction| Box::pin(topics::trim(transaction, cutoff))).await?;
+    history::trim(service).await?;
     let metrics = service.metrics.clone();
     let accounts = service.change(|transaction| Box::pin(async move { measure(transaction, &metrics).await.map(Ok) }));
     for Account { namespace, .. } in accounts.await?.into_iter().filter(|account| account.kind == Kind::Results) {

@@ -2,6 +2,7 @@
 
 mod dead_letters;
 mod functions;
+mod history;
 mod invocations;
 mod keys;
 mod operations;
@@ -13,7 +14,10 @@ use std::{convert::Infallible, io, sync::Arc, time::Duration};
 use fissile_wire::{
     headers::AUTH_SIGNATURE,
     signing::Signer,
-    state::api::{self, Problem},
+    state::{
+        self,
+        api::{self, Problem},
+    },
     tls::{Credentials, Identity},
 };
 use http::Method;
@@ -103,6 +107,10 @@ impl Server {
         let (service, mut request) = (self.service()?, Request::new(request, &self.platform_memory));
         if request.path().starts_with("/platform/") {
             return operations::serve(service, request, caller).await;
+        }
+        if *caller == Identity::Operator && request.skip(state::history::PREFIX) {
+            request.read_scope();
+            return history::serve(service, request).await;
         }
         request.read_scope();
         match (request.method().clone(), request.path()) {

@@ -17,6 +17,7 @@ mod database;
 mod dead_letters;
 mod declarations;
 mod error;
+mod history;
 mod housekeeping;
 mod http;
 mod keys;

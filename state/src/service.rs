@@ -18,9 +18,10 @@ use crate::{
     error::{Error, Result},
     housekeeping,
     metrics::Metrics,
-    settings::Settings,
+    settings::{HistorySettings, Settings},
     topics::Signals,
     transaction::{Checked, Transaction},
+    usage::Quotas,
     writer::{Change, Message, Writer},
 };
 
@@ -31,6 +32,8 @@ pub struct Service {
     pub database: Arc<Database>,
     pub signals: Arc<Signals>,
     pub metrics: Metrics,
+    pub quotas: Quotas,
+    pub history: HistorySettings,
     pub(crate) writer: mpsc::Sender<Message>,
 }
 
@@ -43,7 +46,8 @@ impl Service {
         metrics: Metrics,
     ) -> anyhow::Result<(Self, Writer)> {
         let (writer, inbox) = mpsc::channel(QUEUE_LENGTH);
-        let service = Self { database: Arc::new(database), signals: Arc::default(), metrics, writer };
+        let (quotas, history) = (settings.quotas, settings.history);
+        let service = Self { database: Arc::new(database), signals: Arc::default(), metrics, quotas, history, writer };
         let router = match &settings.router {
             Some(address) => Invoker::at(address.clone(), signer.clone()),
             None => Invoker::new(&settings.namespace, signer.clone())?,

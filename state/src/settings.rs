@@ -39,6 +39,8 @@ pub struct Settings {
     pub running_per_function: u32,
     #[command(flatten)]
     pub quotas: crate::usage::Quotas,
+    #[command(flatten)]
+    pub history: HistorySettings,
 
     /// Holds tls.crt, tls.key and ca.crt.
     #[arg(long, default_value = tls::DIRECTORY)]
@@ -55,4 +57,14 @@ pub struct Settings {
     /// The port for /metrics, /healthz and /readyz.
     #[arg(long, default_value_t = ports::MONITOR)]
     pub monitor_port: u16,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct HistorySettings {
+    /// How long recorded calls and logs are kept.
+    #[arg(long, env = "FISSILE_STATE_HISTORY_RETENTION", default_value = "24h", value_parser = duration::parse)]
+    pub history_retention: Duration,
+    /// The MiB that they may take over all namespaces. They never take more than a quarter of a volume.
+    #[arg(long, env = "FISSILE_STATE_HISTORY_SIZE", default_value_t = 1024)]
+    pub history_size: u32,
 }

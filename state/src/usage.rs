@@ -18,6 +18,12 @@ pub enum Kind {
     DeadLetters,
     Events,
     Keys,
+    /// This and the following are the history.
+    Errors,
+    Refusals,
+    Successes,
+    Minutes,
+    Logs,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +64,10 @@ impl Amount {
         Self { items: self.items + other.items, bytes: self.bytes + other.bytes }
     }
 
+    pub fn min(self, other: Self) -> Self {
+        Self { items: self.items.min(other.items), bytes: self.bytes.min(other.bytes) }
+    }
+
     /// A quota takes one more item while it is not reached, so that "full" does not depend on that item's size.
     pub fn reaches(self, quota: Self) -> bool {
         self.items >= quota.items || self.bytes >= quota.bytes
@@ -94,6 +104,12 @@ pub struct Quotas {
     /// A namespace's keys.
     #[arg(long, env = "FISSILE_STATE_KEYS_QUOTA", default_value = "1000000,256", value_parser = quota)]
     keys_quota: Amount,
+    /// A namespace's stored logs, in chunks of lines. One function may have a sixteenth.
+    #[arg(long, env = "FISSILE_STATE_LOGS_QUOTA", default_value = "200000,128", value_parser = quota)]
+    logs_quota: Amount,
+    /// A namespace's recorded errors. As much again goes for each of refusals, successes and counts.
+    #[arg(long, env = "FISSILE_STATE_HISTORY_QUOTA", default_value = "200000,64", value_parser = quota)]
+    history_quota: Amount,
 }
 
 impl Quotas {
@@ -104,8 +120,19 @@ impl Quotas {
             Kind::DeadLetters => self.dead_letters_quota,
             Kind::Events => self.events_quota,
             Kind::Keys => self.keys_quota,
+            Kind::Errors | Kind::Refusals | Kind::Successes | Kind::Minutes => self.history_quota,
+            Kind::Logs => self.logs_quota,
         };
-        if account.name.is_empty() { whole } else { Amount { items: (whole.items + 1) / 2, bytes: whole.bytes / 2 } }
+        let part = |parts: i64| Amount { items: (whole.items + parts - 1) / parts, bytes: whole.bytes / parts };
+        match account.kind {
+            _ if account.name.is_empty() => whole,
+            Kind::Errors => Amount { items: 2000, ..whole },
+            Kind::Refusals | Kind::Successes => Amount { items: 500, ..whole },
+            // A day, and a little.
+            Kind::Minutes => Amount { items: 1500, ..whole },
+            Kind::Logs => part(16),
+            Kind::Calls | Kind::Results | Kind::DeadLetters | Kind::Events | Kind::Keys => part(2),
+        }
     }
 }
 

@@ -4,7 +4,9 @@ use bytes::Bytes;
 use fissile_wire::{
     state::{
         MAX_BODY,
-        operations::{Accept, Declare, KeepDeadLetter, Operation, Publish, Read, Subscribe, TakeStock},
+        operations::{
+            Accept, Declare, KeepCalls, KeepDeadLetter, KeepLog, Operation, Publish, Read, Subscribe, TakeStock,
+        },
     },
     tls::Identity,
 };
@@ -13,6 +15,7 @@ use super::request::{Reply, Request, json_reply};
 use crate::{
     dead_letters, declarations,
     error::{Error, Result},
+    history,
     housekeeping::repeat,
     service::Service,
     topics::{self, Topic},
@@ -23,7 +26,7 @@ const OPERATION_LIMIT: usize = 512 << 10;
 
 pub async fn serve(service: &Service, mut request: Request, caller: &Identity) -> Result<Reply> {
     let path = request.path().to_owned();
-    if *caller != Identity::Operator && path != Accept::PATH {
+    if *caller != Identity::Operator && ![Accept::PATH, KeepCalls::PATH].contains(&&*path) {
         return Err(Error::Forbidden(format!("{caller} may only hand over calls")));
     }
     let body = request.body(MAX_BODY + OPERATION_LIMIT).await?;
@@ -58,6 +61,14 @@ pub async fn serve(service: &Service, mut request: Request, caller: &Identity) -
         Read::PATH => {
             let (Read { namespace, topic, after }, _) = split(body)?;
             request.large_json_reply(&topics::read(service, &Topic::new(&namespace, &topic), after).await?)?
+        }
+        KeepCalls::PATH => {
+            let (KeepCalls(batch), _) = split(body)?;
+            json_reply(&service.change(|transaction| Box::pin(history::calls::keep(transaction, batch))).await?)
+        }
+        KeepLog::PATH => {
+            let (log, _) = split(body)?;
+            json_reply(&service.change(|transaction| Box::pin(history::logs::keep(transaction, log))).await?)
         }
         TakeStock::PATH => json_reply(&declarations::stock(service.readers()).await?),
         Declare::PATH => {

@@ -39,10 +39,17 @@ impl Request {
 
     /// Takes what the gateway has put in front of the path.
     pub fn read_scope(&mut self) {
-        if let Some((namespace, _)) = self.head.uri.path().strip_prefix(SCOPE_PREFIX).and_then(|it| it.split_once('/'))
-        {
-            (self.scope, self.path_start) = (Some(namespace.into()), SCOPE_PREFIX.len() + namespace.len());
+        if let Some((namespace, _)) = self.path().strip_prefix(SCOPE_PREFIX).and_then(|it| it.split_once('/')) {
+            (self.scope, self.path_start) =
+                (Some(namespace.into()), self.path_start + SCOPE_PREFIX.len() + namespace.len());
         }
+    }
+
+    /// Takes `prefix` off the path, and says whether it was there.
+    pub fn skip(&mut self, prefix: &str) -> bool {
+        let is_there = self.path().starts_with(prefix);
+        self.path_start += if is_there { prefix.len() } else { 0 };
+        is_there
     }
 
     /// From here on, its bodies count against this namespace's share of the memory.

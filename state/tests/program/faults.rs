@@ -123,8 +123,7 @@ async fn a_record_of_version_1_runs_and_a_newer_format_is_refused(database: Data
     assert_eq!(letters.messages[0].reason, "undecodable_envelope");
     drop(state);
 
-    let newer =
-        "INSERT INTO fissile_format SELECT 99, description, installed_on, success, checksum, 0 FROM fissile_format";
+    let newer = "INSERT INTO fissile_format SELECT 99, description, installed_on, success, checksum, 0 FROM fissile_format WHERE version = 1";
     connection.execute(newer).await.unwrap();
     let (status, message) = rig.start(&[]).refusal(&call_of("echo", POLICY), "").await;
     assert!(status == 503 && message.contains("version 99, which needs a newer release"), "{message}");

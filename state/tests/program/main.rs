@@ -23,6 +23,7 @@ mod calls;
 mod databases;
 mod dead_letters;
 mod faults;
+mod history;
 mod keys;
 mod rig;
 mod router;
