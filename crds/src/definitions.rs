@@ -4,7 +4,10 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::CustomResourceExt;
 use serde_json::{Map, Value, json};
 
-use crate::{Kind, ticket::AccessTicket};
+use crate::{
+    Kind,
+    ticket::{AccessTicket, LogTicket},
+};
 
 /// Keys whose values are Kubernetes' own types. With their descriptions, one PodSpec is over the
 /// 256 KiB that a client-side apply can carry.
@@ -29,7 +32,7 @@ const OWNER: Column = ("Function", "string", ".spec.functionName");
 /// Every definition, as JSON.
 pub fn all() -> Vec<Value> {
     let served = Kind::ALL.iter().map(|kind| finish(kind.derived_definition(), own_columns(*kind)));
-    served.chain([finish(AccessTicket::crd(), &[])]).collect()
+    served.chain([AccessTicket::crd(), LogTicket::crd()].map(|ticket| finish(ticket, &[]))).collect()
 }
 
 fn own_columns(kind: Kind) -> &'static [Column] {

@@ -9,6 +9,7 @@ mod decision;
 mod lookup;
 mod references;
 mod review;
+mod ticket;
 mod versions;
 mod watch;
 

@@ -34,6 +34,7 @@ impl fmt::Display for Referent {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WatchedResource {
     pub group: String,
+    /// A subresource follows after a slash.
     pub plural: String,
 }
 

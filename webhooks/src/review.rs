@@ -2,10 +2,10 @@
 
 use fissile_crds::{
     CanaryConfig, Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger, Kind, KubernetesWatchTrigger,
-    MessageQueueTrigger, Package, Problem, TimeTrigger, Validate,
+    MessageQueueTrigger, Package, Problem, TimeTrigger, Validate, ticket::LogTicket,
 };
 use k8s_openapi::api::authentication::v1::UserInfo;
-use kube::core::{GroupVersionKind, admission::Operation, object::HasSpec};
+use kube::core::{GroupVersionKind, Resource, admission::Operation, object::HasSpec};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ use crate::{
     access::{self, Account},
     advice,
     references::{self, Refers},
-    versions, watch,
+    ticket, versions, watch,
 };
 
 /// The `request` of an AdmissionReview. Objects stay JSON here, so that one that cannot be parsed
@@ -43,6 +43,9 @@ pub async fn review(request: &Request, lookup: &impl Lookup) -> Decision {
         }
         Operation::Delete => advice::on_deletion(request, lookup, &mut review.decision).await,
         Operation::Update if request.object["spec"] == request.old_object["spec"] => {}
+        Operation::Create if request.kind.kind == LogTicket::kind(&()) => {
+            ticket::authorize(request, lookup, &mut review.decision).await;
+        }
         Operation::Create | Operation::Update => review.write().await,
         Operation::Connect => {}
     }

@@ -332,3 +332,11 @@ fn a_route_gets_no_credentials_while_a_router_would_ignore_them() {
     assert!(!allowed(true, route("/a", open), route("/a", keys)));
     assert!(!allowed(true, route("/a", keys), route("/b", keys)));
 }
+
+#[test]
+fn a_log_ticket_needs_its_authors_right_to_read_logs_and_fails_closed() {
+    let reader = || Cluster { rights: vec!["get pods/log."], ..Cluster::default() };
+    assert_warned(&reader().create("LogTicket", json!({})), &[]);
+    assert_denied(&Cluster::default().create("LogTicket", json!({})), "author may not read the logs");
+    assert_denied(&Cluster { is_away: true, ..reader() }.create("LogTicket", json!({})), "try again");
+}

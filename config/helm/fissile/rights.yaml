@@ -57,7 +57,7 @@ operator:
       verbs: [patch]
       reason: Moves the weights of a canary.
     - apiGroups: [fission.io]
-      resources: [accesstickets]
+      resources: [accesstickets, logtickets]
       verbs: [get, list, watch, delete]
       reason: Redeems the tickets by which the command line proves a user's rights.
     - apiGroups: [""]
@@ -79,7 +79,7 @@ operator:
     - apiGroups: [""]
       resources: [pods/log]
       verbs: [get]
-      reason: Copies the end of a failed build's or load's log into status, and asks whether a silent node still answers.
+      reason: Stores functions' logs, copies the end of a failed build's or load's log into status, and asks whether a silent node still answers.
     - apiGroups: [""]
       resources: [secrets]
       verbs: [get, list, watch, create, patch, delete]
@@ -116,7 +116,7 @@ operator:
     - apiGroups: [authorization.k8s.io]
       resources: [subjectaccessreviews]
       verbs: [create]
-      reason: Checks that the author of a watch trigger may read what it watches.
+      reason: Checks that the author of a watch trigger may read what it watches, and that of a LogTicket the logs of pods.
     - apiGroups: [admissionregistration.k8s.io]
       resources: [validatingwebhookconfigurations]
       resourceNames: [fissile]

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use fissile_crds::FunctionReference;
-use fissile_crds::ticket::{AccessTicketSpec, Action};
+use fissile_crds::ticket::Action;
 use fissile_delivery::Call;
-use fissile_wire::state::api;
+use fissile_wire::state::{api, history};
 use fissile_wire::store::{self, Key};
 use fissile_wire::{Callee, headers};
 use futures::{StreamExt, TryStreamExt};
@@ -21,6 +21,7 @@ use tokio::time::timeout;
 
 use crate::Gateway;
 use crate::reply::{self, ErrorResponse, Reply};
+use crate::tickets::Grant;
 
 /// A call's signature covers its body, which is therefore read whole.
 const MAX_CALL_BYTES: u32 = 8 << 20;
@@ -31,13 +32,17 @@ impl Gateway {
     pub(crate) async fn exchange(
         &self,
         namespace: &str,
-        grant: &AccessTicketSpec,
+        grant: &Grant,
         request: Request<Incoming>,
     ) -> Result<Reply, ErrorResponse> {
-        let key =
-            || Key::new(namespace, &grant.target).map_err(|error| ErrorResponse::new(StatusCode::BAD_REQUEST, error));
         let unsized_body = || ErrorResponse::new(StatusCode::LENGTH_REQUIRED, "the request must state its length");
         let size = request.body().size_hint().exact().ok_or_else(unsized_body)?;
+        let grant = match grant {
+            Grant::Access(grant) => grant,
+            Grant::ReadHistory => return self.ask_state(history::PREFIX, namespace, request, size).await,
+        };
+        let key =
+            || Key::new(namespace, &grant.target).map_err(|error| ErrorResponse::new(StatusCode::BAD_REQUEST, error));
         match grant.action {
             Action::CallFunction => return self.call(namespace, &grant.target, request, size).await,
             Action::UploadArchive => {
@@ -55,7 +60,7 @@ impl Gateway {
                 self.store.head(&key).await?.ok_or(store::Error::NotFound)?;
                 self.store.delete(&key).await?;
             }
-            Action::UseState => return self.use_state(namespace, request, size).await,
+            Action::UseState => return self.ask_state("", namespace, request, size).await,
             Action::ListArchives => return Ok(reply::json(&json!(self.store.list(Some(namespace)).await?))),
         }
         Ok(reply::text(StatusCode::NO_CONTENT, String::new()))
@@ -93,14 +98,20 @@ impl Gateway {
         Ok(answer.map(|body| body.map_err(io::Error::other).boxed_unsync()))
     }
 
-    async fn use_state(&self, namespace: &str, request: Request<Incoming>, size: u64) -> Result<Reply, ErrorResponse> {
+    async fn ask_state(
+        &self,
+        prefix: &str,
+        namespace: &str,
+        request: Request<Incoming>,
+        size: u64,
+    ) -> Result<Reply, ErrorResponse> {
         let absent = || ErrorResponse::new(StatusCode::NOT_IMPLEMENTED, "this install has no state service");
         let state = self.context.state.as_ref().ok_or_else(absent)?;
         let (head, body) = request.into_parts();
         let (body, _memory) = read_whole(body, size).await?;
         let path = head.uri.path_and_query().map_or("", |path| path.as_str());
         // A slash of our own ends the namespace's name, whatever the user's path begins with.
-        let target = format!("{}/{}", api::scope(namespace), path.trim_start_matches('/'));
+        let target = format!("{prefix}{}/{}", api::scope(namespace), path.trim_start_matches('/'));
         let answer = state.relay(head.method, &target, &head.headers, body).await;
         Ok(answer.map_err(|error| ErrorResponse::new(error.status(), error))?.map(reply::whole))
     }

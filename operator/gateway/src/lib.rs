@@ -1,7 +1,7 @@
 //! Lets the command line reach the store, the router and the state service with nothing but a user's Kubernetes rights.
 //!
-//! A request that shows the token of an [`AccessTicket`] becomes a tunnel. That carries one exchange, which does what
-//! the ticket names. Anybody may connect, so nothing but the ticket is trusted.
+//! A request that shows the token of an [`AccessTicket`] or a [`LogTicket`] becomes a tunnel. That carries one
+//! exchange, which does what the ticket names. Anybody may connect, so nothing but the ticket is trusted.
 
 mod exchange;
 mod reply;
@@ -11,7 +11,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fissile_crds::ticket::{self, AccessTicket};
+use fissile_crds::ticket::{self, AccessTicket, LogTicket};
 use fissile_delivery::Invoker;
 use fissile_kit::Context;
 use fissile_process as process;
@@ -24,6 +24,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use reply::{ErrorResponse, Reply};
 use serde_json::json;
+use tickets::Grant;
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -59,7 +60,8 @@ pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()
         tunnels: Arc::new(Semaphore::new(MAX_TUNNELS)),
         context: context.clone(),
     });
-    tokio::spawn(tickets::sweep(context.watch::<AccessTicket>(), context));
+    tokio::spawn(tickets::sweep(context.watch::<AccessTicket>(), context.clone()));
+    tokio::spawn(tickets::sweep(context.watch::<LogTicket>(), context));
 
     let connection = |socket: TcpStream| {
         let gateway = gateway.clone();
@@ -91,7 +93,8 @@ impl Gateway {
             version.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             return Ok(version);
         }
-        let namespace = request.uri().path().strip_prefix(ticket::TUNNEL_PATH).map(str::to_owned);
+        let for_logs = request.uri().path().strip_prefix(ticket::LOG_TUNNEL_PATH);
+        let namespace = for_logs.or(request.uri().path().strip_prefix(ticket::TUNNEL_PATH)).map(str::to_owned);
         let namespace =
             namespace.ok_or_else(|| ErrorResponse::new(StatusCode::NOT_FOUND, "the gateway has no such path"))?;
         if request.headers().get(UPGRADE).is_none_or(|protocol| protocol != ticket::TUNNEL_PROTOCOL) {
@@ -101,8 +104,13 @@ impl Gateway {
         let busy = |_| ErrorResponse::new(StatusCode::TOO_MANY_REQUESTS, "the gateway is busy; try again");
         let place = self.tunnels.clone().try_acquire_owned().map_err(busy)?;
         let token = request.headers().get(ticket::TOKEN_HEADER).map(HeaderValue::as_bytes).unwrap_or_default();
-        let grant = tickets::redeem(&self.context, &namespace, token).await?;
-        tracing::info!(namespace, action = ?grant.action, object = grant.target, "redeemed a ticket");
+        let grant = match for_logs {
+            Some(_) => tickets::redeem::<LogTicket>(&self.context, &namespace, token).await?,
+            None => tickets::redeem::<AccessTicket>(&self.context, &namespace, token).await?,
+        };
+        if let Grant::Access(grant) = &grant {
+            tracing::info!(namespace, action = ?grant.action, object = grant.target, "redeemed a ticket");
+        }
 
         self.context.finishing.clone().spawn(async move {
             let Ok(tunnel) = hyper::upgrade::on(request).await else { return };

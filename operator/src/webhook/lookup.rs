@@ -135,6 +135,7 @@ impl Lookup for LiveCluster {
         resource: &WatchedResource,
         namespace: &str,
     ) -> Result<bool, LookupError> {
+        let (plural, subresource) = resource.plural.split_once('/').unzip();
         let spec = SubjectAccessReviewSpec {
             user: user.username.clone(),
             uid: user.uid.clone(),
@@ -144,7 +145,8 @@ impl Lookup for LiveCluster {
                 namespace: Some(namespace.into()),
                 verb: Some(verb.into()),
                 group: Some(resource.group.clone()),
-                resource: Some(resource.plural.clone()),
+                resource: Some(plural.unwrap_or(&resource.plural).into()),
+                subresource: subresource.map(String::from),
                 ..ResourceAttributes::default()
             }),
             non_resource_attributes: None,

@@ -10,9 +10,9 @@ rules:
   - apiGroups: [fission.io]
     resources: {{ include "fissile.kinds" . }}
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
-  # To call a function, or upload an archive, from the command line.
+  # To call a function, upload an archive or read stored logs from the command line.
   - apiGroups: [fission.io]
-    resources: [accesstickets]
+    resources: [accesstickets, logtickets]
     verbs: [create]
   # To roll a function back.
   - apiGroups: [apps]
@@ -34,6 +34,10 @@ rules:
   - apiGroups: [fission.io]
     resources: {{ include "fissile.kinds" . }}
     verbs: [get, list, watch]
+  # To read stored logs and calls. The webhook also demands the right to read pods' logs.
+  - apiGroups: [fission.io]
+    resources: [logtickets]
+    verbs: [create]
 ---
 # Lets the command line reach the gateway and the router's login through the API server. What the gateway then
 # does is decided by the user's rights in the function's namespace.

@@ -41,3 +41,12 @@ webhooks:
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [kuberneteswatchtriggers]
+  # The same goes for the author of a ticket to stored logs.
+  - name: logtickets.fission.io
+    failurePolicy: Fail
+    {{- include "fissile.webhook" . | nindent 4 }}
+    rules:
+      - apiGroups: [fission.io]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [logtickets]
