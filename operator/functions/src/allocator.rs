@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use fissile_kit::{Context, Key, Queue, mask::SecretSources};
+use fissile_kit::{Context, Key, Queue};
 use fissile_wire::{Uid, agent::ToAgent, link::ToRouter};
 use parking_lot::Mutex;
 use tokio::{
@@ -17,15 +17,14 @@ use tokio::{
 
 use crate::{
     fleet::{Creation, Effect, Fact, Fleet, PodAction, RouterId},
+    incident,
     metrics::Metrics,
     node_check,
-    obstacle::Obstacle,
 };
 
 const TICK: Duration = Duration::from_millis(500);
 /// API writes and the pods that they start take the node's CPU, so they wait for the call to be answered.
 pub const AFTER_THE_CALL: Duration = Duration::from_millis(100);
-const INCIDENT_DEADLINE: Duration = Duration::from_secs(10);
 const AGENT_OUTBOX: usize = 1024;
 const ROUTER_OUTBOX: usize = 16_384;
 
@@ -171,23 +170,10 @@ impl Allocator {
                 tracing::warn!(?nodes, "the nodes that are taken for lost have changed");
                 self.context.lost_nodes.set(nodes);
             }
-            Effect::Incident { function, cause, secrets } => {
-                tokio::spawn(record_incident(self.context.clone(), function, cause, secrets));
-            }
+            Effect::Incident(incident) => drop(tokio::spawn(incident::record(self.context.clone(), *incident))),
             Effect::Loaded { function, waited, took, times } => self.metrics.loaded(&function, waited, took, times),
             Effect::Unloaded { function, after } if self.context.leads() => self.metrics.unloaded(&function, after),
             Effect::Unloaded { .. } => {}
         }
-    }
-}
-
-async fn record_incident(context: Arc<Context>, function: Key, cause: Obstacle, secrets: SecretSources) {
-    let reason: &str = cause.reason.into();
-    let mask = secrets.mask(&context.cluster, &function.namespace);
-    let Ok(Ok(mask)) = tokio::time::timeout(INCIDENT_DEADLINE, mask).await else {
-        return tracing::warn!(%function, reason, "an Event is left out, since its Secrets could not be read to mask them");
-    };
-    if let Some(function) = context.caches.functions.get(&function) {
-        context.cluster.events.warning(&*function, reason, &mask.apply(&cause.message));
     }
 }

@@ -16,7 +16,7 @@ use fissile_kit::{Cache, Context, Key, Next, Queue};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 
 use self::{owned::Owned, workload::Workloads};
-use crate::{Settings, allocator::Allocator, pod_view::PodView, resolve::Resolver};
+use crate::{Settings, allocator::Allocator, logs::LogKeeper, pod_view::PodView, resolve::Resolver};
 
 pub struct Controllers {
     context: Arc<Context>,
@@ -24,6 +24,7 @@ pub struct Controllers {
     allocator: Arc<Allocator>,
     resolver: Arc<Resolver>,
     pods: Cache<PodView>,
+    logs: Option<Arc<LogKeeper>>,
     policies: Cache<Owned>,
     workloads: Workloads,
     /// Other parties' NetworkPolicies.
@@ -45,12 +46,15 @@ impl Controllers {
             Owned::watch(context, &policy_owners, |_: &NetworkPolicy| ()),
             Workloads::watch(context, &workload_owners),
         );
+        let state = context.state.clone().filter(|_| settings.keep_logs);
+        let logs = state.map(|state| LogKeeper::start(context, allocator, &pods, state));
         let controllers = Arc::new(Self {
             context: context.clone(),
             settings,
             allocator: allocator.clone(),
             resolver: resolver.clone(),
             pods,
+            logs,
             policies,
             workloads,
             egress,

@@ -34,13 +34,14 @@ use tokio::time::Instant;
 
 pub use self::{
     fact::Fact,
-    pod::PodAction,
+    pod::{LogOwner, PodAction},
     pod_set::{Replicas, Summary},
     pool::{Creation, PoolCounts},
 };
 use self::{nodes::Nodes, pod::Pod, pod_set::PodSet, pool::Pool};
 use crate::{
     desired::{Desired, PoolId, Supply},
+    incident::Incident,
     obstacle::Obstacle,
     pod_view::PodView,
 };
@@ -75,12 +76,7 @@ pub enum Effect {
     /// These are all the nodes that new pods must keep off.
     AvoidNodes(BTreeSet<Arc<str>>),
     /// Something that the function's owner should find among its Events.
-    Incident {
-        function: Key,
-        cause: Obstacle,
-        /// The Secrets that its message may quote.
-        secrets: SecretSources,
-    },
+    Incident(Box<Incident>),
     /// A load that this replica asked for has ended, with `times` if it succeeded.
     Loaded {
         function: Key,

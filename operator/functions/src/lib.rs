@@ -15,7 +15,9 @@ mod candidate;
 mod controllers;
 mod desired;
 mod fleet;
+mod incident;
 mod links;
+mod logs;
 mod metrics;
 mod node_check;
 mod obstacle;
@@ -46,6 +48,9 @@ pub struct Settings {
     #[arg(long, env = "FISSILE_MAX_STARTING_PODS", default_value_t = 10)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     pub max_starting_pods: u32,
+    /// Copy what functions print to the state service, so that it outlives their pods.
+    #[arg(long, env = "FISSILE_KEEP_LOGS", default_value_t = true, action = clap::ArgAction::Set)]
+    pub keep_logs: bool,
 }
 
 pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()> {

@@ -22,7 +22,7 @@ pub async fn is_lost(context: &Context, pod: &PodView) -> bool {
     let Ok(Ok(own_pod)) = own_pod else { return false };
     own_pod.spec.and_then(|spec| spec.node_name).as_deref() != pod.node.as_deref()
         && reaches_ours().await
-        && ask_kubelet(context, &pod.key.namespace, &pod.key.name, &pod.runtime_container).await == Answer::None
+        && ask_kubelet(context, &pod.key.namespace, &pod.key.name, &pod.runtime.name).await == Answer::None
         && reaches_ours().await
 }
 

@@ -41,7 +41,7 @@ pub struct PodView {
     pub shared: bool,
     /// Its agent is of another image than today's.
     pub outdated: bool,
-    pub runtime_container: String,
+    pub runtime: RuntimeContainer,
     pub load_path: Option<String>,
     /// The ServiceAccount that a user has given it.
     pub account: Option<String>,
@@ -66,6 +66,29 @@ pub struct PodView {
     pub stuck: Option<Obstacle>,
     /// The last end of one of its containers.
     pub exit: Option<Exit>,
+}
+
+/// The container that takes the calls.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RuntimeContainer {
+    pub name: String,
+    /// Each restart has a new one.
+    pub id: Option<Arc<str>>,
+    pub previous_id: Option<Arc<str>>,
+    pub runs: bool,
+}
+
+impl RuntimeContainer {
+    fn of(name: &str, pod: &PodStatus) -> Self {
+        let status = all_containers(pod).find(|container| container.name == name);
+        let previous = status.and_then(|it| it.last_state.as_ref()?.terminated.as_ref()?.container_id.as_deref());
+        Self {
+            name: name.into(),
+            id: status.and_then(|it| it.container_id.as_deref()).map(Arc::from),
+            previous_id: previous.map(Arc::from),
+            runs: status.and_then(|it| it.state.as_ref()).is_some_and(|state| state.running.is_some()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -127,7 +150,7 @@ impl PodView {
             labelled: label(labels::FUNCTION_UID).is_some(),
             shared: annotation(SHARED_ANNOTATION).is_some(),
             outdated: has_agent && annotation(AGENT_IMAGE_ANNOTATION).is_some_and(|image| image != agent_image),
-            runtime_container: runtime_container.into(),
+            runtime: RuntimeContainer::of(runtime_container, &status),
             load_path: annotation(LOAD_PATH_ANNOTATION).map(String::from),
             account: annotation(ACCOUNT_ANNOTATION).map(String::from),
             address: ip.map(|ip| SocketAddr::new(ip, call_port)),

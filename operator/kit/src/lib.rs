@@ -35,7 +35,7 @@ pub use egress::EgressPolicy;
 pub use key::Key;
 pub use leadership::Leadership;
 pub use lost_nodes::{LostNodes, PLACEMENT_GATE};
-pub use recorder::Recorder;
+pub use recorder::{NOTE_LIMIT, Recorder};
 pub use routers::{KeyTable, Routers};
 pub use settings::Settings;
 pub use text::{head, tail};

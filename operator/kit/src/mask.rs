@@ -24,7 +24,7 @@ const FRAGMENT: usize = 12;
 const EDGE_FRAGMENT: usize = 4;
 
 /// The values to hide.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Mask {
     spellings: BTreeSet<String>,
 }

@@ -12,7 +12,7 @@ use crate::head;
 
 const QUEUE_LIMIT: usize = 512;
 /// The API server refuses a longer note.
-const NOTE_LIMIT: usize = 1000;
+pub const NOTE_LIMIT: usize = 1000;
 
 #[derive(Clone)]
 pub struct Recorder {

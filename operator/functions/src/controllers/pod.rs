@@ -1,27 +1,24 @@
 //! Lets a pod be scheduled, labels it once it is loaded, and deletes it once it is drained.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use fissile_crds::labels;
 use fissile_kit::{Key, Next, PLACEMENT_GATE, controlled_by, tail};
 use fissile_wire::{PodSetId, Revision};
-use futures::AsyncReadExt;
 use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::OwnerReference};
-use kube::api::{LogParams, ObjectMeta};
+use kube::api::ObjectMeta;
 use serde_json::json;
 
 use super::Controllers;
 use crate::{
     fleet::{Fact, PodAction},
+    logs::kubelet::{self, Reading},
     obstacle::Obstacle,
     pod_view::{Origin, PodView},
     template::{function_labels, late_annotations, version_labels},
 };
 
-const LOG_LINES: i64 = 15;
-const LOG_READ_LIMIT: i64 = 64 << 10;
 const LOG_KEPT: usize = 1500;
-const LOG_DEADLINE: Duration = Duration::from_secs(3);
 /// The seconds that a pod has for its last calls once its ServiceAccount has lost the label.
 const REVOKED_GRACE: u32 = 30;
 
@@ -59,10 +56,14 @@ impl Controllers {
                 self.allocator.tell(Fact::Warning { pod: pod.uid.clone(), warning });
             }
             Some(PodAction::ReadLog) => {
-                let log = self.read_log(&pod).await.unwrap_or_default();
-                self.allocator.tell(Fact::Log { pod: pod.uid.clone(), tail: tail(log.trim(), LOG_KEPT).into() });
+                let log = kubelet::end_of(&self.context.cluster, &pod, Reading::Current).await;
+                self.allocator.tell(Fact::Log { pod: pod.uid.clone(), tail: tail(&log, LOG_KEPT).into() });
             }
             Some(PodAction::Delete { grace_seconds }) => {
+                // A pod is forced out only if its node is lost, or once it has been followed to its end.
+                if let Some(logs) = self.logs.as_ref().filter(|_| grace_seconds != Some(0) && !must_hurry) {
+                    logs.before_deletion(&pod).await;
+                }
                 self.context.cluster.delete::<Pod>(&key, &pod.uid, grace_seconds).await?;
             }
         }
@@ -123,21 +124,5 @@ impl Controllers {
         cluster.events.warning(&*function, refusal.reason.into(), &refusal.message);
         patch.metadata.annotations = None;
         cluster.merge::<Pod>(&pod.key, &patch).await
-    }
-
-    async fn read_log(&self, pod: &PodView) -> Option<String> {
-        let params = LogParams {
-            container: Some(pod.runtime_container.clone()),
-            tail_lines: Some(LOG_LINES),
-            limit_bytes: Some(LOG_READ_LIMIT),
-            ..LogParams::default()
-        };
-        let api = self.context.cluster.api::<Pod>(&pod.key.namespace);
-        let read = async {
-            let mut log = Vec::new();
-            pin!(api.log_stream(&pod.key.name, &params).await.ok()?).read_to_end(&mut log).await.ok()?;
-            Some(String::from_utf8_lossy(&log).into_owned())
-        };
-        tokio::time::timeout(LOG_DEADLINE, read).await.ok()?
     }
 }

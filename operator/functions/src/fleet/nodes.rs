@@ -158,7 +158,7 @@ impl Fleet {
             self.pool(&id).note(why.clone());
         }
         for pod_set in &pod_sets {
-            self.incident(pod_set, why.clone());
+            self.incident(pod_set, why.clone(), None);
         }
         self.set_reach(uid, Reach::NodeLost);
     }

@@ -3,6 +3,7 @@
 mod action;
 mod health;
 mod life;
+mod log_owner;
 mod news;
 mod placement;
 
@@ -14,8 +15,8 @@ use fissile_wire::{
 };
 use tokio::time::Instant;
 
-pub use self::action::PodAction;
 pub(super) use self::health::Reach;
+pub use self::{action::PodAction, log_owner::LogOwner};
 use super::pod_set::Stage;
 use crate::pod_view::{Origin, PodView};
 

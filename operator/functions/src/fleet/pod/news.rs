@@ -10,6 +10,7 @@ use fissile_wire::{
 use super::{PendingLoad, Pod, PodAction};
 use crate::{
     fleet::{Effect, Fleet},
+    incident::Incident,
     obstacle::{Obstacle, Reason},
     pod_view::{Origin, PodView, Waiting},
 };
@@ -77,7 +78,7 @@ impl Fleet {
         let now = self.now;
         let Some(pod) = self.pods.get_mut(uid) else { return };
         if let Some((pod_set, _)) = pod.last_held.clone() {
-            self.incident(&pod_set, why);
+            self.incident(&pod_set, why, Some(uid));
         } else if let Origin::Pool { id, .. } = pod.view.origin.clone()
             && !pod.retiring
         {
@@ -138,10 +139,9 @@ impl Fleet {
         }
         if report.retired == Some(Retirement::CallTimedOut) && old.is_some_and(|old| old.retired.is_none()) {
             let note = "a call was not answered within functionTimeout, so its pod is being replaced";
-            report
-                .holds
-                .iter()
-                .for_each(|holding| self.incident(&holding.pod_set, Obstacle::new(Reason::CallTimedOut, note)));
+            report.holds.iter().for_each(|holding| {
+                self.incident(&holding.pod_set, Obstacle::new(Reason::CallTimedOut, note), Some(uid))
+            });
         }
         self.refresh(uid);
     }
@@ -172,7 +172,7 @@ impl Fleet {
         record.revisions.failed(revision, failure, left_no_pod, now);
         if !left_no_pod {
             let message = format!("one more pod could not be loaded: {}", failure.message);
-            self.incident(pod_set, Obstacle::new(Reason::LoadFailed, message));
+            self.incident(pod_set, Obstacle::new(Reason::LoadFailed, message), None);
         }
         if let Some(pod) = self.pods.get_mut(uid) {
             (pod.last_held, pod.log_wanted) = (Some((pod_set.clone(), revision)), failure.fault != Fault::Platform);
@@ -180,12 +180,15 @@ impl Fleet {
         self.release(uid, revision);
     }
 
-    pub(in crate::fleet) fn incident(&mut self, pod_set: &PodSetId, mut cause: Obstacle) {
+    /// The Event gets the end of the log of `pod`.
+    pub(in crate::fleet) fn incident(&mut self, pod_set: &PodSetId, mut cause: Obstacle, pod: Option<&Uid>) {
         let Some(record) = self.pod_sets.get(pod_set).filter(|_| self.leading) else { return };
         let Some(desired) = &record.desired else { return };
-        cause.message = record.mask().apply(&cause.message);
-        let secrets = self.secret_sources(pod_set);
-        self.effects.push(Effect::Incident { function: desired.key.clone(), cause, secrets });
+        let (loaded, secrets) = (record.mask(), self.secret_sources(pod_set));
+        cause.message = loaded.apply(&cause.message);
+        let pod = pod.and_then(|uid| self.pods.get(uid)).map(|pod| pod.view.clone());
+        let incident = Incident { function: desired.key.clone(), cause, pod, loaded, secrets };
+        self.effects.push(Effect::Incident(Box::new(incident)));
     }
 
     pub fn action(&self, uid: &str) -> Option<PodAction> {

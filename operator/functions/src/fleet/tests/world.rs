@@ -328,7 +328,7 @@ impl World {
                 labelled: false,
                 shared: false,
                 outdated: false,
-                runtime_container: String::new(),
+                runtime: Default::default(),
                 load_path: None,
                 address: None,
                 account: None,
@@ -391,7 +391,7 @@ impl World {
                     Effect::Pod { key, .. } => self.with_actions.extend([key.name]),
                     Effect::CheckNode { node, .. } => self.fleet.node_checked(&node, self.dead_nodes.contains(&node)),
                     Effect::AvoidNodes(nodes) => self.avoided_nodes = nodes,
-                    Effect::Incident { cause, .. } => self.incidents.push(cause.message),
+                    Effect::Incident(incident) => self.incidents.push(incident.cause.message),
                     _ => {}
                 }
             }

@@ -1,0 +1,73 @@
+//! The Event of something that has gone wrong in a function's pod.
+
+use std::{sync::Arc, time::Duration};
+
+use fissile_kit::{
+    Context, Key, NOTE_LIMIT, head,
+    mask::{Mask, SecretSources},
+    tail,
+};
+
+use crate::{
+    logs::kubelet::{self, Reading},
+    obstacle::{Obstacle, Reason},
+    pod_view::PodView,
+};
+
+const MASK_DEADLINE: Duration = Duration::from_secs(10);
+const LOG_HEADING: &str = "\nIts log ends with:\n";
+
+#[derive(Debug, PartialEq)]
+pub struct Incident {
+    pub function: Key,
+    pub cause: Obstacle,
+    /// The pod whose log explains it.
+    pub pod: Option<Arc<PodView>>,
+    /// The values that were loaded into the pod, and the Secrets that its spec names.
+    pub loaded: Mask,
+    pub secrets: SecretSources,
+}
+
+pub async fn record(context: Arc<Context>, incident: Incident) {
+    let Incident { function, cause, pod, loaded, secrets } = incident;
+    let reason: &str = cause.reason.into();
+    let read_log = async {
+        // A shared pod's log may hold the Secrets of other functions, which this mask does not know.
+        let pod = pod.filter(|pod| !pod.shared)?;
+        let has_restarted =
+            cause.reason != Reason::CallTimedOut && pod.runtime.runs && pod.runtime.previous_id.is_some();
+        Some(
+            kubelet::end_of(&context.cluster, &pod, if has_restarted { Reading::Previous } else { Reading::Current })
+                .await,
+        )
+    };
+    let mask = tokio::time::timeout(MASK_DEADLINE, secrets.mask(&context.cluster, &function.namespace));
+    let (log, Ok(Ok(mask))) = tokio::join!(read_log, mask) else {
+        return tracing::warn!(%function, reason, "an Event is left out, since its Secrets could not be read to mask them");
+    };
+    let masked = |text: &str| mask.apply(&loaded.apply(text));
+    if let Some(function) = context.caches.functions.get(&function) {
+        let note = note(&masked(&cause.message), &masked(&log.unwrap_or_default()));
+        context.cluster.events.warning(&*function, reason, &note);
+    }
+}
+
+/// Both are masked already, since a cut could leave a part of a value that the mask would miss.
+fn note(message: &str, log: &str) -> String {
+    if log.is_empty() {
+        return message.into();
+    }
+    let message = head(message, NOTE_LIMIT / 3);
+    format!("{message}{LOG_HEADING}{}", tail(log, NOTE_LIMIT - message.len() - LOG_HEADING.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_line_of_a_long_log_fits_into_the_event() {
+        let note = note(&"m".repeat(2000), &format!("{}KeyError", "é".repeat(2000)));
+        assert!(note.len() <= NOTE_LIMIT && note.starts_with('m') && note.ends_with("KeyError"), "{note}");
+    }
+}
