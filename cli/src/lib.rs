@@ -14,6 +14,7 @@ mod commands;
 mod dev;
 pub mod json;
 pub mod kind;
+pub mod logs;
 mod metadata;
 pub mod object;
 mod references;

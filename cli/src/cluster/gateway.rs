@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
-use fissile_crds::ticket::{self, AccessTicket, AccessTicketSpec, Action};
+use fissile_crds::ticket::{self, AccessTicket, AccessTicketSpec, Action, LogTicket, LogTicketSpec};
 use fissile_wire::store::{self, Chunks, Listed, Sha256};
 use futures::{StreamExt, TryStreamExt, stream};
 use http::header::{CONNECTION, CONTENT_LENGTH, HOST, UPGRADE};
@@ -67,14 +67,41 @@ async fn exchange(
     (action, target): (Action, &str),
     request: Request<Chunks>,
 ) -> Result<Response<Incoming>> {
-    let token = format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+    let token = new_token();
     let ticket =
         AccessTicket::new(&ticket::name_for(token.as_bytes()), AccessTicketSpec { action, target: target.into() });
     let tickets = format!("/apis/fission.io/v1/namespaces/{}/accesstickets", escaped(namespace));
     let needed = "calls, stored state and archives need the right to create accesstickets.fission.io";
     cluster.call(Method::POST, &tickets, Some(&json!(ticket))).await.context(needed)?;
+    through_tunnel(cluster, &format!("{}{}", ticket::TUNNEL_PATH, escaped(namespace)), token, request).await
+}
 
-    let opening = Request::get(gateway_path(&format!("{}{}", ticket::TUNNEL_PATH, escaped(namespace))))
+/// `request` is for a path of [`fissile_wire::state::history`].
+pub async fn read_history(cluster: &Cluster, namespace: &str, request: Request<Bytes>) -> Result<Response<Incoming>> {
+    let token = new_token();
+    let ticket = LogTicket::new(&ticket::name_for(token.as_bytes()), LogTicketSpec {});
+    let tickets = format!("/apis/fission.io/v1/namespaces/{}/logtickets", escaped(namespace));
+    cluster.call(Method::POST, &tickets, Some(&json!(ticket))).await.map_err(|error| {
+        match error.downcast_ref::<ApiError>().map(|refusal| refusal.status) {
+            Some(StatusCode::NOT_FOUND) => error.context("the install is older than this program, or lacks its CRDs"),
+            Some(StatusCode::FORBIDDEN) => error.context("ask for get on pods/log and create on logtickets.fission.io"),
+            _ => error,
+        }
+    })?;
+    through_tunnel(cluster, &format!("{}{}", ticket::LOG_TUNNEL_PATH, escaped(namespace)), token, sized(request)).await
+}
+
+fn new_token() -> String {
+    format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
+}
+
+async fn through_tunnel(
+    cluster: &Cluster,
+    path: &str,
+    token: String,
+    request: Request<Chunks>,
+) -> Result<Response<Incoming>> {
+    let opening = Request::get(gateway_path(path))
         .header(CONNECTION, "Upgrade")
         .header(UPGRADE, ticket::TUNNEL_PROTOCOL)
         .header(ticket::TOKEN_HEADER, token)

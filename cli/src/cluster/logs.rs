@@ -1,13 +1,15 @@
 //! The output of a function's pods.
 
 use anyhow::Result;
-use fissile_crds::{Environment, Function, Kind, labels};
+use fissile_crds::{Environment, Function, labels};
 use futures::stream::{self, BoxStream, StreamExt};
 use http::Request;
 use http_body_util::BodyExt;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::client::Body;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{Cluster, core_path, escaped, refusal};
@@ -17,9 +19,9 @@ const SIDECAR: &str = "fetcher";
 /// A longer line is printed in pieces.
 const LINE_LIMIT: usize = 1 << 20;
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Line {
-    /// RFC 3339 with nine decimals, as the kubelet writes it, so that it sorts as text.
-    pub time: String,
+    pub time: Timestamp,
     pub pod: String,
     pub text: String,
 }
@@ -39,12 +41,19 @@ pub struct Source {
 pub async fn pods_of(cluster: &Cluster, function: &Function, version: Option<&str>) -> Result<Vec<Value>> {
     let mut pods = pods_labelled(cluster, labels::FUNCTION_UID, function).await?;
     pods.retain(|pod| version.is_none_or(|version| has_label(pod, labels::FUNCTION_VERSION, version)));
-    let Some(name) = function.environment_name().filter(|_| pods.is_empty()) else { return Ok(pods) };
-    let found = cluster.find(Kind::Environment, &function.namespace().unwrap_or_default(), name).await?;
-    match found.as_ref().map(object::read::<Environment>).transpose()? {
-        Some(shared) if shared.is_infinite() => pods_of_environment(cluster, &shared).await,
-        _ => Ok(pods),
+    if pods.is_empty()
+        && let Some(shared) = shared_environment(cluster, function).await?
+    {
+        return pods_of_environment(cluster, &shared).await;
     }
+    Ok(pods)
+}
+
+/// The function's Environment, if that is `infinite`.
+pub async fn shared_environment(cluster: &Cluster, function: &Function) -> Result<Option<Environment>> {
+    let Some(name) = function.environment_name() else { return Ok(None) };
+    let found = cluster.find_as::<Environment>(&function.namespace().unwrap_or_default(), name).await?;
+    Ok(found.filter(Environment::is_infinite))
 }
 
 pub async fn pods_of_environment(cluster: &Cluster, environment: &Environment) -> Result<Vec<Value>> {
@@ -84,14 +93,14 @@ impl Source {
         if !response.status().is_success() {
             return Err(refusal(response).await.into());
         }
-        let (pod, mut pending) = (self.pod.clone(), Vec::new());
+        let (pod, mut pending, mut time) = (self.pod.clone(), Vec::new(), Timestamp::default());
         // The added newline ends a last line that has none.
         let chunks = response.into_body().into_data_stream().chain(stream::iter([Ok("\n".into())]));
         let lines = chunks.flat_map(move |chunk| {
             stream::iter(match chunk {
                 Ok(chunk) => {
                     pending.extend_from_slice(&chunk);
-                    take_lines(&mut pending, &pod).into_iter().map(Ok).collect()
+                    take_lines(&mut pending, &pod, &mut time).into_iter().map(Ok).collect()
                 }
                 Err(error) => vec![Err(error.into())],
             })
@@ -100,12 +109,15 @@ impl Source {
     }
 }
 
-fn take_lines(pending: &mut Vec<u8>, pod: &str) -> Vec<Line> {
+/// `time` is that of the last line, which the later pieces of a long one get too.
+fn take_lines(pending: &mut Vec<u8>, pod: &str, time: &mut Timestamp) -> Vec<Line> {
     let whole = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
     let taken: Vec<u8> = pending.drain(..if pending.len() > LINE_LIMIT { pending.len() } else { whole }).collect();
     let line = |line: &str| {
-        let (time, text) = line.split_once(' ').unwrap_or(("", line));
-        Line { time: time.to_owned(), pod: pod.to_owned(), text: text.to_owned() }
+        let stamped = line.split_once(' ').and_then(|(time, text)| Some((time.parse().ok()?, text)));
+        let text;
+        (*time, text) = stamped.unwrap_or((*time, line));
+        Line { time: *time, pod: pod.to_owned(), text: text.to_owned() }
     };
     String::from_utf8_lossy(&taken).lines().filter(|line| !line.is_empty()).map(line).collect()
 }

@@ -3,6 +3,7 @@
 //! Requests go through kube's `Client` and not its `Api`, which hides the `Warning` headers of admission.
 
 pub mod gateway;
+pub mod history;
 pub mod logs;
 pub mod state;
 

@@ -6,6 +6,7 @@ use fissile_wire::state::MAX_BODY;
 use fissile_wire::state::api::Problem;
 use http::request::Builder;
 use http::{Method, Request, Response, StatusCode};
+use hyper::body::Incoming;
 use serde::de::DeserializeOwned;
 
 use super::{ApiError, collect, gateway};
@@ -25,7 +26,11 @@ pub fn request(method: Method, path: &str, query: &[(&str, &str)]) -> Builder {
 /// Any status but a success is an [`ApiError`].
 pub async fn send(session: &Session, request: Builder, body: impl Into<Bytes>) -> Result<Response<Bytes>> {
     let response = gateway::use_state(session.cluster().await?, &session.namespace, request.body(body.into())?);
-    let (head, body) = response.await?.into_parts();
+    successful(response.await?).await
+}
+
+pub(super) async fn successful(response: Response<Incoming>) -> Result<Response<Bytes>> {
+    let (head, body) = response.into_parts();
     let body = collect(body, ANSWER_LIMIT).await?;
     match head.status.is_success() {
         true => Ok(Response::from_parts(head, body)),

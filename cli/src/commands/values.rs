@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::builder::RangedI64ValueParser;
 use fissile_crds::duration::{self, InvalidDuration};
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::EnvVar;
 
 pub type Pair = (String, String);
@@ -41,6 +42,14 @@ pub fn duration_text(text: &str) -> Result<String, InvalidDuration> {
         duration::parse(text)?;
     }
     Ok(text.to_owned())
+}
+
+/// A time, or how long ago it was.
+pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let ago = fissile_crds::duration::parse(text).ok();
+    let then = ago.map(|ago| Timestamp::now().checked_sub(ago).unwrap_or_default());
+    let then = then.or_else(|| text.parse().ok()).map(|then| then.max(Timestamp::UNIX_EPOCH));
+    then.ok_or("write a duration in h, m or s, such as 24h, or a time with its zone, such as 2027-01-15T08:00:00Z")
 }
 
 /// Sets a field, unless the flag was not given.

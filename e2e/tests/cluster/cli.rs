@@ -4,6 +4,7 @@ mod access;
 mod commands;
 mod distribution;
 mod durable;
+mod history;
 mod projects;
 mod releases;
 mod rest;

@@ -125,7 +125,7 @@ pub async fn call(
         let response = send(cluster, &session.namespace, &name, &request).await?;
         output::aside(2, &format_args!("{}\n{:#?}", response.status(), response.headers()));
         if response.status().as_u16() >= 400 {
-            return Err(failure(cluster, &function, version.as_ref(), response).await);
+            return Err(failure(session, cluster, &function, version.as_ref(), response).await);
         }
         if let Some(id) = accepted_id(&request, &response) {
             say!("Accepted (202)\ninvocationId: {id}");
@@ -173,6 +173,7 @@ pub async fn send(
 }
 
 async fn failure(
+    session: &Session,
     cluster: &Cluster,
     function: &Function,
     version: Option<&FunctionVersion>,
@@ -197,7 +198,7 @@ async fn failure(
             report += &format!("\nReady: {}", verdict(ready.as_ref()));
         }
     }
-    let lines = log::of_failed_call(cluster, function, header(headers::REQUEST_ID)).await;
+    let lines = log::of_failed_call(session, function, header(headers::REQUEST_ID)).await;
     if !lines.is_empty() {
         report += &format!("\nIts log:\n{}", lines.join("\n"));
     }

@@ -1,4 +1,5 @@
 mod call;
+mod calls;
 mod change;
 mod check;
 mod configuration;
@@ -87,7 +88,10 @@ pub enum Command {
     #[cfg(unix)]
     #[command(visible_alias = "runl", after_help = example("fissile fn run-local --code hello.py --method POST -b hi"))]
     RunLocal(crate::dev::RunLocal),
-    /// Print the output of all of a function's pods
+    /// List recent calls: the failures, and a sample of the rest
+    #[command(after_help = example("fissile fn calls --name hello --failed --since 1h"))]
+    Calls(calls::Calls),
+    /// Print the output of all of a function's pods, also of those that are gone
     #[command(visible_alias = "logs", after_help = example("fissile fn log --name hello --follow"))]
     Log(log::Log),
     /// List a function's pods
@@ -150,6 +154,7 @@ impl Command {
             Self::State(command) => command.run(session).await,
             #[cfg(unix)]
             Self::RunLocal(flags) => flags.run(session).await,
+            Self::Calls(flags) => flags.run(session).await,
             Self::Log(flags) => flags.run(session).await,
             Self::Pods { get, pin } => {
                 let function = get.named.get_as(session).await?;

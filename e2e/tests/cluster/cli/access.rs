@@ -14,6 +14,18 @@ def main() -> str:
     return '<a href="/home">' + " ".join(seen) + "</a>"
 "#;
 
+/// The binding goes when its owner, the namespace, does.
+pub(super) fn bind_client_role(own: &Namespace, user: &str) {
+    let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": own.name, "uid": own.get("namespace", &own.name)["metadata"]["uid"]});
+    platform::objects().apply(json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "RoleBinding",
+        "metadata": {"name": user, "ownerReferences": [owner]},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "fissile-client"},
+        "subjects": [{"kind": "User", "name": user}],
+    }));
+}
+
 #[test]
 fn a_user_with_a_certificate_and_one_namespace_uploads_and_calls_there_only() {
     let (own, other) = (Namespace::new("cli-own"), Namespace::new("cli-other"));
@@ -31,15 +43,7 @@ fn a_user_with_a_certificate_and_one_namespace_uploads_and_calls_there_only() {
     assert_has(&desk.run(create).refused(), &["fissile-client"]);
     assert!(own.list("packages", "").is_empty());
 
-    // The binding goes when its owner, the namespace, does.
-    let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": user, "uid": own.get("namespace", user)["metadata"]["uid"]});
-    platform::objects().apply(json!({
-        "apiVersion": "rbac.authorization.k8s.io/v1",
-        "kind": "RoleBinding",
-        "metadata": {"name": user, "ownerReferences": [owner]},
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "fissile-client"},
-        "subjects": [{"kind": "User", "name": user}],
-    }));
+    bind_client_role(&own, user);
     desk.run(create).ok();
     let answer = desk.run("fn test --name echo --method PUT --subpath /a/b -q c=d&e -H Authorization:mine -b hi").ok();
     assert_eq!(answer, r#"<a href="/home">PUT /a/b?c=d%26e mine hi</a>"#);

@@ -1,0 +1,132 @@
+//! The logs of the pods that are there now.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::future::ready;
+use std::time::Duration;
+
+use anyhow::Result;
+use fissile_crds::Function;
+use futures::stream::{BoxStream, SelectAll};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use http::StatusCode;
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep_until};
+
+use super::{LogQuery, last};
+use crate::cluster::logs::{self, Line, Source};
+use crate::cluster::{Cluster, escaped, refused_with};
+use crate::object;
+
+const NEW_POD_INTERVAL: Duration = Duration::from_secs(1);
+const READERS: usize = 8;
+
+/// The last lines of all pods together, oldest first.
+pub async fn latest(cluster: &Cluster, function: &Function, query: &LogQuery) -> Result<Vec<Line>> {
+    let options = options(query.since, query.request_id.is_none().then_some(query.count));
+    let read = |source: Source| {
+        let options = &options;
+        async move {
+            let mut kept = VecDeque::new();
+            if let Some(mut lines) = unless_gone(source.lines(cluster, options).await)? {
+                while let Some(line) = lines.try_next().await? {
+                    kept.extend(Some(line).filter(|line| query.matches(line)));
+                    kept.drain(..kept.len().saturating_sub(query.count));
+                }
+            }
+            anyhow::Ok(Vec::from(kept))
+        }
+    };
+    let lines = stream::iter(sources(cluster, function, query).await?).map(read).buffered(READERS).try_concat().await?;
+    Ok(last(lines, query.count))
+}
+
+/// Lines as they are printed. A pod that is there at first starts with its latest, and a later one with all of its own.
+pub fn follow(
+    cluster: &Cluster,
+    function: &Function,
+    query: &LogQuery,
+) -> impl Stream<Item = Result<Line>> + Send + Unpin + use<> {
+    let follower = Follower {
+        cluster: cluster.clone(),
+        function: function.clone(),
+        query: query.clone(),
+        first: None,
+        open: HashSet::new(),
+        read_until: HashMap::new(),
+        lines: SelectAll::new(),
+        next_look: Instant::now(),
+    };
+    stream::try_unfold(follower, |mut follower| async move { Ok(Some((follower.next().await?, follower))) }).boxed()
+}
+
+struct Follower {
+    cluster: Cluster,
+    function: Function,
+    query: LogQuery,
+    first: Option<Vec<Source>>,
+    open: HashSet<Source>,
+    read_until: HashMap<Source, Timestamp>,
+    /// `None` ends a source's lines.
+    lines: SelectAll<BoxStream<'static, (Source, Option<Result<Line>>)>>,
+    next_look: Instant,
+}
+
+impl Follower {
+    async fn next(&mut self) -> Result<Line> {
+        loop {
+            tokio::select! {
+                Some((source, line)) = self.lines.next() => match line {
+                    Some(Ok(line)) => {
+                        self.read_until.insert(source, line.time);
+                        if self.query.matches(&line) {
+                            return Ok(line);
+                        }
+                    }
+                    Some(Err(error)) => warning!("a pod's log broke off: {error:#}"),
+                    None => drop(self.open.remove(&source)),
+                },
+                () = sleep_until(self.next_look) => self.look_for_pods().await?,
+            }
+        }
+    }
+
+    /// A stream that has ended before its container is opened again.
+    async fn look_for_pods(&mut self) -> Result<()> {
+        let present = sources(&self.cluster, &self.function, &self.query).await?;
+        let first = self.first.get_or_insert_with(|| present.clone());
+        self.read_until.retain(|source, _| present.contains(source));
+        for source in present.into_iter().filter(|source| self.open.insert(source.clone())) {
+            let after = self.read_until.get(&source).copied();
+            let tail = (after.is_none() && first.contains(&source)).then_some(self.query.count);
+            let options = format!("&follow=true{}", options(after.or(self.query.since), tail));
+            let lines = stream::iter(unless_gone(source.lines(&self.cluster, &options).await)?).flatten();
+            let unread = lines.try_skip_while(move |line| ready(Ok(Some(line.time) <= after)));
+            self.lines
+                .push(unread.map(Some).chain(stream::iter([None])).map(move |line| (source.clone(), line)).boxed());
+        }
+        self.next_look = Instant::now() + NEW_POD_INTERVAL;
+        Ok(())
+    }
+}
+
+/// The API cuts `since` to the second.
+fn options(since: Option<Timestamp>, tail: Option<usize>) -> String {
+    let since = since.map(|time| format!("&sinceTime={}", escaped(&time.to_string())));
+    since.into_iter().chain(tail.map(|count| format!("&tailLines={count}"))).collect()
+}
+
+async fn sources(cluster: &Cluster, function: &Function, query: &LogQuery) -> Result<Vec<Source>> {
+    let pods = object::read_all(&logs::pods_of(cluster, function, query.version.as_deref()).await?)?;
+    let is_meant = |source: &Source| query.pod.as_ref().is_none_or(|pod| source.pod == *pod);
+    Ok(pods.iter().flat_map(logs::sources).filter(is_meant).collect())
+}
+
+/// A pod may end between being listed and being read.
+fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if [StatusCode::NOT_FOUND, StatusCode::BAD_REQUEST].iter().any(|it| refused_with(&error, *it)) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
