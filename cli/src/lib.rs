@@ -15,6 +15,7 @@ mod console;
 mod dev;
 pub mod json;
 pub mod kind;
+pub mod logs;
 mod metadata;
 pub mod object;
 mod references;
