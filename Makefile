@@ -62,6 +62,7 @@ lint: dev-build ## Check formats, lints, dependencies and generated files
 	ruff check .
 	mypy
 	npm run --silent --prefix environments/node lint
+	npm run --silent --prefix console lint
 	! gofmt -l environments/binary | grep .
 	go vet -C environments/binary
 	shellcheck --external-sources $(SCRIPTS)
@@ -74,17 +75,19 @@ unit-test: dev-build ## Run the tests that need no cluster
 	@e2e/tools lint services
 	pytest --quiet
 	npm test --silent --prefix environments/node
+	npm test --silent --prefix console
 	go test -C environments/binary
 	cargo test --locked --workspace --exclude fissile-e2e
 
-generate: ## Rewrite the CRDs, and all that derives from them and from the chart
+generate: ## Rewrite the CRDs, all that derives from them and from the chart, and the console's bundle
 	@e2e/tools compile lint
 	$(GENERATE_CRDS) $(CRDS)
 	config/generate.py
+	npm run --silent --prefix console build
 	cargo run --quiet --locked --bin fissile -- reference >docs/cli-reference.md
 
 test-images: dev-build
-	@e2e/tools images runtimes cluster services
+	@e2e/tools images runtimes cluster services browser
 	@PROFILE=dev images/build all
 
 released:

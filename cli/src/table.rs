@@ -8,7 +8,10 @@ use clap::ValueEnum;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-pub use self::{columns::methods, pods::{pod_state, print_pods}};
+pub use self::{
+    columns::methods,
+    pods::{pod_state, print_pods},
+};
 use crate::json::Fields;
 use crate::kind::Kind;
 

@@ -98,7 +98,10 @@ pub fn roll_back(session: Session, function: Function, Rollback { to, alias, gen
             "" => function.metadata.generation,
             alias => alias::find(&session, Some(&name), alias).await?.metadata.generation,
         };
-        ensure!(present == Some(generation), "somebody else has just changed it; look at what it is now, and try again");
+        ensure!(
+            present == Some(generation),
+            "somebody else has just changed it; look at what it is now, and try again"
+        );
         run(&session, "fissile function rollback --wait", &[("name", &name), ("to", &to), ("alias", &alias)]).await
     })
 }
@@ -110,7 +113,8 @@ pub struct Publication {
 
 pub fn publish(session: Session, function: Function, Publication { description }: Publication) -> Answer {
     feed::writing(async move |_| {
-        run(&session, "fissile function publish", &[("name", &function.name_any()), ("description", &description)]).await
+        run(&session, "fissile function publish", &[("name", &function.name_any()), ("description", &description)])
+            .await
     })
 }
 
@@ -165,7 +169,8 @@ pub fn test(session: Session, function: Function, test: Test) -> Result<Answer> 
         }
         let start = Instant::now();
         let response = send(cluster, &session.namespace, &name, &request).await?;
-        let headers = response.headers().iter().map(|(name, it)| (name.as_str(), String::from_utf8_lossy(it.as_bytes())));
+        let headers =
+            response.headers().iter().map(|(name, it)| (name.as_str(), String::from_utf8_lossy(it.as_bytes())));
         let head = json!({
             "status": response.status().as_u16(),
             "headers": Vec::from_iter(headers),

@@ -46,7 +46,9 @@ impl Holder {
 
     fn new(kind: Kind, document: Value) -> Result<Self> {
         let package = match kind {
-            Kind::Function => Package::new("", object::read::<Function>(&document)?.inline_package().unwrap_or_default()),
+            Kind::Function => {
+                Package::new("", object::read::<Function>(&document)?.inline_package().unwrap_or_default())
+            }
             _ => object::read(&document)?,
         };
         Ok(Self { kind, document, package })
@@ -152,9 +154,8 @@ mod tests {
 
     #[test]
     fn other_code_or_another_object_is_a_conflict_and_another_setting_is_not() {
-        let package = |uid, code, command| {
-            holder(Kind::Package, uid, json!({"source": {"literal": code}, "buildcmd": command}))
-        };
+        let package =
+            |uid, code, command| holder(Kind::Package, uid, json!({"source": {"literal": code}, "buildcmd": command}));
         let base = package("1", "YQ==", "build").base();
         assert!(package("1", "YQ==", "make").expect(&base).is_ok());
         assert!(package("1", "Yg==", "build").expect(&base).is_err());

@@ -55,7 +55,8 @@ impl Files {
         let mut room = TEXT_LIMIT;
         let file = |entry: walkdir::DirEntry| {
             let is_shown = entry.file_type().is_file() && entry.metadata()?.len() <= FILE_LIMIT.min(room);
-            let text = is_shown.then(|| fs::read_to_string(entry.path()).ok()).flatten().filter(|it| !it.contains('\0'));
+            let text =
+                is_shown.then(|| fs::read_to_string(entry.path()).ok()).flatten().filter(|it| !it.contains('\0'));
             room -= text.as_ref().map_or(0, |text| text.len() as u64);
             Ok(File { path: entry.path().strip_prefix(&self.root)?.display().to_string(), text })
         };
@@ -63,13 +64,18 @@ impl Files {
     }
 
     pub fn change(&self, changes: &Changes) -> Result<()> {
-        changes.iter().try_for_each(|(name, text)| self.write(name, text).with_context(|| format!("cannot save '{name}'")))
+        changes
+            .iter()
+            .try_for_each(|(name, text)| self.write(name, text).with_context(|| format!("cannot save '{name}'")))
     }
 
     fn write(&self, name: &str, text: &Option<String>) -> Result<()> {
         if self.root.is_file() {
             let text = text.as_ref().filter(|text| name.is_empty() && !text.is_empty());
-            return Ok(fs::write(&self.root, text.context("this function's code is one file, which cannot be empty")?)?);
+            return Ok(fs::write(
+                &self.root,
+                text.context("this function's code is one file, which cannot be empty")?,
+            )?);
         }
         let is_plain = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         ensure!(is_plain && !name.is_empty(), "expected a relative path with no '..'");
@@ -142,7 +148,10 @@ mod tests {
         files.change(&changes(&[("main.py", Some("new")), ("lib/a.py", Some("")), ("old.txt", None)])).unwrap();
         let files = reopened(&files);
         let listed = Changes::from_iter(files.list().unwrap().into_iter().map(|file| (file.path, file.text)));
-        assert_eq!(listed, changes(&[("main.py", Some("new")), ("lib/a.py", Some("")), ("link", None), ("tool", None)]));
+        assert_eq!(
+            listed,
+            changes(&[("main.py", Some("new")), ("lib/a.py", Some("")), ("link", None), ("tool", None)])
+        );
         assert_eq!(fs::read(files.root.join("tool")).unwrap(), b"\xff\0");
         assert_eq!(fs::metadata(files.root.join("tool")).unwrap().permissions().mode() & 0o777, 0o755);
         assert!(files.root.join("link").is_symlink() && !files.root.join(BYTECODE).exists());

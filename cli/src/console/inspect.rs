@@ -1,36 +1,27 @@
-//! What the page reads about calls, pods and logs.
-
-use std::pin::pin;
-use std::time::Duration;
+//! What the page reads about calls, pods and dead letters.
 
 use anyhow::Result;
 use fissile_crds::{Function, duration, labels};
 use fissile_wire::state::api;
 use fissile_wire::state::history::LATENCY_BOUNDS_MS;
-use futures::{StreamExt, TryStreamExt};
-use http::{Method, StatusCode};
+use http::Method;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::feed;
 use super::routes::Query;
 use crate::cluster::history::{self, CallQuery};
-use crate::cluster::{core_path, escaped, logs::pods_of, logs::sources, poll, refused_with, state};
+use crate::cluster::{core_path, logs, state};
 use crate::commands::function::describe::last_seen;
 use crate::json::Fields;
-use crate::logs::{self, LogQuery};
-use crate::serve::exchange::{Answer, invalid};
+use crate::serve::exchange::invalid;
 use crate::session::Session;
 use crate::{object, table};
 
 const CALLS: usize = 100;
-const LINES: usize = 1000;
 const EVENTS: usize = 10;
 const DEAD_LETTERS: &str = "500";
-/// For the pod of a build to start. After that the page asks again.
-const BUILDER_PATIENCE: Duration = Duration::from_secs(30);
 
 fn since(query: &Query) -> Result<Timestamp> {
     let span = duration::parse(query.get("since").as_deref().unwrap_or("1h"));
@@ -58,7 +49,7 @@ pub async fn activity(session: &Session, function: &str, query: &Query) -> Resul
 }
 
 pub async fn pods(session: &Session, function: &Function) -> Result<Value> {
-    let pods: Vec<Pod> = object::read_all(&pods_of(session.cluster().await?, function, None).await?)?;
+    let pods: Vec<Pod> = object::read_all(&logs::pods_of(session.cluster().await?, function, None).await?)?;
     let row = |pod: &Pod| {
         let containers = pod.status.as_ref().and_then(|it| it.container_statuses.as_deref()).unwrap_or_default();
         json!({
@@ -93,7 +84,8 @@ pub async fn events(session: &Session, function: &Function) -> Result<Value> {
 
 pub async fn dead_letters(session: &Session, query: &Query) -> Result<Value> {
     let function = query.get("function").unwrap_or_default();
-    let request = state::request(Method::GET, api::DEAD_LETTER_LIST, &[("function", &function), ("limit", DEAD_LETTERS)]);
+    let request =
+        state::request(Method::GET, api::DEAD_LETTER_LIST, &[("function", &function), ("limit", DEAD_LETTERS)]);
     state::ask(session, request, "").await
 }
 
@@ -101,4 +93,3 @@ pub async fn dead_letter(session: &Session, query: &Query) -> Result<Value> {
     let id = query.get("id").unwrap_or_default();
     state::ask(session, state::request(Method::GET, api::DEAD_LETTER_SHOW, &[("id", &id)]), "").await
 }
-//LOGS

@@ -8,6 +8,7 @@ mod code;
 mod feed;
 mod files;
 mod inspect;
+mod logs;
 mod owner;
 mod page;
 mod routes;

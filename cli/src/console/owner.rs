@@ -45,7 +45,10 @@ mod tests {
         let argo = json!({"argocd.argoproj.io/tracking-id": "shop:fission.io/Function:a/b", LAST_APPLIED: "{}"});
         assert_eq!(owner(json!({"annotations": argo})), "Argo CD application shop");
         let helm = json!({"meta.helm.sh/release-name": "a"});
-        assert_eq!(owner(json!({"annotations": helm, "labels": {"helm.toolkit.fluxcd.io/name": "b"}})), "Flux HelmRelease b");
+        assert_eq!(
+            owner(json!({"annotations": helm, "labels": {"helm.toolkit.fluxcd.io/name": "b"}})),
+            "Flux HelmRelease b"
+        );
         assert_eq!(owner(json!({"managedFields": [{"manager": "kubectl"}]})), "kubectl apply");
         assert_eq!(owner(json!({"managedFields": [{"manager": "kubectl-create"}], "labels": {"app": "shop"}})), "");
     }

@@ -7,7 +7,7 @@ use http::StatusCode;
 use http::request::Parts;
 use serde::de::DeserializeOwned;
 
-use super::{actions, code, inspect, summary};
+use super::{actions, code, inspect, logs, summary};
 use crate::serve::exchange::{self, Answer, invalid, refuse};
 use crate::session::Session;
 
@@ -35,7 +35,7 @@ pub async fn answer(session: &Session, path: &str, request: &Parts, body: &[u8])
         ("GET", ["namespaces"]) => inspect::namespaces(&session).await?,
         ("GET", ["templates"]) => actions::templates(),
         ("GET", ["calls"]) => inspect::calls(&session, &query).await?,
-        ("GET", ["builds", pod]) => return Ok(inspect::build_log(session, (*pod).to_owned())),
+        ("GET", ["builds", pod]) => return Ok(logs::of_build(session, (*pod).to_owned())),
         ("GET", ["dead-letters"]) => inspect::dead_letters(&session, &query).await?,
         ("GET", ["dead-letters", "show"]) => inspect::dead_letter(&session, &query).await?,
         ("POST", ["dead-letters", verb @ ("redrive" | "purge")]) => {
@@ -48,8 +48,8 @@ pub async fn answer(session: &Session, path: &str, request: &Parts, body: &[u8])
                 ("GET", "activity") => inspect::activity(&session, name, &query).await?,
                 ("GET", "pods") => inspect::pods(&session, &function).await?,
                 ("GET", "events") => inspect::events(&session, &function).await?,
-                ("GET", "logs") => inspect::log_of_call(&session, &function, &query).await?,
-                ("GET", "live-logs") => return Ok(inspect::live_log(session, function)),
+                ("GET", "logs") => logs::of_call(&session, &function, query.get("request-id")).await?,
+                ("GET", "live-logs") => return Ok(logs::of_function(session, function)),
                 ("GET", "code") => code::read(&session, &function).await?,
                 ("PUT", "code") => code::save(&session, &function, parse(body)?).await?,
                 ("POST", "check") => return Ok(actions::check(session, function)),

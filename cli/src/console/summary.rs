@@ -106,9 +106,7 @@ fn details(kind: Kind, document: &Value) -> Result<Value> {
         Kind::HttpTrigger | Kind::TimeTrigger | Kind::KubernetesWatchTrigger | Kind::MessageQueueTrigger => {
             let called: FunctionReference =
                 serde_json::from_value(document.at("spec.functionref").clone()).unwrap_or_default();
-            let target = |(function, weight)| {
-                json!({"function": function, "pin": called.qualifier(), "weight": called.is_weighted().then_some(weight)})
-            };
+            let target = |(function, weight)| json!({"function": function, "pin": called.qualifier(), "weight": called.is_weighted().then_some(weight)});
             json!({"on": trigger_source(kind, document)?, "targets": Vec::from_iter(called.targets().map(target))})
         }
         Kind::CanaryConfig => json!({}),

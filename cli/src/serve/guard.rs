@@ -39,7 +39,8 @@ impl Token {
             return Err(refuse(StatusCode::UNAUTHORIZED, "give the server's token as Authorization: Bearer"));
         }
         // A form can send other types, and only a script that passed a preflight can send this one.
-        let media_type = header(request, CONTENT_TYPE.as_str()).and_then(|value| value.split(';').next()).unwrap_or_default();
+        let media_type =
+            header(request, CONTENT_TYPE.as_str()).and_then(|value| value.split(';').next()).unwrap_or_default();
         if [Method::POST, Method::PUT].contains(&request.method)
             && !media_type.trim().eq_ignore_ascii_case("application/json")
         {

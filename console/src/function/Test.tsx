@@ -60,7 +60,12 @@ export function Test({ fn }: FunctionProps): JSX.Element {
       }
       setAnswer({ ...answer });
     };
-    const body = { ...form, body: hasBody ? form.body : "", headers: form.headers.split("\n").filter((it) => it.trim()), isAsync: !!form.isAsync };
+    const body = {
+      ...form,
+      body: hasBody ? form.body : "",
+      headers: form.headers.split("\n").filter((it) => it.trim()),
+      isAsync: !!form.isAsync,
+    };
     task.start((_, signal) => stream(functionApi(fn.name, "test"), { body, signal }, take));
   };
 

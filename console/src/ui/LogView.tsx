@@ -5,12 +5,6 @@ import type { LogLine } from "../data/types.ts";
 
 /** How many lines a live log keeps. */
 export const LINE_LIMIT = 2000;
-const LENGTH_LIMIT = 4000;
-
-function shown(text: string): string {
-  const cut = text.length - LENGTH_LIMIT;
-  return printable(cut > 0 ? `${text.slice(0, LENGTH_LIMIT)}… (${cut} more characters)` : text);
-}
 
 const rows = new WeakMap<LogLine, JSX.Element>();
 let lastKey = 0;
@@ -25,7 +19,7 @@ function row(line: LogLine): JSX.Element {
           {line.pod.slice(-5)}
         </span>
       )}
-      <span class="text">{shown(line.text)}</span>
+      <span class="text">{printable(line.text)}</span>
     </div>
   );
   rows.set(line, element);

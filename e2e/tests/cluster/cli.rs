@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod console;
 mod distribution;
 mod durable;
 mod history;

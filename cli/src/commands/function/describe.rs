@@ -65,7 +65,12 @@ pub async fn run(session: &Session, function: &Function) -> Result<()> {
     for (kind, triggers) in triggers_of(session, &function.name_any()).await {
         for trigger in readable(triggers).unwrap_or_default() {
             let common = Common::of(&trigger);
-            rows.push(vec![kind.to_string(), trigger.name().to_owned(), trigger_source(kind, &trigger)?, common.readiness()]);
+            rows.push(vec![
+                kind.to_string(),
+                trigger.name().to_owned(),
+                trigger_source(kind, &trigger)?,
+                common.readiness(),
+            ]);
             related.push(common.metadata.uid);
         }
     }
