@@ -106,6 +106,7 @@ rules:
   - fission.io
   resources:
   - accesstickets
+  - logtickets
   verbs:
   - get
   - list

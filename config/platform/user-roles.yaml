@@ -34,6 +34,7 @@ rules:
   - fission.io
   resources:
   - accesstickets
+  - logtickets
   verbs:
   - create
 - apiGroups:
@@ -76,6 +77,12 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - fission.io
+  resources:
+  - logtickets
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

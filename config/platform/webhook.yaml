@@ -85,3 +85,22 @@ webhooks:
     - UPDATE
     resources:
     - kuberneteswatchtriggers
+- name: logtickets.fission.io
+  failurePolicy: Fail
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: webhook
+      namespace: fission
+  rules:
+  - apiGroups:
+    - fission.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - logtickets

@@ -34,6 +34,7 @@ rules:
   - fission.io
   resources:
   - accesstickets
+  - logtickets
   verbs:
   - create
 - apiGroups:

@@ -25,3 +25,9 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - fission.io
+  resources:
+  - logtickets
+  verbs:
+  - create

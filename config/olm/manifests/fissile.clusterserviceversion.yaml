@@ -8,7 +8,7 @@ metadata:
     description: Serverless functions on Kubernetes, with Fission's API
     operatorframework.io/suggested-namespace: fission
     containerImage: localhost/fissile:dev
-    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io", "workflows.fission.io"]'
+    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io", "logtickets.fission.io", "workflows.fission.io"]'
     alm-examples: |-
       [
         {
@@ -350,6 +350,12 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
         description: Conditions
+    - name: logtickets.fission.io
+      version: v1
+      kind: LogTicket
+      displayName: LogTicket
+      description: A kind of its own, so that people who may only look can have it. The webhook demands the right to read
+        pods' logs.
     - name: messagequeuetriggers.fission.io
       version: v1
       kind: MessageQueueTrigger
@@ -493,6 +499,26 @@ spec:
       - UPDATE
       resources:
       - kuberneteswatchtriggers
+  - type: ValidatingAdmissionWebhook
+    generateName: logtickets.fission.io
+    deploymentName: operator
+    containerPort: 443
+    targetPort: 9443
+    webhookPath: /validate
+    failurePolicy: Fail
+    admissionReviewVersions:
+    - v1
+    sideEffects: None
+    timeoutSeconds: 10
+    rules:
+    - apiGroups:
+      - fission.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - logtickets
   install:
     strategy: deployment
     spec:
@@ -571,6 +597,7 @@ spec:
           - fission.io
           resources:
           - accesstickets
+          - logtickets
           verbs:
           - get
           - list
