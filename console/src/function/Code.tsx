@@ -46,7 +46,7 @@ function Workbench({ fn, live, reload }: FunctionProps & { live: Source; reload:
   const [isUnlocked, setIsUnlocked] = useState(!!unsaved);
   const [isNew, setIsNew] = useParameter("check");
 
-  const source = saved?.over.base === live.base ? saved.source : live;
+  const source = saved?.over === live ? saved.source : live;
   const draft = unsaved ?? { source, changes: new Map() };
   const its = objects.get("Package", fn.package);
   const owner = its?.owner ?? fn.owner;
@@ -97,7 +97,6 @@ function Workbench({ fn, live, reload }: FunctionProps & { live: Source; reload:
       onConfirm: () => setUnsaved(() => undefined),
     });
   useEffect(() => {
-    if (saved && saved.over.base !== live.base) setSaved(undefined);
     if (!isNew) return;
     setIsNew("");
     task.start(check);

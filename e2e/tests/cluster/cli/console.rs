@@ -35,7 +35,7 @@ fn only_the_page_with_the_link_gets_in_and_a_user_is_told_which_right_is_missing
 }
 
 #[test]
-#[ignore = "slow"]
+#[ignore = "creates two thousand objects"]
 fn a_thousand_functions_are_paged_filtered_and_kept_current() {
     in_a_browser("scale");
 }
