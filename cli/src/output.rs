@@ -20,6 +20,8 @@ tokio::task_local! {
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     Result,
+    /// What is being waited for.
+    Progress,
     Note,
     Warning,
 }
@@ -110,7 +112,10 @@ pub fn transfer(message: String, bytes: u64) -> ProgressBar {
 }
 
 fn progress(message: String, length: Option<u64>, template: &str) -> ProgressBar {
-    if !is_shown(1) || !io::stderr().is_terminal() || LISTENER.try_with(|_| ()).is_ok() {
+    if redirect(Level::Progress, || message.clone()) {
+        return ProgressBar::hidden();
+    }
+    if !is_shown(1) || !io::stderr().is_terminal() {
         note!("{message}");
         return ProgressBar::hidden();
     }

@@ -8,7 +8,7 @@ export function total(minutes: Minute[], atMs = 0): Minute {
     sum.calls += minute.calls;
     sum.failures += minute.failures;
     sum.cold += minute.cold;
-    sum.latency = minute.latency.map((calls, bucket) => calls + (sum.latency[bucket] ?? 0));
+    for (const [bucket, calls] of minute.latency.entries()) sum.latency[bucket] = calls + (sum.latency[bucket] ?? 0);
   }
   return sum;
 }

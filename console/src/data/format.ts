@@ -42,6 +42,11 @@ export function printable(text: string): string {
   );
 }
 
+/** The command line's notes, which start in lower case and have no full stop. */
+export function sentences(notes: string[]): string {
+  return printable(notes.map((note) => `${note.charAt(0).toUpperCase()}${note.slice(1)}.`).join(" "));
+}
+
 /** Whether each word of `filter` is in one of `texts`, in any case. */
 export function matches(filter: string, texts: (string | null | undefined)[]): boolean {
   const all = texts.join("\n").toLowerCase();

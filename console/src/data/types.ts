@@ -194,6 +194,6 @@ export interface Template {
 
 /** A line that a command printed. */
 export interface Message {
-  level: "result" | "note" | "warning";
+  level: "result" | "progress" | "note" | "warning";
   text: string;
 }

@@ -32,6 +32,19 @@ const theme = EditorView.theme({
   ".cm-panel button[name=close]": { color: "var(--text)" },
 });
 
+/** Left to Chromium, text typed over a selection gets an inline style, which the page's policy refuses. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { selection, readOnly } = view.state;
+    if (readOnly) return true;
+    // A bracket or a quote is put around the selection.
+    if (inputType !== "insertText" || !data || selection.main.empty || /^[([{'"`]$/.test(data))
+      return false;
+    view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 function language(path: string): Extension {
   if (path.endsWith(".py")) return [python(), indentUnit.of("    ")];
   if (path.endsWith(".go")) return [go(), indentUnit.of("\t")];
@@ -63,7 +76,7 @@ export function mount(host: HTMLElement, onChange: (text: string) => void): Code
       doc: text,
       extensions: [
         [lineNumbers(), highlightActiveLine(), highlightSpecialChars(), highlightSelectionMatches()],
-        [history(), indentOnInput(), bracketMatching(), closeBrackets(), autocompletion()],
+        [history(), indentOnInput(), bracketMatching(), closeBrackets(), autocompletion(), typeOverSelection],
         keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...searchKeymap, ...historyKeymap, indentWithTab]),
         [theme, syntaxHighlighting(colours), language(path)],
         EditorState.readOnly.of(isReadOnly),

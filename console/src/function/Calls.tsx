@@ -1,17 +1,20 @@
 // Recent calls of a function or of the namespace, each with its log lines.
 
 import { Fragment, type JSX } from "preact";
+import { useEffect } from "preact/hooks";
 import { Link } from "wouter-preact";
-import { clock, duration, printable } from "../data/format.ts";
+import { clock, duration, printable, sentences } from "../data/format.ts";
 import { useRequest } from "../data/hooks.ts";
 import { useNamespace, useParameter } from "../data/namespace.ts";
-import type { Call, FoundLines, FunctionProps } from "../data/types.ts";
+import type { Call, FoundLines, FunctionProps, LogLine } from "../data/types.ts";
 import { LogView } from "../ui/LogView.tsx";
 import { Badge, Card, Filter, Select, Table, Toggle } from "../ui/parts.tsx";
 import { Await, Button, Empty } from "../ui/states.tsx";
 import { RANGE_OPTIONS } from "./Activity.tsx";
 
 const REFRESH_MS = 4000;
+/** The kubelet gets a line a moment after the caller gets the answer. */
+const LOG_LAG_MS = 1000;
 
 const idOf = (call: Call) => `${call.atMs}-${call.requestId}`;
 
@@ -122,19 +125,37 @@ function Details({ call }: { call: Call }): JSX.Element {
 }
 
 /** The lines that one call logged. */
-export function CallLog({ name, requestId }: { name: string; requestId: string }): JSX.Element {
+export function CallLog({
+  name,
+  requestId,
+  isFresh,
+}: {
+  name: string;
+  requestId: string;
+  isFresh?: boolean;
+}): JSX.Element {
   const { functionApi, functionPage } = useNamespace();
   const loaded = useRequest<FoundLines>(functionApi(name, "logs", { "request-id": requestId }));
+  const withoutId = (line: LogLine) => ({ ...line, text: line.text.replace(`[${requestId}] `, "") });
+  const hasAnswer = loaded.data !== undefined;
+  useEffect(() => {
+    const timer = isFresh && hasAnswer ? setTimeout(loaded.reload, LOG_LAG_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [isFresh, hasAnswer]);
   return (
     <Await what="its log" loaded={loaded}>
       {({ lines, notes }) => (
         <>
-          {lines.length > 0 && <LogView label="Log of the call" lines={lines} />}
-          <div class="row muted">
-            <span class="grow">
-              {printable(notes.join(" ")) || (lines.length === 0 && "No line has this call’s request id.")}{" "}
-              <Link href={functionPage(name, "logs")}>The function’s whole log</Link>
-            </span>
+          {lines.length > 0 && <LogView label="Log of the call" lines={lines.map(withoutId)} />}
+          {notes.length > 0 && (
+            <details open={!isFresh}>
+              <summary>{lines.length > 0 ? "Some lines may be missing" : "No log line was found"}</summary>
+              <p class="muted">{sentences(notes)}</p>
+            </details>
+          )}
+          <div class="row">
+            <Link href={functionPage(name, "logs")}>The function’s whole log</Link>
+            <span class="grow" />
             <Button onClick={loaded.reload}>Read again</Button>
           </div>
         </>

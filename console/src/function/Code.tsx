@@ -29,9 +29,12 @@ export function Code({ fn }: FunctionProps): JSX.Element {
     );
   }
   return (
-    <Await what="the code" loaded={loaded}>
-      {(source) => <Workbench fn={fn} live={source} reload={loaded.reload} />}
-    </Await>
+    <>
+      <Await what="the code" loaded={loaded}>
+        {(source) => <Workbench fn={fn} live={source} reload={loaded.reload} />}
+      </Await>
+      {loaded.failure && !loaded.data && its && <Build of={its} />}
+    </>
   );
 }
 
@@ -43,6 +46,7 @@ function Workbench({ fn, live, reload }: FunctionProps & { live: Source; reload:
   // What this tab has written, until the next read brings it back.
   const [saved, setSaved] = useState<{ over: Source; source: Source }>();
   const [isSaving, setIsSaving] = useState(false);
+  const [isChecking, setIsChecking] = useState(false);
   const [isUnlocked, setIsUnlocked] = useState(!!unsaved);
   const [isNew, setIsNew] = useParameter("check");
 
@@ -58,10 +62,14 @@ function Workbench({ fn, live, reload }: FunctionProps & { live: Source; reload:
       return next.changes.size > 0 ? next : undefined;
     });
 
-  const check = (run: Command) => run(functionApi(fn.name, "check"));
+  const check = (run: Command) => {
+    setIsChecking(true);
+    return run(functionApi(fn.name, "check"));
+  };
   const save = async () => {
     const body = { base: draft.source.base, changes: Object.fromEntries(draft.changes) };
     setIsSaving(true);
+    setIsChecking(false);
     try {
       const written = await request<Source>(functionApi(fn.name, "code"), { method: "PUT", body });
       setSaved({ over: live, source: written });
@@ -141,7 +149,11 @@ function Workbench({ fn, live, reload }: FunctionProps & { live: Source; reload:
         <div class="stack">
           <Progress
             task={task}
-            titles={["Building and loading…", "The code has loaded, and serves", "This code does not serve"]}
+            titles={[
+              "Building and loading…",
+              "The code has loaded, and serves",
+              isChecking ? "The check failed" : "Cannot save your edits",
+            ]}
           />
           {task.state === "idle" && <NotReady ready={fn.ready} />}
           {its && <Build of={its} />}

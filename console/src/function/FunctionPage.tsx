@@ -59,6 +59,9 @@ export function FunctionPage({ name, tab = "" }: { name: string; tab?: string })
     <>
       <div class="heading">
         <div class="row">
+          <Link class="crumb" href={page()}>
+            Functions
+          </Link>
           <h1>{name}</h1>
           <Status ready={fn.ready} />
           {fn.owner && <Badge tone="plain">{printable(fn.owner)}</Badge>}

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { count, matches, printable } from "../data/format.ts";
+import { count, matches, sentences } from "../data/format.ts";
 import { useStream } from "../data/hooks.ts";
 import { useNamespace, useParameter } from "../data/namespace.ts";
 import type { FoundLines, FunctionProps } from "../data/types.ts";
@@ -50,7 +50,7 @@ export function Logs({ fn }: FunctionProps): JSX.Element {
         <>
           <LogView label="Log" lines={lines} isTall />
           <footer>
-            {printable(log.notes.join(" "))} This view keeps the last {count(LINE_LIMIT)} lines; “fissile fn log” reads
+            {sentences(log.notes)} This view keeps the last {count(LINE_LIMIT)} lines; “fissile fn log” reads
             further back.
           </footer>
         </>
@@ -58,7 +58,7 @@ export function Logs({ fn }: FunctionProps): JSX.Element {
         <Empty title="No line matches">Change the filter, or wait for new lines.</Empty>
       ) : (
         <Empty title="Nothing has been logged">
-          <p>{printable(log.notes.join(" "))}</p>
+          <p>{sentences(log.notes)}</p>
           What the function prints shows here as it comes. The tab Test calls it.
         </Empty>
       )}

@@ -52,7 +52,7 @@ export function Test({ fn }: FunctionProps): JSX.Element {
     const take = (parts: Part[]) => {
       for (const part of parts) {
         if ("head" in part) answer.head = part.head;
-        if ("level" in part) answer.warnings.push(part.text);
+        if ("level" in part && part.level === "warning") answer.warnings.push(part.text);
         if ("base64" in part) {
           const bytes = Uint8Array.from(atob(part.base64), (it) => it.charCodeAt(0));
           answer.body += decoder.decode(bytes, { stream: true });
@@ -137,7 +137,7 @@ function Response({ answer: { head, body, warnings }, name }: { answer: Answer; 
         <>
           <div class="row">
             <Badge tone={head.status < 400 ? "good" : "bad"}>{head.status}</Badge>
-            <span class="muted">{duration(head.durationMs)}, with the way through the API server</span>
+            <span class="muted">{duration(head.durationMs)} through the API server</span>
           </div>
           {body && <pre class="boxed">{printable(body)}</pre>}
           <details>
@@ -146,7 +146,7 @@ function Response({ answer: { head, body, warnings }, name }: { answer: Answer; 
           </details>
         </>
       )}
-      {name && requestId && <CallLog name={name} requestId={requestId} />}
+      {name && requestId && <CallLog name={name} requestId={requestId} isFresh />}
     </>
   );
 }

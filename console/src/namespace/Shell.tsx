@@ -22,11 +22,16 @@ export function Shell({ name, session }: { name: string; session: Session }): JS
   const { page, failure, objects } = namespace;
   const [path] = useLocation();
   const main = useRef<HTMLElement>(null);
+  const shownPath = useRef(path);
   // The link that was followed may be gone, and the keyboard has to go on from the new view.
   useEffect(() => {
-    if (document.activeElement !== document.body) return;
-    scrollTo(0, 0);
-    main.current?.focus({ preventScroll: true });
+    if (path === shownPath.current) return;
+    shownPath.current = path;
+    // By then the old view has been removed.
+    setTimeout(() => {
+      scrollTo(0, 0);
+      if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
+    });
   }, [path]);
 
   const trouble = failure ?? (objects.isListed("Function") ? objects.failure("Function") : undefined);
@@ -134,9 +139,9 @@ function ThemePicker(): JSX.Element {
     localStorage.setItem(THEME, theme);
   }, [theme]);
   const options = [
-    ["system", "System"],
-    ["light", "Light"],
-    ["dark", "Dark"],
+    ["system", "System theme"],
+    ["light", "Light theme"],
+    ["dark", "Dark theme"],
   ];
   return <Select label="Theme" value={theme} onChange={setTheme} options={options} />;
 }

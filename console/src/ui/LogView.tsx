@@ -11,7 +11,10 @@ let lastKey = 0;
 
 /** The same element each time, which Preact then passes over. */
 function row(line: LogLine): JSX.Element {
-  const element = rows.get(line) ?? (
+  const known = rows.get(line);
+  if (known) return known;
+  const [requestId = ""] = /^\[[\w-]+\] /.exec(line.text) ?? [];
+  const element = (
     <div key={++lastKey} class="line">
       {line.time && <time dateTime={line.time}>{clock(line.time)}</time>}
       {line.pod && (
@@ -19,7 +22,7 @@ function row(line: LogLine): JSX.Element {
           {line.pod.slice(-5)}
         </span>
       )}
-      <span class="text">{printable(line.text)}</span>
+      <span class="text"><span class="muted">{requestId}</span>{printable(line.text.slice(requestId.length))}</span>
     </div>
   );
   rows.set(line, element);

@@ -23,6 +23,12 @@ export interface PlotProps {
   format: (value: number) => string;
 }
 
+/** Leaves room for the first bar and the last. */
+function withHalfAStep({ data: [times] }: uPlot, first: number, last: number): uPlot.Range.MinMax {
+  const half = (last - first) / Math.max(times.length - 1, 1) / 2;
+  return [first - half, last + half];
+}
+
 function options({ shape, series, format }: PlotProps, width: number): uPlot.Options {
   const isBars = shape === "bars";
   return {
@@ -31,7 +37,8 @@ function options({ shape, series, format }: PlotProps, width: number): uPlot.Opt
     ms: 1,
     padding: [10, 16, 0, 0],
     cursor: { y: false, drag: { x: false }, sync: { key: "activity" } },
-    scales: { y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, isBars ? 2 : 1)] } },
+    scales: {
+ x: { range: withHalfAStep }, y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, isBars ? 2 : 1)] } },
     axes: [
       { ...AXIS, size: 26, space: 70, grid: { show: false }, values: (_, all) => all.map((it) => time(new Date(it))) },
       { ...AXIS, size: 58, space: 28, ...(isBars && { incrs: WHOLE_STEPS }), values: (_, all) => all.map(format) },

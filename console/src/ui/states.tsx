@@ -98,13 +98,14 @@ export function Progress({ task, titles }: { task: Task; titles: [running: strin
   if (task.state === "idle") return null;
   if (task.failure) return <Problem title={titles[2]} failure={task.failure} />;
   const isRunning = task.state === "running";
+  const shown = task.messages.filter((it) => it.level !== "progress" || (isRunning && it === task.messages.at(-1)));
   return (
     <Notice
       tone={isRunning ? "plain" : "good"}
       title={isRunning ? titles[0] : titles[1]}
       actions={isRunning ? <span class="spinner" /> : <Button onClick={task.clear}>Dismiss</Button>}
     >
-      {task.messages.map(({ level, text }, index) => (
+      {shown.map(({ level, text }, index) => (
         <pre key={index} class={level}>
           {printable(level === "warning" ? `Warning: ${text}` : text)}
         </pre>

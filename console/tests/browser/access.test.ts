@@ -28,7 +28,7 @@ function ask(path: string, headers: Record<string, string>): Promise<IncomingMes
   );
 }
 
-await step("a request needs the token, this host's name, and no other page behind it", async () => {
+step("a request needs the token, this host's name, and no other page behind it", async () => {
   const authorization = `Bearer ${token}`;
   for (const path of ["/v2/functions", "/api/watch"]) {
     const statusWith = async (headers: Record<string, string>) => (await ask(path, headers)).statusCode;
@@ -44,7 +44,7 @@ await step("a request needs the token, this host's name, and no other page behin
   await assert.rejects(fissile("console --listen 0.0.0.0:0"), /only on loopback/);
 });
 
-await step("the token leaves the address, is in no URL or log, and serves other tabs", async () => {
+step("the token leaves the address, is in no URL or log, and serves other tabs", async () => {
   const page = await open(first.origin);
   await see(page, "This page needs its link");
   const sent: string[] = [];
@@ -69,7 +69,7 @@ await step("the token leaves the address, is in no URL or log, and serves other 
   await page.context().close();
 });
 
-await step("a user with no rights is told what to ask for, and with some sees what they allow", async () => {
+step("a user with no rights is told what to ask for, and with some sees what they allow", async () => {
   const page = await open((await startConsole({ KUBECONFIG: resolve("visitor.kubeconfig") })).link);
   await see(page, "Cannot list the functions of this namespace: you do not have the right");
   await see(page, "Ask an administrator");

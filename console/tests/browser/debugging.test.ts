@@ -35,7 +35,7 @@ async function seeAsText(within: ReturnType<typeof region>): Promise<void> {
   assert.equal(await page.locator("main img, main script").count(), 0);
 }
 
-await step("the overview shows, as it happens, what leads where and what is not Ready", async () => {
+step("the overview shows, as it happens, what leads where and what is not Ready", async () => {
   await see(page, "This namespace has no functions");
   write("main.py", CODE);
   write("broken.py", `raise RuntimeError(${JSON.stringify(MARKUP)})`);
@@ -55,7 +55,7 @@ await step("the overview shows, as it happens, what leads where and what is not 
   await fissile("fn delete --name broken");
 });
 
-await step("the keyboard alone leads to a function and sends it a request", async () => {
+step("the keyboard alone leads to a function and sends it a request", async () => {
   await page.goto(link);
   await region(page, "Functions").waitFor();
   await page.keyboard.press("/");
@@ -63,7 +63,8 @@ await step("the keyboard alone leads to a function and sends it a request", asyn
   await page.keyboard.press("Enter");
   await see(page, "No calls in this time");
   const tabTo = async (name: string) => {
-    for (let presses = 0; !(await page.locator(":focus").ariaSnapshot()).includes(`"${name}"`); presses++) {
+    const focused = () => page.evaluate(() => document.activeElement?.ariaLabel ?? document.activeElement?.textContent);
+    for (let presses = 0; (await focused()) !== name; presses++) {
       assert.ok(presses < 20, `Tab does not reach ${name}`);
       await page.keyboard.press("Tab");
     }
@@ -84,7 +85,7 @@ await step("the keyboard alone leads to a function and sends it a request", asyn
   assert.equal(await page.locator(".cm-focused").count(), 0);
 });
 
-await step("lines come as they are printed", async () => {
+step("lines come as they are printed", async () => {
   await goToTab(page, "Logs");
   await see(page.getByRole("log"), "serving 7");
   await call("-q order=bad");
@@ -95,7 +96,7 @@ await step("lines come as they are printed", async () => {
   await screenshot(page, "logs");
 });
 
-await step("the plots count the calls, and lead to a failed one whose traceback has outlived its pod", async () => {
+step("the plots count the calls, and lead to a failed one whose traceback has outlived its pod", async () => {
   await goToTab(page, "Activity");
   const figure = (name: string) => region(page, name).locator("strong").innerText();
   await eventually(async () =>
@@ -106,7 +107,8 @@ await step("the plots count the calls, and lead to a failed one whose traceback 
   await screenshot(page, "activity");
 
   const pod = await region(page, "Pods").locator("code").first().innerText();
-  await fissile("fn update --name orders --fntimeout 30 --check");
+  write("main.py", `${CODE}# The next release.\n`);
+  await fissile("fn update --name orders --code main.py --check");
   await eventually(async () => assert.ok(!kubectl("get pods -o name").includes(pod)));
   await region(page, "Errors").getByRole("link").click();
   await page.getByRole("row", { name: /500/ }).getByRole("button").click();
@@ -116,7 +118,7 @@ await step("the plots count the calls, and lead to a failed one whose traceback 
   await screenshot(page, "calls");
 });
 
-await step("a dead letter is redriven", async () => {
+step("a dead letter is redriven", async () => {
   await goToTab(page, "Dead letters");
   await see(page, "No dead letters");
   const id = (await call("--async -q status=400")).split("invocationId: ")[1]?.trim();
@@ -135,7 +137,7 @@ await step("a dead letter is redriven", async () => {
   assert.equal(await fissile(`fn invocation wait --id ${id} --timeout 3m`), "mended");
 });
 
-await step("the colours follow the system, unless the user has chosen", async () => {
+step("the colours follow the system, unless the user has chosen", async () => {
   const isDark = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
   await goToTab(page, "Code");
   await see(page, "mended");
@@ -149,7 +151,7 @@ await step("the colours follow the system, unless the user has chosen", async ()
   assert.equal(await isDark(), false);
 });
 
-await step("a name in the address, or in an owner's mark, is text too", async () => {
+step("a name in the address, or in an owner's mark, is text too", async () => {
   const metadata = { name: "orders", annotations: { "meta.helm.sh/release-name": MARKUP } };
   kubectl("apply --server-side -f -", { apiVersion: "fission.io/v1", kind: "Function", metadata });
   await seeAsText(page.locator("main"));

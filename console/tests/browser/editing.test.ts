@@ -30,7 +30,7 @@ async function deploy(): Promise<void> {
   await see(page, "The code has loaded");
 }
 
-await step("an empty namespace leads to a function from a template, which is built and answers", async () => {
+step("an empty namespace leads to a function from a template, which is built and answers", async () => {
   await see(page, "This namespace has no functions");
   await screenshot(page, "empty");
   await page.getByRole("link", { name: "Create one from a template" }).click();
@@ -47,11 +47,11 @@ await step("an empty namespace leads to a function from a template, which is bui
   assert.match(await fissile("route list"), new RegExp(`/${NAMESPACE}/hello +hello`));
 });
 
-await step("a build's log comes while it runs, and a failed build leaves the old code serving", async () => {
+step("a build's log comes while it runs, and a failed build leaves the old code serving", async () => {
   const name = kubectl("get function hello -o jsonpath={.spec.package.packageref.name}");
   write("slow/main.py", answering("slow"));
   write("slow/build.sh", "echo compiling-now\nsleep 600\n");
-  await fissile(`pkg update --name ${name} --src slow/* --buildcmd sh\tbuild.sh`);
+  await fissile(`pkg update --name ${name} --src slow/* --buildcmd`, "sh build.sh");
   await see(region(page, "Build"), "compiling-now");
   await see(region(page, "Build"), "running");
 
@@ -63,7 +63,7 @@ await step("a build's log comes while it runs, and a failed build leaves the old
   assert.match(await answerOf("hello"), /Hello, world/);
 });
 
-await step("code that cannot load is reported in the runtime's words", async () => {
+step("code that cannot load is reported in the runtime's words", async () => {
   write("main.py", answering("one"));
   await fissile("fn create --name plain --env python --code main.py --check");
   await edit("plain");
@@ -75,7 +75,7 @@ await step("code that cannot load is reported in the runtime's words", async () 
   assert.equal(await answerOf("plain"), "two");
 });
 
-await step("an edit outlasts a look at another view, and never overwrites a colleague's", async () => {
+step("an edit outlasts a look at another view, and never overwrites a colleague's", async () => {
   await type(page, answering("mine"));
   await goToTab(page, "Versions");
   await goToTab(page, "Code");
@@ -99,7 +99,7 @@ await step("an edit outlasts a look at another view, and never overwrites a coll
   assert.equal(await answerOf("plain"), "mine");
 });
 
-await step("a version is published, and a release is rolled back to", async () => {
+step("a version is published, and a release is rolled back to", async () => {
   await goToTab(page, "Versions");
   await press(page, "Publish a version");
   await page.getByLabel("What has changed").fill("--the first");
@@ -125,7 +125,7 @@ await step("a version is published, and a release is rolled back to", async () =
   await see(region(page, "Answer"), "mine");
 });
 
-await step("settings are saved through the REST API, but not over a colleague's", async () => {
+step("settings are saved through the REST API, but not over a colleague's", async () => {
   const timeout = () => kubectl("get function plain -o jsonpath={.spec.functionTimeout}");
   const setTimeoutTo = async (functionTimeout: number) => {
     const { spec } = JSON.parse(kubectl("get function plain -o json"));
@@ -146,7 +146,7 @@ await step("settings are saved through the REST API, but not over a colleague's"
   assert.equal(timeout(), "33");
 });
 
-await step("a spec folder's code says so before it is edited, and a stored archive keeps its other files", async () => {
+step("a spec folder's code says so before it is edited, and a stored archive keeps its other files", async () => {
   write("app/main.py", answering("from files"));
   write("app/words.txt", randomBytes(600_000).toString("base64"));
   await fissile("spec init --name shop");
@@ -169,7 +169,7 @@ await step("a spec folder's code says so before it is edited, and a stored archi
   assert.equal(await answerOf("owned"), "800000");
 });
 
-await step("a function is deleted after a question", async () => {
+step("a function is deleted after a question", async () => {
   await goToTab(page, "Settings");
   await press(page, "Delete function");
   await press(page.getByRole("dialog"), "Delete");

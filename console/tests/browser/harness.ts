@@ -15,9 +15,9 @@ const { FISSILE = "fissile", FISSION_DEFAULT_NAMESPACE = "", FISSILE_PATIENCE = 
 const PATIENCE_MS = Number(FISSILE_PATIENCE) * 1000;
 export const NAMESPACE = FISSION_DEFAULT_NAMESPACE;
 
-/** `line` is split at spaces. */
-export async function fissile(line: string): Promise<string> {
-  return (await promisify(execFile)(FISSILE, line.split(" "))).stdout;
+/** `line` is split at spaces, and `more` is not. */
+export async function fissile(line: string, ...more: string[]): Promise<string> {
+  return (await promisify(execFile)(FISSILE, [...line.split(" "), ...more])).stdout;
 }
 
 export function kubectl(line: string, input?: object): string {
@@ -52,6 +52,8 @@ export interface Console {
 }
 
 const running: Console[] = [];
+const stopAll = () => running.map((it) => it.stop());
+process.on("exit", stopAll);
 
 export async function startConsole(env: Record<string, string> = {}, address = "127.0.0.1:0"): Promise<Console> {
   const child = spawn(FISSILE, ["console", "--listen", address, "--verbosity", "2"], {
@@ -72,7 +74,7 @@ const browser = await chromium.launch({
   args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
 });
 after(() => {
-  for (const it of running) it.stop();
+  stopAll();
   return browser.close();
 });
 
@@ -95,8 +97,8 @@ export async function open(url: string): Promise<Page> {
 let hasFailed = false;
 
 /** Steps build on each other, so none runs after a failed one. A failure tells what the page showed. */
-export function step(name: string, work: () => Promise<void>): Promise<void> {
-  return test(name, async (context) => {
+export function step(name: string, work: () => Promise<void>): void {
+  test(name, async (context) => {
     if (hasFailed) return context.skip();
     try {
       await work();

@@ -34,7 +34,7 @@ const items = Array.from({ length: 1000 }, (_, index) => `f${index + 1}`).flatMa
 kubectl("create -f -", { apiVersion: "v1", kind: "List", items });
 const page = await open((await startConsole()).link);
 
-await step("they are paged, and the page is in the address", async () => {
+step("they are paged, and the page is in the address", async () => {
   await see(page, "1–50 of 1,000");
   await press(region(page, "Functions"), "Next");
   await page.reload();
@@ -42,7 +42,7 @@ await step("they are paged, and the page is in the address", async () => {
   await screenshot(page, "thousand");
 });
 
-await step("one of them is found by its route, and a change to another shows", async () => {
+step("one of them is found by its route, and a change to another shows", async () => {
   await fissile("fn delete --name f500");
   await see(page, "of 999");
   await see(region(page, "Not Ready"), "Function f500 does not exist");
@@ -51,7 +51,7 @@ await step("one of them is found by its route, and a change to another shows", a
   await page.getByRole("heading", { name: "f987" }).waitFor();
 });
 
-await step("a flood of lines leaves only the newest on the page", async () => {
+step("a flood of lines leaves only the newest on the page", async () => {
   await goToTab(page, "Logs");
   await see(page, "Nothing has been logged");
   await fissile("fn test --name f987");

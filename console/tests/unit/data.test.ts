@@ -27,7 +27,7 @@ test("minutes are summed into steps, and a quiet step is a zero", () => {
 });
 
 test("a percentile is estimated from all minutes together", () => {
-  const sum = total([minute(0, [0, 5, 0]), minute(1, [0, 3, 2])]);
+  const sum = total([minute(0, [0, 5, 0]), minute(1, [0, 3, 2]), total([])]);
   assert.deepEqual(
     [0.4, 0.8, 0.99].map((share) => percentile(sum, [10, 20], share)),
     [15, 20, 20],
