@@ -9,6 +9,7 @@ use http::request::Parts;
 use http::uri::Authority;
 use uuid::Uuid;
 
+use crate::cluster::refused_with;
 use crate::serve::exchange::refuse;
 use crate::serve::guard::{Token, header};
 
@@ -52,6 +53,12 @@ impl Access {
         expect_own_page(request)?;
         self.token.admit(request)
     }
+}
+
+/// The page takes a 401 to be about its own token, so the cluster's must not look like one.
+pub fn of_cluster(error: anyhow::Error) -> anyhow::Error {
+    let advice = "the cluster no longer accepts the kubeconfig's credentials; log in, and run 'fissile console' again";
+    if refused_with(&error, StatusCode::UNAUTHORIZED) { refuse(StatusCode::BAD_GATEWAY, advice) } else { error }
 }
 
 /// Any other name may be that of a site which has pointed its DNS here. The port is free, for `ssh -L`.

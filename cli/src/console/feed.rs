@@ -8,6 +8,7 @@ use futures::{FutureExt, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::access::of_cluster;
 use crate::output;
 use crate::serve::exchange::{self, Answer, status_of};
 
@@ -45,7 +46,7 @@ pub fn writing(work: impl AsyncFnOnce(&Feed) -> Result<()> + 'static) -> Answer 
 }
 
 async fn run(feed: Feed, work: impl AsyncFnOnce(&Feed) -> Result<()>) {
-    if let Err(error) = work(&feed).await {
+    if let Err(error) = work(&feed).await.map_err(of_cluster) {
         let _ = feed.send(json!({"error": failure(&error)})).await;
     }
 }

@@ -110,7 +110,7 @@ impl Console<'_> {
         self.access.admit(&head)?;
         let body = exchange::read(body).await?;
         match path.strip_prefix("/api/") {
-            Some(path) => routes::answer(self.session, path, &head, &body).await,
+            Some(path) => routes::answer(self.session, path, &head, &body).await.map_err(access::of_cluster),
             None => self.resources.respond(&head, &body).await,
         }
     }

@@ -10,6 +10,7 @@ use kube::api::DynamicObject;
 use kube::runtime::watcher::Event;
 use serde_json::{Value, json};
 
+use super::access::of_cluster;
 use super::{feed, owner};
 use crate::cluster::refused_with;
 use crate::commands::function::describe::trigger_source;
@@ -23,7 +24,9 @@ use crate::session::Session;
 pub fn watch(session: Session) -> Answer {
     feed::watching(async move |feed| {
         let cluster = session.cluster().await?;
-        let of_kind = |&kind| cluster.watch(kind, &session.namespace).map(move |event| (kind, event)).boxed_local();
+        // The page takes the first line as a sign that the cluster is back.
+        cluster.expect_fissile().await?;
+        let of_kind = |&kind| cluster.watch(kind, &session.namespace).map(move |event| (kind, event.map_err(of_cluster))).boxed_local();
         let mut events = stream::select_all(Kind::ALL.iter().map(of_kind));
         while let Some((kind, event)) = events.next().await {
             let mut line = match event.and_then(|event| change(kind, event)) {

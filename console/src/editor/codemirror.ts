@@ -38,8 +38,7 @@ const typeOverSelection = EditorView.domEventHandlers({
     const { selection, readOnly } = view.state;
     if (readOnly) return true;
     // A bracket or a quote is put around the selection.
-    if (inputType !== "insertText" || !data || selection.main.empty || /^[([{'"`]$/.test(data))
-      return false;
+    if (inputType !== "insertText" || !data || selection.main.empty || /^[([{'"`]$/.test(data)) return false;
     view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
     return true;
   },

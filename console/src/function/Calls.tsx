@@ -3,6 +3,7 @@
 import { Fragment, type JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { Link } from "wouter-preact";
+import { withQuery } from "../data/api.ts";
 import { clock, duration, printable, sentences } from "../data/format.ts";
 import { useRequest } from "../data/hooks.ts";
 import { useNamespace, useParameter } from "../data/namespace.ts";
@@ -105,6 +106,8 @@ export function FunctionLink({ name }: { name: string }): JSX.Element {
 }
 
 function Details({ call }: { call: Call }): JSX.Element {
+  const { page } = useNamespace();
+  const alone = withQuery(page("/calls"), { "request-id": call.requestId, call: idOf(call) });
   const facts = { "Request id": call.requestId, Method: call.method, Pod: call.pod, "Trace id": call.traceId };
   return (
     <div class="stack">
@@ -118,7 +121,7 @@ function Details({ call }: { call: Call }): JSX.Element {
               </div>
             ),
         )}
-      </dl>
+      <div><dt>Address</dt><dd><Link href={alone}>This call alone</Link></dd></div></dl>
       <CallLog name={call.function} requestId={call.requestId} />
     </div>
   );

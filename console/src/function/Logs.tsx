@@ -50,8 +50,8 @@ export function Logs({ fn }: FunctionProps): JSX.Element {
         <>
           <LogView label="Log" lines={lines} isTall />
           <footer>
-            {sentences(log.notes)} This view keeps the last {count(LINE_LIMIT)} lines; “fissile fn log” reads
-            further back.
+            {sentences(log.notes)} This view keeps the last {count(LINE_LIMIT)} lines; “fissile fn log” reads further
+            back.
           </footer>
         </>
       ) : log.lines.length > 0 ? (

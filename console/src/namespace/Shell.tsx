@@ -59,7 +59,7 @@ export function Shell({ name, session }: { name: string; session: Session }): JS
         <ThemePicker />
       </header>
       <main ref={main} tabIndex={-1}>
-        {trouble && <Problem title="This view does not update, and keeps trying to" failure={trouble} />}
+        {trouble && <Problem title="Live updates have stopped, and are being tried again" failure={trouble} />}
         <Switch>
           <Route path="/namespaces/:namespace" component={Overview} />
           <Route path="/namespaces/:namespace/triggers" component={Triggers} />

@@ -22,7 +22,10 @@ function row(line: LogLine): JSX.Element {
           {line.pod.slice(-5)}
         </span>
       )}
-      <span class="text"><span class="muted">{requestId}</span>{printable(line.text.slice(requestId.length))}</span>
+      <span class="text">
+        <span class="muted">{requestId}</span>
+        {printable(line.text.slice(requestId.length))}
+      </span>
     </div>
   );
   rows.set(line, element);

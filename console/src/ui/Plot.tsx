@@ -38,7 +38,9 @@ function options({ shape, series, format }: PlotProps, width: number): uPlot.Opt
     padding: [10, 16, 0, 0],
     cursor: { y: false, drag: { x: false }, sync: { key: "activity" } },
     scales: {
- x: { range: withHalfAStep }, y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, isBars ? 2 : 1)] } },
+      x: { range: withHalfAStep },
+      y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, isBars ? 2 : 1)] },
+    },
     axes: [
       { ...AXIS, size: 26, space: 70, grid: { show: false }, values: (_, all) => all.map((it) => time(new Date(it))) },
       { ...AXIS, size: 58, space: 28, ...(isBars && { incrs: WHOLE_STEPS }), values: (_, all) => all.map(format) },

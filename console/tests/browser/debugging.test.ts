@@ -155,6 +155,6 @@ step("a name in the address, or in an owner's mark, is text too", async () => {
   const metadata = { name: "orders", annotations: { "meta.helm.sh/release-name": MARKUP } };
   kubectl("apply --server-side -f -", { apiVersion: "fission.io/v1", kind: "Function", metadata });
   await seeAsText(page.locator("main"));
-  await page.goto(page.url().replace("orders", encodeURIComponent("<img src=x>")));
-  await see(page, "has no function <img src=x>");
+  await page.goto(page.url().replace("orders", encodeURIComponent("<hr>")));
+  await see(page, "has no function <hr>");
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import {
+  deploy,
   eventually,
   fissile,
   goToTab,
@@ -22,13 +23,6 @@ const page = await open(link);
 const answering = (text: string) => `def main():\n    return "${text}"\n`;
 const answerOf = (name: string) => fissile(`fn test --name ${name}`);
 const edit = (name: string, tab = "code") => page.goto(`${origin}/namespaces/${NAMESPACE}/functions/${name}/${tab}`);
-
-async function deploy(): Promise<void> {
-  const saved = page.waitForResponse((response) => response.request().method() === "PUT");
-  await page.keyboard.press("Control+s");
-  assert.equal((await saved).status(), 200);
-  await see(page, "The code has loaded");
-}
 
 step("an empty namespace leads to a function from a template, which is built and answers", async () => {
   await see(page, "This namespace has no functions");
@@ -71,7 +65,7 @@ step("code that cannot load is reported in the runtime's words", async () => {
   await press(page, "Deploy");
   await see(page.getByRole("alert"), "No module named 'nowhere'");
   await type(page, answering("two"));
-  await deploy();
+  await deploy(page);
   assert.equal(await answerOf("plain"), "two");
 });
 
@@ -95,7 +89,7 @@ step("an edit outlasts a look at another view, and never overwrites a colleague'
   assert.equal(await answerOf("plain"), "theirs");
 
   await press(page, "Keep my version of these files");
-  await deploy();
+  await deploy(page);
   assert.equal(await answerOf("plain"), "mine");
 });
 
@@ -165,7 +159,7 @@ step("a spec folder's code says so before it is edited, and a stored archive kee
   await page.keyboard.press("Enter");
   await page.getByRole("textbox", { name: "lib/size.py" }).waitFor();
   await type(page, "def of(name):\n    return str(len(open(name).read()))\n");
-  await deploy();
+  await deploy(page);
   assert.equal(await answerOf("owned"), "800000");
 });
 

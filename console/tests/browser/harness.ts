@@ -132,6 +132,13 @@ export async function type(page: Page, text: string): Promise<void> {
   await page.keyboard.insertText(text);
 }
 
+export async function deploy(page: Page): Promise<void> {
+  const saved = page.waitForResponse((response) => response.request().method() === "PUT");
+  await page.keyboard.press("Control+s");
+  assert.equal((await saved).status(), 200);
+  await see(page, "The code has loaded");
+}
+
 export async function screenshot(page: Page, name: string): Promise<void> {
   if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}.png`) });
 }

@@ -35,6 +35,12 @@ fn only_the_page_with_the_link_gets_in_and_a_user_is_told_which_right_is_missing
 }
 
 #[test]
+#[ignore = "builds a Node.js and a Go function"]
+fn every_template_runs_and_code_is_edited_or_explained_wherever_it_is_kept() {
+    in_a_browser("sources");
+}
+
+#[test]
 #[ignore = "creates two thousand objects"]
 fn a_thousand_functions_are_paged_filtered_and_kept_current() {
     in_a_browser("scale");
