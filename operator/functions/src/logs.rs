@@ -32,7 +32,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 /// Bounds what a sweep asks of the API server. With very many busy pods, each is read less often.
 const SWEEP_PAUSE: Duration = Duration::from_millis(100);
 /// How long a deletion waits for the pod's log.
-const DELETION_PATIENCE: Duration = Duration::from_secs(4);
+const DELETION_PATIENCE: Duration = Duration::from_secs(5);
 const READERS: usize = 8;
 const FOLLOWERS: usize = 32;
 const FOLLOW_PAUSE: Duration = Duration::from_secs(1);
@@ -52,7 +52,17 @@ struct Progress {
     container: Option<Arc<str>>,
     /// The time of that container's last line.
     position: Option<i64>,
+    /// The last container that was read after its end.
+    finished: Option<Arc<str>>,
     read_at: Instant,
+    /// It has never been read, or the last try failed.
+    is_behind: bool,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self { container: None, position: None, finished: None, read_at: Instant::now(), is_behind: true }
+    }
 }
 
 impl LogKeeper {
@@ -111,7 +121,7 @@ impl LogKeeper {
         let Some(owner) = self.owner(pod).filter(|owner| owner.is_reachable) else { return false };
         let Some(progress) = self.progress_of(pod) else { return false };
         progress.try_lock().is_ok_and(|progress| {
-            let is_busy = progress.container.is_none() || owner.last_used > progress.read_at;
+            let is_busy = progress.is_behind || owner.last_used > progress.read_at;
             progress.read_at.elapsed() >= if is_busy { BUSY_INTERVAL } else { QUIET_INTERVAL }
         })
     }
@@ -142,47 +152,55 @@ impl LogKeeper {
         else {
             return;
         };
-        // A follower holds it for long, and misses nothing.
-        let mut progress = match pod.terminating && reading == Reading::Current {
-            true => match progress.try_lock() {
-                Ok(progress) => progress,
-                Err(_) => return,
-            },
-            false => progress.lock().await,
+        let mut progress = match progress.try_lock() {
+            Ok(progress) => progress,
+            // A follower holds it for long, and misses nothing.
+            Err(_) if pod.terminating && reading == Reading::Current => return,
+            Err(_) => progress.lock().await,
         };
-        progress.read_at = Instant::now();
-        if progress.container.as_ref() != Some(&container)
-            && let Some(previous) = pod.runtime.previous_id.as_ref().filter(|previous| **previous != container)
-        {
-            self.copy(pod, &owner, (previous, Reading::Previous), &mut progress).await;
-        }
-        if reading == Reading::ToTheEnd {
-            self.copy(pod, &owner, (&container, Reading::Current), &mut progress).await;
-        }
-        self.copy(pod, &owner, (&container, reading), &mut progress).await;
-    }
-
-    async fn copy(&self, pod: &PodView, owner: &LogOwner, source: (&Arc<str>, Reading), progress: &mut Progress) {
-        let (container, reading) = source;
-        if progress.container.replace(container.clone()).as_ref() != Some(container) {
+        (progress.read_at, progress.is_behind) = (Instant::now(), true);
+        if progress.container.replace(container.clone()).as_ref() != Some(&container) {
             progress.position = None;
         }
-        let excerpt = match kubelet::read(&self.context.cluster, pod, reading, progress.position).await {
+        // A pod's status lags behind a restart, so what was read under this id may have been its successor's.
+        // It is therefore read whole, under a name of its own, and `fn log` shows each line once.
+        if let Some(previous) = pod.runtime.previous_id.as_ref().filter(|id| progress.finished.as_ref() != Some(id))
+            && self.copy(pod, &owner, (&format!("{previous} ended"), Reading::Previous), &mut None).await
+        {
+            progress.finished = Some(previous.clone());
+        }
+        let mut is_read = self.copy(pod, &owner, (&container, Reading::Current), &mut progress.position).await;
+        if reading == Reading::ToTheEnd {
+            is_read = self.copy(pod, &owner, (&container, reading), &mut progress.position).await;
+        }
+        progress.is_behind =
+            !is_read || pod.runtime.previous_id.is_some() && progress.finished != pod.runtime.previous_id;
+    }
+
+    /// Copies the lines after `position`, and moves that. Says whether it is done, or should be tried again.
+    async fn copy(&self, pod: &PodView, owner: &LogOwner, source: (&str, Reading), position: &mut Option<i64>) -> bool {
+        let (container, reading) = source;
+        let excerpt = match kubelet::read(&self.context.cluster, pod, reading, *position).await {
             Ok(excerpt) => excerpt,
-            Err(error) => return tracing::debug!(pod = %pod.key, %error, "cannot read a pod's log"),
+            Err(error) => {
+                tracing::warn!(pod = %pod.key, error = format!("{error:#}"), "cannot read a pod's log to store it");
+                return false;
+            }
         };
-        let Some(position) = excerpt.lines.iter().map(|line| line.at_ns).max() else { return };
+        let Some(last) = excerpt.lines.iter().map(|line| line.at_ns).max() else { return true };
         let chunk = LogChunk {
             pod: pod.key.name.to_string(),
-            container: container.to_string(),
+            container: container.into(),
             version: owner.version.clone(),
             follows_gap: excerpt.follows_gap,
             lines: excerpt.lines,
         };
         let (namespace, owner) = (pod.key.namespace.to_string(), owner.name.clone());
-        if self.outbox.offer(KeepLog { namespace, owner, continues: progress.position, chunk }) {
-            progress.position = Some(position);
+        let is_taken = self.outbox.offer(KeepLog { namespace, owner, continues: *position, chunk });
+        if is_taken {
+            *position = Some(last);
         }
+        is_taken
     }
 
     fn owner(&self, pod: &PodView) -> Option<LogOwner> {
@@ -192,7 +210,6 @@ impl LogKeeper {
     /// `None` for a pod that is gone, whose entry nothing would remove.
     fn progress_of(&self, pod: &PodView) -> Option<Arc<tokio::sync::Mutex<Progress>>> {
         self.pods.get(&pod.key).filter(|current| current.uid == pod.uid)?;
-        let new = || Arc::new(Progress { container: None, position: None, read_at: Instant::now() }.into());
-        Some(self.progress.lock().entry(pod.uid.clone()).or_insert_with(new).clone())
+        Some(self.progress.lock().entry(pod.uid.clone()).or_default().clone())
     }
 }

@@ -90,6 +90,8 @@ fn the_last_words_of_a_timeout_a_crash_and_an_eviction_are_kept_and_events_hide_
     let route = namespace.serve_with("f", TROUBLE, json!({"functionTimeout": 10, "env": token}));
     let desk = Desk::new(&namespace);
     for (action, status, reason) in [("hang", 504, "CallTimedOut"), ("crash", 502, "RuntimeExited")] {
+        // The short timeout would also end a wait for the first pod.
+        route.join("?do=start").wait_answer("done");
         let request = route.join(&format!("?do={action}")).request("GET").header("x-fission-request-id", action);
         assert_eq!(request.send().status, status);
         let note = eventually(reason, || {

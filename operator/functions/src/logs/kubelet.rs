@@ -18,9 +18,10 @@ const FOLLOW_LIMIT: usize = 256 << 10;
 /// A node splits lines at 16 KiB, which makes the last of these fit always.
 const TAILS: [usize; 3] = [10_000, 1000, 50];
 const LINE_LIMIT: usize = 16 << 10;
-const DEADLINE: Duration = Duration::from_secs(3);
+const DEADLINE: Duration = Duration::from_secs(15);
 const FOLLOW_TIME: Duration = Duration::from_secs(20);
 const EXPLAINING_LINES: i64 = 15;
+const EXPLAINING_DEADLINE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {
@@ -75,7 +76,7 @@ pub async fn read(
 pub async fn end_of(cluster: &Cluster, pod: &PodView, reading: Reading) -> String {
     let params = LogParams { tail_lines: Some(EXPLAINING_LINES), ..params(pod, reading, FOLLOW_LIMIT) };
     let mut log = Vec::new();
-    let _ = timeout(DEADLINE, append(cluster, pod, &params, &mut log)).await;
+    let _ = timeout(EXPLAINING_DEADLINE, append(cluster, pod, &params, &mut log)).await;
     String::from_utf8_lossy(&log).trim().into()
 }
 
@@ -91,7 +92,11 @@ fn params(pod: &PodView, reading: Reading, limit: usize) -> LogParams {
 /// What has arrived stays in `log` if the future is dropped.
 async fn append(cluster: &Cluster, pod: &PodView, params: &LogParams, log: &mut Vec<u8>) -> anyhow::Result<()> {
     let api = cluster.api::<Pod>(&pod.key.namespace);
-    let stream = api.log_stream(&pod.key.name, params).await?;
+    let stream = match api.log_stream(&pod.key.name, params).await {
+        // The pod is gone, or the container has not started.
+        Err(kube::Error::Api(status)) if [400, 404].contains(&status.code) => return Ok(()),
+        stream => stream?,
+    };
     pin!(stream.take(READ_LIMIT as u64)).read_to_end(log).await?;
     Ok(())
 }
