@@ -113,7 +113,8 @@ fn unpack(archive: &[u8], _: &Path) -> Result<()> {
     anyhow::bail!("archives are unpacked only on Linux and macOS")
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};
 

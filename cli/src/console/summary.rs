@@ -26,7 +26,9 @@ pub fn watch(session: Session) -> Answer {
         let cluster = session.cluster().await?;
         // The page takes the first line as a sign that the cluster is back.
         cluster.expect_fissile().await?;
-        let of_kind = |&kind| cluster.watch(kind, &session.namespace).map(move |event| (kind, event.map_err(of_cluster))).boxed_local();
+        let of_kind = |&kind| {
+            cluster.watch(kind, &session.namespace).map(move |event| (kind, event.map_err(of_cluster))).boxed_local()
+        };
         let mut events = stream::select_all(Kind::ALL.iter().map(of_kind));
         while let Some((kind, event)) = events.next().await {
             let mut line = match event.and_then(|event| change(kind, event)) {

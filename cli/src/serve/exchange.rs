@@ -40,7 +40,7 @@ pub async fn serve(listener: TcpListener, answer: impl AsyncFn(Request<Incoming>
     let sockets = stream::repeat(()).then(|()| fissile_process::accept(&listener));
     let connections = sockets.for_each_concurrent(MAX_CONNECTIONS, async |(socket, _)| {
         // A caller that breaks its connection off is not there to be told.
-        let _ = http.serve_connection(TokioIo::new(socket), service_fn(|request| respond(request))).await;
+        let _ = http.serve_connection(TokioIo::new(socket), service_fn(&respond)).await;
     });
     connections.await;
     Ok(())

@@ -121,7 +121,13 @@ function Details({ call }: { call: Call }): JSX.Element {
               </div>
             ),
         )}
-      <div><dt>Address</dt><dd><Link href={alone}>This call alone</Link></dd></div></dl>
+        <div>
+          <dt>Address</dt>
+          <dd>
+            <Link href={alone}>This call alone</Link>
+          </dd>
+        </div>
+      </dl>
       <CallLog name={call.function} requestId={call.requestId} />
     </div>
   );

@@ -1,12 +1,29 @@
 import assert from "node:assert/strict";
-import { deploy, fissile, kubectl, NAMESPACE, open, press, region, screenshot, see, startConsole, step, type, write } from "./harness.ts";
+import {
+  deploy,
+  fissile,
+  kubectl,
+  NAMESPACE,
+  open,
+  press,
+  region,
+  screenshot,
+  see,
+  startConsole,
+  step,
+  type,
+  write,
+} from "./harness.ts";
 
 const { link, origin } = await startConsole();
 const page = await open(link);
 await region(page, "Functions").waitFor();
 const visit = (path: string) => page.goto(`${origin}/namespaces/${NAMESPACE}/${path}`);
 
-for (const [template, name] of [["Node.js", "js"], ["Go", "go"]] as const) {
+for (const [template, name] of [
+  ["Node.js", "js"],
+  ["Go", "go"],
+] as const) {
   step(`the template for ${template} brings its Environment, and answers`, async () => {
     await visit("new");
     await page.getByLabel("Name", { exact: true }).fill(name);
