@@ -89,3 +89,26 @@ async fn only_a_stored_call_brings_its_caller_through_the_internal_port() {
         assert_eq!(pod.answer().await.header("x-fissile-caller"), passed);
     }
 }
+
+#[tokio::test]
+async fn a_stream_passes_piece_by_piece_and_a_websocket_only_for_a_listed_caller() {
+    let (rig, pod) = Rig::warm(&[]).await;
+    rig.function("shop", "f", json!({"allowCallers": ["cart"]}));
+    rig.name_caller(CART, "127.0.0.1", ("shop", "cart"));
+    rig.name_caller(REPORT, "127.0.0.1", ("shop", "report"));
+    let (mut caller, mut runtime) = (rig.call_from(CART, "/f", "").await, pod.accept().await);
+    runtime.head().await;
+    runtime.send("HTTP/1.1 200 OK\nTransfer-Encoding: chunked\nConnection: close\n\n1\na\n").await;
+    assert_eq!((caller.head().await.status(), &*caller.take(6).await), (200, "1\r\na\r\n"));
+    runtime.send("0\n\n").await;
+    assert_eq!(caller.take(5).await, "0\r\n\r\n");
+
+    let upgrade = "Connection: Upgrade\nUpgrade: websocket\n";
+    assert_eq!(rig.call_from(REPORT, "/f", upgrade).await.head().await.status(), 403);
+    let (mut caller, mut runtime) = (rig.call_from(CART, "/f", upgrade).await, pod.accept().await);
+    assert_eq!(runtime.head().await.header("x-fissile-caller"), Some("shop/cart"));
+    runtime.send(&format!("HTTP/1.1 101 Switching\n{upgrade}\n")).await;
+    assert_eq!(caller.head().await.status(), 101);
+    caller.send("ping").await;
+    assert_eq!(runtime.take(4).await, "ping");
+}
