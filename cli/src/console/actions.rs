@@ -102,7 +102,8 @@ pub fn roll_back(session: Session, function: Function, Rollback { to, alias, gen
             present == Some(generation),
             "somebody else has just changed it; look at what it is now, and try again"
         );
-        run(&session, "fissile function rollback --wait", &[("name", &name), ("to", &to), ("alias", &alias)]).await
+        let flags = [("name", name.as_str()), ("to", &to), ("alias", &alias)];
+        run(&session, "fissile function rollback --wait --timeout=10m", &flags).await
     })
 }
 

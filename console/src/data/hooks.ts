@@ -1,6 +1,6 @@
 // Ties requests and streams to the life of a component.
 
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { asFailure, request, stream } from "./api.ts";
 import type { Failure, Message } from "./types.ts";
 
@@ -9,7 +9,7 @@ const RECONNECT_MS = 2000;
 export function useListener<E extends Event>(target: EventTarget, type: string, listener: (event: E) => void): void {
   const latest = useRef(listener);
   latest.current = listener;
-  useEffect(() => {
+  useLayoutEffect(() => {
     const handle = (event: Event) => latest.current(event as E);
     target.addEventListener(type, handle);
     return () => target.removeEventListener(type, handle);

@@ -10,6 +10,7 @@ import type { Readiness } from "../data/types.ts";
 import { Button, type Tone } from "./states.tsx";
 
 const PAGE_SIZE = 50;
+const PASSING_REASONS = ["Loading", "Queued", "Building", "Downloading", "PackageNotReady", "PoolWarming"];
 
 type Children = { children?: ComponentChildren };
 
@@ -38,8 +39,7 @@ export function Badge({ tone, children }: { tone: Tone } & Children): JSX.Elemen
 
 export function Status({ ready: { status, reason } }: { ready: Readiness }): JSX.Element {
   if (status === "True") return <Badge tone="good">Ready</Badge>;
-  const isPassing =
-    status === "Unknown" || ["Loading", "Queued", "Building", "Downloading", "PackageNotReady"].includes(reason);
+  const isPassing = status === "Unknown" || PASSING_REASONS.includes(reason);
   return <Badge tone={isPassing ? "warn" : "bad"}>{reason || "Pending"}</Badge>;
 }
 

@@ -50,7 +50,7 @@ step("the token leaves the address, is in no URL or log, and serves other tabs",
   const sent: string[] = [];
   page.on("request", (request) => sent.push(request.url(), request.headers().referer ?? ""));
   await page.goto(first.link);
-  await page.getByRole("link", { name: "hello" }).click();
+  await region(page, "Functions").getByRole("link", { name: "hello" }).click();
   await see(page, "No pods");
   const history = await (await page.context().newCDPSession(page)).send("Page.getNavigationHistory");
   assert.ok(![first.log(), ...sent, ...history.entries.map((it) => it.url)].join().includes(token));
@@ -76,7 +76,7 @@ step("a user with no rights is told what to ask for, and with some sees what the
   await screenshot(page, "forbidden");
 
   kubectl(`create rolebinding visitor --clusterrole view --user ${NAMESPACE}`);
-  await page.getByRole("link", { name: "hello" }).click();
+  await region(page, "Functions").getByRole("link", { name: "hello" }).click();
   await see(region(page, "Pods"), "No pods");
   await see(region(page, "Activity"), /fissile-client|you do not have the right/);
   await screenshot(page, "viewer");

@@ -105,8 +105,8 @@ step("a version is published, and a release is rolled back to", async () => {
   assert.equal(await answerOf("plain"), "one");
 
   await fissile("fn publish --name plain");
-  await fissile("alias create --name prod --function plain --version plain-v1 --wait");
-  await fissile("alias update --name prod --version plain-v2 --wait");
+  await fissile("alias create --name prod --function plain --version plain-v1 --wait --timeout 5m");
+  await fissile("alias update --name prod --version plain-v2 --wait --timeout 5m");
   await see(region(page, "Aliases"), "plain-v2");
   await press(page, "Roll back the alias prod");
   await press(page.getByRole("dialog"), "Roll back");

@@ -29,7 +29,8 @@ for (const [template, name] of [
     await page.getByLabel("Name", { exact: true }).fill(name);
     await page.getByLabel(template, { exact: true }).check();
     await press(page, "Create");
-    await see(page, "The code has loaded");
+    // A first Go build compiles the standard library.
+    await page.getByText("The code has loaded").waitFor({ timeout: 600_000 });
     await press(page, "Send");
     await see(region(page, "Answer"), "Hello, world!");
     await screenshot(page, name);
