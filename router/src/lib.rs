@@ -13,7 +13,7 @@
 //!  connections  sockets to runtimes
 //! ```
 //!
-//! Calls are counted in `metrics`, and `exporter` turns the counts into a page. Some go into the `history`.
+//! Calls are counted in `metrics`, and `exporter` turns the counts into a page. Some go into the `history`, and into traces.
 
 mod access;
 mod budget;

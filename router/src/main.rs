@@ -21,6 +21,7 @@ fn main() -> anyhow::Result<()> {
     process::init_logging();
     let settings = Settings::parse();
     process::raise_file_limit();
+    let _traces = fissile_traces::start("fissile-router")?;
     let runtime = match settings.threads.get() {
         1 => Builder::new_current_thread().enable_all().build(),
         threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build(),
@@ -73,6 +74,6 @@ impl monitor::Metrics for Scraped {
             yield_now().await;
             Ok(piece)
         };
-        stream::iter(self.0.metrics()).then(after_other_work).boxed()
+        stream::iter(self.0.metrics().chain(fissile_traces::metrics_page())).then(after_other_work).boxed()
     }
 }

@@ -19,6 +19,7 @@ use opentelemetry_sdk::{
 use parking_lot::Mutex;
 use rustls::{
     ClientConfig, RootCertStore,
+    crypto::aws_lc_rs,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 use tonic::transport::Endpoint;
@@ -101,9 +102,10 @@ struct Client {
 impl HttpClient for Client {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let answer = self.inner.send_bytes(request).await;
-        *self.cause.lock() = answer.as_ref().err().map(|error| {
-            anyhow::Chain::new(&**error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
-        });
+        *self.cause.lock() = answer
+            .as_ref()
+            .err()
+            .map(|error| anyhow::Chain::new(&**error).map(ToString::to_string).collect::<Vec<_>>().join(": "));
         answer
     }
 }
@@ -111,7 +113,8 @@ impl HttpClient for Client {
 /// `OTEL_RESOURCE_ATTRIBUTES` overrides our attributes, and `OTEL_SERVICE_NAME` overrides both.
 fn resource(service: &'static str) -> Resource {
     let from = |key, name| Some(KeyValue::new(key, env::var(name).ok().filter(|value| !value.is_empty())?));
-    let pod = [("service.instance.id", "POD_NAME"), ("k8s.pod.name", "POD_NAME"), ("k8s.namespace.name", "POD_NAMESPACE")];
+    let pod =
+        [("service.instance.id", "POD_NAME"), ("k8s.pod.name", "POD_NAME"), ("k8s.namespace.name", "POD_NAMESPACE")];
     Resource::builder_empty()
         .with_service_name(service)
         .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")))
@@ -127,7 +130,8 @@ fn tls(settings: &Settings) -> anyhow::Result<ClientConfig> {
         Some(path) => certificates(path)?.into_iter().try_for_each(|authority| roots.add(authority))?,
         None => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
     }
-    let config = ClientConfig::builder().with_root_certificates(roots);
+    let config = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
+    let config = config.with_safe_default_protocol_versions()?.with_root_certificates(roots);
     let Some((certificate, key)) = &settings.identity else { return Ok(config.with_no_client_auth()) };
     let key = PrivateKeyDer::from_pem_file(key).with_context(|| format!("cannot read a key from {}", key.display()))?;
     Ok(config.with_client_auth_cert(certificates(certificate)?, key)?)

@@ -33,7 +33,8 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(capacity: usize, batch_size: usize) -> prometheus::Result<Self> {
-        let help = "Spans that were exported, that the collector failed to take, or that were dropped from a full queue.";
+        let help =
+            "Spans that were exported, that the collector failed to take, or that were dropped from a full queue.";
         let counts = IntCounterVec::new(Opts::new("fissile_trace_spans_total", help), &["result"])?;
         let [exported, failed, dropped] = ["exported", "failed", "dropped"].map(|it| counts.with_label_values(&[it]));
         let (spans, filled, batch_size) = (Mutex::default(), Notify::new(), batch_size.min(capacity));

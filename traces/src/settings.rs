@@ -89,14 +89,20 @@ impl<F: Fn(&str) -> Option<String>> Variables<F> {
             _ => format!("{scheme}{given}"),
         };
         // No error quotes the value, which may hold a password.
-        ensure!(!url.contains(['@', '?']), "{name} has a user or a query; put credentials in OTEL_EXPORTER_OTLP_HEADERS");
+        ensure!(
+            !url.contains(['@', '?']),
+            "{name} has a user or a query; put credentials in OTEL_EXPORTER_OTLP_HEADERS"
+        );
         let is_usable = |uri: &Uri| {
             let has_address = |host: &str| {
                 !host.is_empty() && (uri.port().is_some() || uri.authority().is_some_and(|whole| whole == host))
             };
             matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(has_address)
         };
-        url.parse().ok().filter(is_usable).with_context(|| format!("{name} is neither HOST:PORT nor an http or https URL"))
+        url.parse()
+            .ok()
+            .filter(is_usable)
+            .with_context(|| format!("{name} is neither HOST:PORT nor an http or https URL"))
     }
 
     /// Names what Fission or the standard would do, and we do not.
@@ -147,7 +153,9 @@ mod tests {
     /// `variables` are as in a shell, with `~` for `OTEL_EXPORTER_OTLP_`.
     fn read(variables: &str) -> anyhow::Result<Option<Settings>> {
         let variables = variables.replace('~', "OTEL_EXPORTER_OTLP_");
-        Settings::read(|name| variables.split(' ').find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into())))
+        Settings::read(|name| {
+            variables.split(' ').find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
+        })
     }
 
     #[test]

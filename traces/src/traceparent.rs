@@ -35,7 +35,8 @@ impl Traceparent {
     pub fn header(&self) -> HeaderValue {
         let flags = (u8::from(self.is_sampled) * SAMPLED) | (u8::from(self.is_random) * RANDOM);
         let mut text = [b'-'; LENGTH];
-        let fields = [(0, &[0][..]), (3, &self.trace_id.to_be_bytes()), (36, &self.span_id.to_be_bytes()), (53, &[flags])];
+        let fields =
+            [(0, &[0][..]), (3, &self.trace_id.to_be_bytes()), (36, &self.span_id.to_be_bytes()), (53, &[flags])];
         for (at, field) in fields {
             hex::encode_to_slice(field, &mut text[at..at + 2 * field.len()]).expect("a byte has two digits");
         }

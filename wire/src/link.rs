@@ -23,6 +23,7 @@ pub use crate::session::SILENCE_LIMIT;
 use crate::{
     PodSetId, Revision, Uid,
     access::{CallingPod, KeySource, Keys},
+    agent::LoadTimes,
     session::AgentAddress,
 };
 
@@ -125,6 +126,21 @@ pub enum ToRouter {
         pod_set: PodSetId,
         failure: Failure,
     },
+    /// For the traces of the calls that wait, so it is sent only while tracing is on. `Pods` or `Fail` follows.
+    Loaded(Load),
+}
+
+/// A load that has just ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Load {
+    pub pod_set: PodSetId,
+    pub pod: Uid,
+    pub pod_name: String,
+    /// From the order to the agent until its report.
+    pub micros: u64,
+    /// `None` if it failed.
+    pub times: Option<LoadTimes>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -171,7 +171,12 @@ impl Allocator {
                 self.context.lost_nodes.set(nodes);
             }
             Effect::Incident(incident) => drop(tokio::spawn(incident::record(self.context.clone(), *incident))),
-            Effect::Loaded { function, waited, took, times } => self.metrics.loaded(&function, waited, took, times),
+            Effect::Loaded { function, waited, load } => {
+                self.metrics.loaded(&function, waited, Duration::from_micros(load.micros), load.times);
+                if fissile_traces::is_on() {
+                    self.carry_out(state, Effect::TellRouters(ToRouter::Loaded(load)));
+                }
+            }
             Effect::Unloaded { function, after } if self.context.leads() => self.metrics.unloaded(&function, after),
             Effect::Unloaded { .. } => {}
         }

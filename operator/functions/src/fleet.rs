@@ -27,8 +27,8 @@ use fissile_kit::{Key, mask::SecretSources};
 use fissile_wire::{
     PodSetId, Revision, Uid,
     access::CallingPod,
-    agent::{LoadTimes, ToAgent},
-    link::{Demand, ToRouter, Usage},
+    agent::ToAgent,
+    link::{self, Demand, ToRouter, Usage},
 };
 use tokio::time::Instant;
 
@@ -77,12 +77,12 @@ pub enum Effect {
     AvoidNodes(BTreeSet<Arc<str>>),
     /// Something that the function's owner should find among its Events.
     Incident(Box<Incident>),
-    /// A load that this replica asked for has ended, with `times` if it succeeded.
+    /// A load that this replica asked for has ended.
     Loaded {
         function: Key,
+        /// For a pod to load.
         waited: Duration,
-        took: Duration,
-        times: Option<LoadTimes>,
+        load: link::Load,
     },
     /// A pod has stopped serving a function.
     Unloaded {

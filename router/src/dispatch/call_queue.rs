@@ -68,23 +68,32 @@ struct KnownPod {
     session: Option<Arc<Session>>,
 }
 
+/// Whether a call has had to queue.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Waited {
+    #[default]
+    No,
+    ForSlot,
+    ForPod,
+}
+
 /// What a call keeps from one attempt to the next.
 pub struct Admission<'a> {
-    /// Set once the call has had to wait for a pod. It outlives a caller who leaves meanwhile.
-    cold: &'a mut bool,
+    /// It outlives a caller who leaves meanwhile.
+    pub waited: &'a mut Waited,
     arrived: Instant,
     gives_way: bool,
     position: Option<Position>,
 }
 
 impl<'a> Admission<'a> {
-    pub fn new(arrived: Instant, cold: &'a mut bool) -> Self {
-        Self { cold, arrived, gives_way: false, position: None }
+    pub fn new(arrived: Instant, waited: &'a mut Waited) -> Self {
+        Self { waited, arrived, gives_way: false, position: None }
     }
 
     /// For a stored call, for which nobody holds a connection open.
-    pub fn behind_callers(arrived: Instant, cold: &'a mut bool) -> Self {
-        Self { gives_way: true, ..Self::new(arrived, cold) }
+    pub fn behind_callers(arrived: Instant, waited: &'a mut Waited) -> Self {
+        Self { gives_way: true, ..Self::new(arrived, waited) }
     }
 }
 
@@ -180,7 +189,7 @@ impl CallQueue {
             Ok(slot) => return Ok(slot),
             Err(queued) => queued,
         };
-        *place.cold |= cold;
+        *place.waited = (*place.waited).max(if cold { Waited::ForPod } else { Waited::ForSlot });
         let mut leaving = Leaving(self, place.position);
         let slot = answer.await.unwrap_or(Err(Refusal::NoPodInTime));
         leaving.1 = None;

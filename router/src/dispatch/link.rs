@@ -241,6 +241,7 @@ fn obey(dispatcher: &Dispatcher, replica: SocketAddr, message: ToRouter, named: 
             dispatcher.callers.set(pod, caller);
         }
         ToRouter::Fail { pod_set, failure } if followed => dispatcher.call_queue(&pod_set).fail(&failure),
+        ToRouter::Loaded(load) if followed => dispatcher.loads.add(load),
         _ => {}
     }
 }

@@ -2,6 +2,7 @@
 
 mod call_queue;
 mod link;
+mod loads;
 mod queue_table;
 mod route_counts;
 mod sessions;
@@ -21,10 +22,10 @@ use tokio::{
 };
 
 pub use self::{
-    call_queue::{Admission, CallQueue, Slot},
+    call_queue::{Admission, CallQueue, Slot, Waited},
     route_counts::OpenCall,
 };
-use self::{link::Links, queue_table::QueueTable, sessions::Sessions};
+use self::{link::Links, loads::Loads, queue_table::QueueTable, sessions::Sessions};
 use crate::access::{Callers, KeyRing};
 
 /// A heartbeat lets calls pass after this many call queues.
@@ -33,6 +34,7 @@ const QUEUES_AT_A_TIME: usize = 64;
 pub struct Dispatcher {
     pub keys: KeyRing,
     pub callers: Callers,
+    pub loads: Loads,
     tls: Credentials,
     runtime: Handle,
     queues: Arc<QueueTable>,
@@ -46,6 +48,7 @@ impl Dispatcher {
         Arc::new(Self {
             keys: KeyRing::default(),
             callers: Callers::default(),
+            loads: Loads::default(),
             tls,
             runtime: Handle::current(),
             queues: Arc::default(),

@@ -17,6 +17,7 @@ use super::{
     failure::{Failure, empty, no_route},
     load_paths,
     recorder::CallRecorder,
+    trace::Trace,
     tunnel,
 };
 use crate::{
@@ -24,7 +25,7 @@ use crate::{
     budget::Share,
     catalog::{Function, RouteOptions},
     connections::Connection,
-    dispatch::{Admission, Slot},
+    dispatch::{Admission, Slot, Waited},
     queue::Outcome,
     upstream::{Clock, Exchange, Fault, Outbound, Payload, wants_websocket},
 };
@@ -52,14 +53,20 @@ enum Answer {
 }
 
 impl Call {
+    /// What metrics and spans call its path.
+    pub(super) fn pattern(&self) -> &Arc<str> {
+        self.route.as_ref().map_or(&self.function.internal_path, |route| &route.pattern)
+    }
+
     pub(super) async fn serve(&self, request: &mut Request, payload: Payload) -> Response<Body> {
+        request.trace.iter_mut().for_each(|trace| trace.found(self));
         if self.is_asynchronous(request) {
             return Box::pin(self.accept(request, payload)).await;
         }
         let mut recorder = CallRecorder::begin(self, request);
-        let answer = self.forward(request, payload, recorder.cold()).await.unwrap_or_else(|failure| {
+        let answer = self.forward(request, payload, &mut recorder).await.unwrap_or_else(|failure| {
             recorder.failed(&failure, &request.router().metrics);
-            Answer::Whole(failure.into_response(request.busy.port, &request.id, &request.parts.headers))
+            Answer::Whole(failure.into_response(request.busy.port, &request.id, recorder.traceparent()))
         });
         let status = match &answer {
             Answer::Whole(response) => response.status(),
@@ -84,7 +91,7 @@ impl Call {
         let call_queue = self.function.call_queue(&router.dispatcher);
         if !call_queue.has_pod()
             && let Err(refusal) = call_queue
-                .acquire(self.function.policy(&router.settings), &mut Admission::new(now, &mut false), now)
+                .acquire(self.function.policy(&router.settings), &mut Admission::new(now, &mut Waited::No), now)
                 .await
         {
             return request.refuse(refusal.into());
@@ -92,7 +99,12 @@ impl Call {
         request.answer("load-only", empty(StatusCode::NO_CONTENT))
     }
 
-    async fn forward(&self, request: &mut Request, mut payload: Payload, cold: &mut bool) -> Result<Answer, Failure> {
+    async fn forward(
+        &self,
+        request: &mut Request,
+        mut payload: Payload,
+        recorder: &mut CallRecorder,
+    ) -> Result<Answer, Failure> {
         if load_paths::is_standard(&self.path) {
             return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
         }
@@ -113,12 +125,14 @@ impl Call {
             now = Instant::now();
         }
         let is_attempt = request.is_attempt();
-        let place = if is_attempt { Admission::behind_callers(now, cold) } else { Admission::new(now, cold) };
-        let Some((slot, connection, now)) = self.reach_pod(router, place, now).await? else {
+        let (waited, mut trace) = recorder.notes();
+        let place = if is_attempt { Admission::behind_callers(now, waited) } else { Admission::new(now, waited) };
+        let Some((slot, connection, now)) = self.reach_pod(router, place, now, trace.as_deref_mut()).await? else {
             return Ok(Answer::Whole(no_route(StatusCode::NOT_FOUND)));
         };
 
         drop(memory);
+        trace.into_iter().for_each(|trace| trace.calling(&slot.endpoint, &mut request.parts.headers));
         request.has_unread_body = false;
         let websocket = wants_websocket(&request.parts);
         let original = |name| is_attempt.then(|| str::from_utf8(request.parts.headers.get(name)?.as_bytes()).ok())?;
@@ -164,12 +178,19 @@ impl Call {
         router: &Router,
         mut place: Admission<'_>,
         mut now: Instant,
+        mut trace: Option<&mut Trace>,
     ) -> Result<Option<(Slot, Connection, Instant)>, Failure> {
         let (call_queue, policy) =
             (self.function.call_queue(&router.dispatcher), self.function.policy(&router.settings));
         let mut refused_since = None;
+        trace.iter_mut().for_each(|trace| trace.wait.since = now);
         loop {
-            let mut slot = call_queue.acquire(policy, &mut place, now).await?;
+            let acquired = call_queue.acquire(policy, &mut place, now).await;
+            if let Some(Trace { wait, .. }) = trace.as_deref_mut().filter(|_| *place.waited != Waited::No) {
+                wait.until = Some(Instant::now());
+                wait.load = router.dispatcher.loads.awaited(call_queue, wait.since, &acquired);
+            }
+            let mut slot = acquired?;
             if slot.endpoint.pod.load_path.as_ref().is_some_and(|load_path| load_paths::spells(&self.path, load_path)) {
                 return Ok(None);
             }

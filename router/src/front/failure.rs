@@ -65,12 +65,17 @@ impl Failure {
         Self { retry_seconds: (wait.as_secs_f64().ceil() as u32).max(1), ..self }
     }
 
-    pub fn into_response(self, port: Port, request_id: &HeaderValue, request: &HeaderMap) -> Response<Body> {
+    pub fn into_response(
+        self,
+        port: Port,
+        request_id: &HeaderValue,
+        traceparent: Option<&HeaderValue>,
+    ) -> Response<Body> {
         let mut body = json!({
             "component": self.component,
             "reason": self.reason,
             "requestId": request_id.to_str().unwrap_or_default(),
-            "traceId": request.get("traceparent").and_then(trace_id).unwrap_or_default(),
+            "traceId": traceparent.and_then(trace_id).unwrap_or_default(),
         });
         if !self.private || port == Port::Internal {
             body["message"] = self.message.into();

@@ -16,12 +16,14 @@ mod recorder;
 mod socket;
 mod spellings;
 mod state_api;
+mod trace;
 mod tunnel;
 
 use std::{convert::Infallible, pin::pin, sync::Arc};
 
 use bytes::Bytes;
 use fissile_process::accept;
+use fissile_traces::TRACEPARENT;
 use fissile_wire::headers::REQUEST_ID;
 use http::{
     HeaderMap, HeaderValue, Method, Response, StatusCode, Version,
@@ -45,6 +47,7 @@ use self::{
     body::Body,
     failure::Failure,
     socket::{ActiveRequest, Caller, Socket, probe_when_quiet, turn_away},
+    trace::Trace,
 };
 pub use self::{internal::SignedBodies, login::Login};
 use crate::{
@@ -69,6 +72,8 @@ struct Request {
     busy: ActiveRequest,
     /// If so at the answer, the connection ends: the rest of the body would be taken for a slow head.
     has_unread_body: bool,
+    /// Until a call's recorder takes it over.
+    trace: Option<Box<Trace>>,
 }
 
 pub async fn listen(router: &Arc<Router>, listener: TcpListener, port: Port) -> Infallible {
@@ -119,9 +124,10 @@ async fn handle(
     busy: ActiveRequest,
     two_lengths: bool,
 ) -> Result<Response<Body>, Infallible> {
-    let (parts, body) = request.into_parts();
+    let (mut parts, body) = request.into_parts();
     let (id, has_unread_body) = (request_id(&parts.headers), !body.is_end_stream());
-    let mut request = Request { id, parts, arrived: Instant::now(), busy, has_unread_body };
+    let trace = Trace::begin(&mut parts, busy.port, &id);
+    let mut request = Request { id, parts, arrived: Instant::now(), busy, has_unread_body, trace };
     let checked = check_size(&request.parts).and_then(|size| check_framing(&request.parts, two_lengths).map(|()| size));
     let misframed = checked.is_err();
     let memory = checked.and_then(|head_size| reserve_for_stream(&request, head_size, &body));
@@ -136,7 +142,10 @@ async fn handle(
         (Ok(()), Port::Private) => private::serve(&mut request, body).await,
     };
 
-    let Request { parts, id, busy, has_unread_body, .. } = request;
+    let Request { parts, id, busy, has_unread_body, trace, .. } = request;
+    if let Some(mut trace) = trace {
+        trace.answered(response.status());
+    }
     let last = match response.status() {
         StatusCode::SWITCHING_PROTOCOLS => false,
         StatusCode::REQUEST_TIMEOUT | StatusCode::PAYLOAD_TOO_LARGE => true,
@@ -228,6 +237,7 @@ impl Request {
 
     /// Counts an answer that involved no function. `path` is a label, and never the caller's text.
     fn answer(&self, path: &'static str, response: Response<Body>) -> Response<Body> {
+        self.trace.iter().for_each(|trace| trace.labelled(path));
         self.router().metrics.answered_itself(path, &self.parts.method, response.status(), self.arrived.elapsed());
         response
     }
@@ -238,6 +248,7 @@ impl Request {
 
     fn refuse_for(&self, function: Option<(&str, &str)>, failure: Failure) -> Response<Body> {
         failure.report(&self.router().metrics, self.id(), function);
-        self.answer("refused", failure.into_response(self.busy.port, &self.id, &self.parts.headers))
+        self.trace.iter().for_each(|trace| trace.failed(failure.reason));
+        self.answer("refused", failure.into_response(self.busy.port, &self.id, self.parts.headers.get(TRACEPARENT)))
     }
 }

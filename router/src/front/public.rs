@@ -22,6 +22,9 @@ use crate::{
 };
 
 const LOGIN: &str = "/auth/login";
+pub(super) const PROBES: [&str; 2] = [HEALTH, READINESS];
+const HEALTH: &str = "/router-healthz";
+const READINESS: &str = "/readyz";
 const UNMATCHED: &str = "unmatched";
 
 pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Body> {
@@ -56,7 +59,10 @@ pub(super) async fn serve(request: &mut Request, body: Incoming) -> Response<Bod
     }
     let mut response = match admitted {
         Ok(()) => call.serve(request, Payload::Stream(body)).await,
-        Err(failure) => call.refuse(request, failure),
+        Err(failure) => {
+            request.trace.iter_mut().for_each(|trace| trace.found(&call));
+            call.refuse(request, failure)
+        }
     };
     if let Some((cors, origin)) = cors {
         cors.decorate(origin, response.headers_mut());
@@ -163,8 +169,8 @@ fn missed(request: &Request, miss: &Miss) -> Response<Body> {
 /// The paths that need no token. No template can take them, but an application that owns its host does.
 fn probe(request: &Request) -> Option<Response<Body>> {
     let (path, verdict) = match request.parts.uri.path() {
-        "/router-healthz" => ("/router-healthz", Ok(())),
-        "/readyz" => ("/readyz", request.router().ready()),
+        HEALTH => (HEALTH, Ok(())),
+        READINESS => (READINESS, request.router().ready()),
         _ => return None,
     };
     let table = request.router().catalog.table();

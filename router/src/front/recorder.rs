@@ -1,7 +1,8 @@
-//! What a call leaves behind: its counts, its line in the log if it failed, and its place in the history.
+//! What a call leaves behind: its counts, its line in the log if it failed, its place in the history, and its spans.
 
 use std::{sync::Arc, time::SystemTime};
 
+use fissile_traces::TRACEPARENT;
 use fissile_wire::{
     headers::TRIGGER,
     state::history::{CallClass, CallRecord},
@@ -13,10 +14,11 @@ use super::{
     Request,
     call::Call,
     failure::{Failure, trace_id},
+    trace::Trace,
 };
 use crate::{
     catalog::{Function, RouteOptions},
-    dispatch::{CallQueue, OpenCall},
+    dispatch::{CallQueue, OpenCall, Waited},
     history::{History, unix_millis},
     metrics::{Metrics, Row},
     port::Port,
@@ -35,6 +37,7 @@ pub struct CallRecorder {
     /// On a route with weights, until the answer.
     for_canary: Option<OpenCall>,
     entry: Entry,
+    trace: Option<Box<Trace>>,
 }
 
 /// The facts of a call, which become a [`CallRecord`] only if the history wants one.
@@ -44,7 +47,7 @@ struct Entry {
     traceparent: Option<HeaderValue>,
     trigger: Trigger,
     status: Option<StatusCode>,
-    cold: bool,
+    waited: Waited,
     /// From the platform. The function's own failures have only their status.
     cause: Option<String>,
 }
@@ -56,15 +59,14 @@ enum Trigger {
 }
 
 impl CallRecorder {
-    pub(super) fn begin(call: &Call, request: &Request) -> Self {
+    pub(super) fn begin(call: &Call, request: &mut Request) -> Self {
         let call_queue = call.function.call_queue(&request.router().dispatcher).clone();
-        let path = call.route.as_ref().map_or(&call.function.internal_path, |route| &route.pattern);
-        let row = call_queue.counts.lock().begin(path, &request.parts.method);
+        let row = call_queue.counts.lock().begin(call.pattern(), &request.parts.method);
         let weighted = call.route.as_ref().and_then(|route| route.weighted.as_ref());
         let for_canary =
             weighted.map(|trigger| call_queue.with_route_counts(|counts| counts.open(trigger, request.arrived)));
         let (function, entry) = (call.function.clone(), Entry::new(call, request));
-        Self { function, call_queue, row, arrived: request.arrived, for_canary, entry }
+        Self { function, call_queue, row, arrived: request.arrived, for_canary, entry, trace: request.trace.take() }
     }
 
     /// Its namespace and name.
@@ -72,19 +74,26 @@ impl CallRecorder {
         (&self.function.namespace, &self.function.name)
     }
 
-    /// Set while the call waits for a pod to be loaded.
-    pub(super) fn cold(&mut self) -> &mut bool {
-        &mut self.entry.cold
+    /// What is filled in on the call's way to a pod.
+    pub(super) fn notes(&mut self) -> (&mut Waited, Option<&mut Trace>) {
+        (&mut self.entry.waited, self.trace.as_deref_mut())
+    }
+
+    /// The request's own headers may have made way for the answer's.
+    pub(super) fn traceparent(&self) -> Option<&HeaderValue> {
+        self.entry.traceparent.as_ref()
     }
 
     /// The platform could not complete the call, or its answer.
     pub(super) fn failed(&mut self, failure: &Failure, metrics: &Metrics) {
         failure.report(metrics, text(&self.entry.request_id), Some(self.function()));
         self.entry.cause = Some(failure.cause());
+        self.trace.iter().for_each(|trace| trace.failed(failure.reason));
     }
 
     pub(super) fn answered(&mut self, status: StatusCode, metrics: &Metrics) {
         self.entry.status = Some(status);
+        self.trace.iter_mut().for_each(|trace| trace.answered(status));
         self.call_queue.counts.lock().answered(&self.row, status.as_u16(), self.arrived.elapsed());
         self.count_for_canary(status.as_u16() >= 400);
         if status.is_server_error() && self.entry.cause.is_none() && metrics.may_log(status) {
@@ -112,6 +121,7 @@ impl Drop for CallRecorder {
         counts.end(&self.row, time);
         drop(counts);
         self.entry.write(&self.function, self.row.method, time);
+        self.trace.iter_mut().for_each(|trace| trace.wait.waited = self.entry.waited);
     }
 }
 
@@ -136,10 +146,10 @@ impl Entry {
         Self {
             history: request.router().history.clone(),
             request_id: request.id.clone(),
-            traceparent: headers.get("traceparent").cloned(),
+            traceparent: headers.get(TRACEPARENT).cloned(),
             trigger,
             status: None,
-            cold: false,
+            waited: Waited::No,
             cause: None,
         }
     }
@@ -148,6 +158,7 @@ impl Entry {
         let Some(history) = &self.history else { return };
         let status = self.status.map_or(CALLER_LEFT, |status| status.as_u16());
         let (class, duration_us) = (CallClass::of(status, self.cause.is_some()), took.as_micros() as u64);
+        let cold = self.waited == Waited::ForPod;
         let record = || CallRecord {
             at_ms: unix_millis(SystemTime::now() - took),
             function: function.name.to_string(),
@@ -160,7 +171,7 @@ impl Entry {
             method: method.into(),
             status,
             duration_us,
-            cold: self.cold,
+            cold,
             request_id: text(&self.request_id).into(),
             trace_id: self.traceparent.as_ref().and_then(trace_id).map(String::from),
             cause: match (&self.cause, self.status) {
@@ -171,7 +182,7 @@ impl Entry {
                 }
             },
         };
-        history.write(function.page(), |journal| journal.add(class, duration_us, self.cold, record));
+        history.write(function.page(), |journal| journal.add(class, duration_us, cold, record));
     }
 }
 

@@ -14,4 +14,5 @@ mod rate_limits;
 mod rig;
 mod routes;
 mod streams;
+mod traces;
 mod watching;

@@ -46,7 +46,7 @@ impl<'a> Outdated<'a> {
     pub fn may_hear(&self, message: &ToRouter) -> bool {
         match message {
             ToRouter::Pods { pod_set, .. } => !self.withheld.contains(pod_set),
-            ToRouter::Keys { .. } | ToRouter::Caller { .. } => false,
+            ToRouter::Keys { .. } | ToRouter::Caller { .. } | ToRouter::Loaded(_) => false,
             _ => true,
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fissile_wire::{
     PodSetId, Revision, Uid,
     agent::{Fault, Holding, LoadFailure, Phase, Report, Retirement, ToAgent},
+    link,
 };
 
 use super::{PendingLoad, Pod, PodAction};
@@ -160,7 +161,14 @@ impl Fleet {
             let (waited, took) = (pending_load.sent_at - pending_load.wanted_at, self.now - pending_load.sent_at);
             pod_set.load_time = took;
             let key = pod_set.desired.as_ref().map(|desired| desired.key.clone());
-            self.effects.extend(key.map(|key| Effect::Loaded { function: key, waited, took, times }));
+            let load = link::Load {
+                pod_set: holding.pod_set.clone(),
+                pod: uid.clone(),
+                pod_name: self.pods.get(uid).map(|pod| pod.view.key.name.to_string()).unwrap_or_default(),
+                micros: took.as_micros() as u64,
+                times,
+            };
+            self.effects.extend(key.map(|key| Effect::Loaded { function: key, waited, load }));
         }
     }
 
