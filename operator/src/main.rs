@@ -59,6 +59,7 @@ fn main() -> ExitCode {
 }
 
 fn run_on_threads(settings: Settings) -> anyhow::Result<()> {
+    let _traces = fissile_traces::start("fissile-operator")?;
     let threads = |name| Builder::new_multi_thread().worker_threads(2).thread_name(name).enable_all().build();
     let control = threads("control")?;
     let delivery = threads("delivery")?;
@@ -73,6 +74,7 @@ async fn run(settings: Settings, delivery: Handle) -> anyhow::Result<()> {
     }));
 
     let (metrics, started) = (Registry::new(), Arc::new(OnceLock::<Arc<Context>>::new()));
+    fissile_traces::register_metrics(&metrics)?;
     tokio::spawn(monitor::serve(process::listen(ports::MONITOR)?, metrics.clone(), {
         let started = started.clone();
         move || started.get().ok_or("waiting for the API server\n")?.readiness()

@@ -18,6 +18,7 @@ mod recovery;
 pub mod results;
 mod scheduler;
 mod settle;
+mod spans;
 
 use std::sync::Arc;
 

@@ -54,6 +54,7 @@ async fn main() -> anyhow::Result<()> {
     let settings = Settings::parse();
     process::init_logging();
     process::raise_file_limit();
+    let _traces = fissile_traces::start("fissile-state")?;
     let (stopping, terminated) = (CancellationToken::new(), process::terminated()?);
     let stop = stopping.clone().drop_guard();
     tokio::spawn(async move {
@@ -65,6 +66,7 @@ async fn main() -> anyhow::Result<()> {
     let signer = Signer::new(settings.internal_auth_secret.as_bytes());
     let tls = tls::Credentials::from_directory(&settings.tls_directory).context("cannot read the certificate")?;
     let (metrics, started) = (Metrics::new()?, Arc::new(OnceLock::new()));
+    fissile_traces::register_metrics(&metrics.registry)?;
     let monitor_listener = process::listen(settings.monitor_port)?;
     let monitor_port = monitor_listener.local_addr()?.port();
     tokio::spawn(monitor::serve(monitor_listener, metrics.registry.clone(), {

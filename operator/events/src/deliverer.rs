@@ -6,6 +6,7 @@ mod tests;
 use std::sync::Arc;
 
 use fissile_delivery::{Call, Event, Outcome, Policy, Transport};
+use fissile_traces::Span;
 use fissile_wire::headers::{LOAD_ONLY, TRIGGER};
 use http::HeaderValue;
 use tokio_util::sync::CancellationToken;
@@ -13,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     dead_letters::{DeadLetters, Letter, Unkept},
     progress::Progress,
+    traces,
 };
 
 /// Where all triggers' events go.
@@ -45,7 +47,11 @@ impl Deliverer {
 
     /// Delivers a tick or a watch event, or gives it up. Returns false if it must come again.
     pub async fn notify(&self, event: &Event, stop: &CancellationToken) -> bool {
-        let (failure, attempts) = match self.deliver(event, self.notification_policy, stop).await {
+        let mut event = event.clone();
+        let span = Span::joining(&mut event.call.headers);
+        let outcome = self.deliver(&event, self.notification_policy, stop).await;
+        traces::end_delivery(span, &self.source, None, &event, &outcome);
+        let (failure, attempts) = match outcome {
             Outcome::Delivered(_) => return true,
             Outcome::Stopped => return false,
             Outcome::GivenUp { failure, attempts } => (failure, attempts),

@@ -18,6 +18,7 @@ mod status;
 #[cfg(test)]
 mod testing;
 mod timer;
+mod traces;
 mod watch;
 
 use std::{sync::Arc, time::Duration};

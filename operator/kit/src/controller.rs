@@ -11,6 +11,7 @@ use std::{
 };
 
 use fissile_process::Backoff;
+use fissile_traces::{Description, Span, SpanKind};
 use futures::{
     Stream, StreamExt,
     future::{BoxFuture, poll_fn},
@@ -137,10 +138,14 @@ pub(crate) async fn run(
             Some(key) = next, if has_room => {
                 running.insert(key.clone());
                 let (pass, timer) = (tokio::time::timeout(PASS_DEADLINE, reconcile(key.clone())), seconds.start_timer());
-                passes.push(async move { (key, pass.await.map_err(anyhow::Error::from).flatten(), timer) });
+                let span = Span::root();
+                passes.push(async move { (key, pass.await.map_err(anyhow::Error::from).flatten(), timer, span) });
             }
-            Some((key, result, _timer)) = passes.next() => {
+            Some((key, result, _timer, span)) = passes.next() => {
                 running.remove(&key);
+                if let Some(span) = span {
+                    span.end(result.is_err().then_some("pass_failed"), || describe(name, &key));
+                }
                 match result {
                     Ok(next) => {
                         succeeded.inc();
@@ -152,7 +157,8 @@ pub(crate) async fn run(
                     Err(error) => {
                         failed.inc();
                         let error = error.downcast_ref().map_or_else(|| format!("{error:#}"), crate::explain);
-                        tracing::warn!(controller = name, object = %key, error, "a pass failed");
+                        let trace_id = span.map(|span| span.trace_id());
+                        tracing::warn!(controller = name, object = %key, error, trace_id, "a pass failed");
                         let count = failures.entry(key.clone()).or_default();
                         *count = count.saturating_add(1);
                         let delay = Backoff::new(FIRST_RETRY, LAST_RETRY).after(*count);
@@ -167,8 +173,15 @@ pub(crate) async fn run(
     }
 }
 
+fn describe(controller: &'static str, key: &Key) -> Description {
+    Description::new(SpanKind::Internal, format!("reconcile {controller}"))
+        .text("fissile.namespace", &key.namespace)
+        .text("fissile.object", &key.name)
+}
+
 #[cfg(test)]
 mod tests {
+    use fissile_traces::testing::Recording;
     use futures::FutureExt;
     use tokio::time::sleep;
 
@@ -176,6 +189,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_key_waits_for_the_lead_runs_alone_and_is_retried() {
+        let recording = Recording::start("always_off");
         let (queue, (lead, enabled)) = (Queue::default(), watch::channel(false));
         let log = Arc::new(Mutex::new(Vec::new()));
         let seen = log.clone();
@@ -203,5 +217,7 @@ mod tests {
         (0..3).for_each(|_| queue.add(Key::new("a", "b")));
         sleep(Duration::from_secs(60)).await;
         assert_eq!(*log.lock(), ["start", "end"].repeat(3));
+        let failed = recording.one("reconcile test");
+        assert_eq!(["fissile.object", "error.type"].map(|key| failed.attribute(key)), ["b", "pass_failed"]);
     }
 }

@@ -17,6 +17,7 @@ use super::{
     claim::Claimed,
     outcome::{History, Outcome, Reason},
     settle::Settlement,
+    spans,
 };
 use crate::{clock, database::statements::rows, error::Error, memory::Memory, service::Service, writer::Message};
 
@@ -43,8 +44,11 @@ impl Caller {
     }
 
     pub async fn attempt(self: Arc<Self>, mut call: Claimed) {
+        let span = spans::begin_attempt(&mut call);
         let (outcome, answer) = self.outcome(&mut call).await;
-        let _ = self.service.writer.send(Message::Settle(Box::new(Settlement { call, outcome, answer }))).await;
+        let settlement = Box::new(Settlement { call, outcome, answer });
+        spans::end_attempt(span, &settlement);
+        let _ = self.service.writer.send(Message::Settle(settlement)).await;
     }
 
     async fn outcome(&self, call: &mut Claimed) -> (Outcome, Option<(Answer, Bytes)>) {

@@ -140,6 +140,12 @@ impl Headers {
         self.0.insert(name, String::from_utf8(joined).map_or_else(binary, Value::Text));
     }
 
+    /// Replaces any earlier value.
+    pub fn insert(&mut self, name: &str, value: impl AsRef<[u8]>) {
+        self.0.remove(&name.to_ascii_lowercase());
+        self.append(name, value);
+    }
+
     /// `name` is in lower case.
     pub fn get(&self, name: &str) -> Option<&[u8]> {
         self.0.get(name).map(Value::bytes)

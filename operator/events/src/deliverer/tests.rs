@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use fissile_delivery::Attempt;
+use fissile_traces::testing::Recording;
 use fissile_wire::headers::{COMPONENT, ROUTE_MISS, UNDELIVERED};
 use http::{HeaderName, StatusCode};
 use proptest::prelude::*;
@@ -132,4 +133,12 @@ async fn an_event_that_is_given_up_waits_for_room_but_not_for_the_service() {
         );
         assert_eq!((&*head.reason, &*head.cause, function.seen().len()), ("http_4xx", "answered 400: no  way", 1));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_notification_begins_one_trace_for_all_its_attempts() {
+    let (recording, function) = (Recording::start("always_on"), FakeFunction::scripted([answers(500)]));
+    assert!(function.deliverer().notify(&event(), &CancellationToken::new()).await);
+    let (seen, span) = (function.seen(), recording.one("Kind/trigger"));
+    assert_eq!(Vec::from_iter(seen.iter().map(|seen| seen.header("traceparent"))), [&*span.traceparent(); 2]);
 }

@@ -3,6 +3,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use fissile_crds::{MessageQueueTrigger, Verdict};
+use fissile_traces::Span;
 use futures::{StreamExt, future::OptionFuture, stream::FuturesUnordered};
 use tokio_util::sync::CancellationToken;
 
@@ -15,6 +16,7 @@ use crate::{
     dead_letters::{Letter, Unkept},
     deliverer::Deliverer,
     metrics::QueueMeters,
+    traces::{self, Topic},
 };
 use fissile_delivery::{Failure, Outcome, Policy, Publisher, Record};
 
@@ -218,26 +220,37 @@ impl<'a> Consumer<'a> {
     async fn try_round(&self, broker: &impl Publisher<Cause = Verdict>, message: &Message) -> Round {
         let answers = self.trigger.response_topic();
         let policy = Policy::message(self.trigger.max_retries(), answers.is_some());
-        let (failure, attempts) =
-            match self.deliverer.deliver(&self.template.event(message), policy, &message.recalled).await {
-                Outcome::Stopped if message.is_last_delivery => {
-                    (Failure::without_answer("the trigger stopped during the message's last delivery"), 0)
-                }
-                Outcome::Stopped => return Round::Recalled,
-                Outcome::GivenUp { failure, attempts } => (failure, attempts),
-                Outcome::Delivered(answer) => {
-                    let Some(topic) = answers else { return Round::Settled };
-                    match self.publish(broker, topic, message, Some(&headers::answer(message, answer))).await {
-                        Ok(()) => return Round::Settled,
-                        Err(Unpublished::Recalled) => return Round::Recalled,
-                        Err(Unpublished::TooLarge) => {
-                            (Failure::without_answer("the answer is too large for the broker"), 1)
-                        }
+        let mut event = self.template.event(message);
+        let span = Span::joining(&mut event.call.headers);
+        let outcome = self.deliverer.deliver(&event, policy, &message.recalled).await;
+        let topic_of = |name| Topic { system: &self.trigger.spec.message_queue_type, name };
+        traces::end_delivery(span, &self.deliverer.source, Some(topic_of(&self.trigger.spec.topic)), &event, &outcome);
+        let (failure, attempts) = match outcome {
+            Outcome::Stopped if message.is_last_delivery => {
+                (Failure::without_answer("the trigger stopped during the message's last delivery"), 0)
+            }
+            Outcome::Stopped => return Round::Recalled,
+            Outcome::GivenUp { failure, attempts } => (failure, attempts),
+            Outcome::Delivered(answer) => {
+                let Some(topic) = answers else { return Round::Settled };
+                let mut record = headers::answer(message, answer);
+                let sending = traces::begin_result(span, &event, &mut record);
+                let published = self.publish(broker, topic, message, Some(&record)).await;
+                traces::end_sending(sending, topic_of(topic), published.is_ok());
+                match published {
+                    Ok(()) => return Round::Settled,
+                    Err(Unpublished::Recalled) => return Round::Recalled,
+                    Err(Unpublished::TooLarge) => {
+                        (Failure::without_answer("the answer is too large for the broker"), 1)
                     }
                 }
-            };
+            }
+        };
         let Some(topic) = self.trigger.error_topic() else { return Round::Failed { failure, attempts } };
-        let is_kept = self.dead_letter(broker, topic, message, headers::dead_letter(message, &failure, attempts)).await;
+        let mut record = headers::dead_letter(message, &failure, attempts);
+        let sending = traces::begin_result(span, &event, &mut record);
+        let is_kept = self.dead_letter(broker, topic, message, record).await;
+        traces::end_sending(sending, topic_of(topic), is_kept);
         if is_kept { Round::Settled } else { Round::Recalled }
     }
 

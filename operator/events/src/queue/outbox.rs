@@ -14,7 +14,10 @@ use super::{
     built_in::{BuiltIn, Place},
     kafka::Producer,
 };
-use crate::dead_letters::{DeadLetters, Letter};
+use crate::{
+    dead_letters::{DeadLetters, Letter},
+    traces::{self, Topic},
+};
 
 /// These take several minutes. All namespaces wait behind one event, so it cannot be tried for ever.
 const MOST_ATTEMPTS: u32 = 30;
@@ -54,11 +57,14 @@ async fn forward(outbox: &BuiltIn<'_>, brokers: &str, dead_letters: &DeadLetters
     while let Some((message, receipt)) = outbox.receive().await {
         let (address, headers): (Vec<_>, _) =
             message.record.headers.into_iter().partition(|(name, _)| name.starts_with("x-fissile-"));
-        let (address, record) = (Headers::from_iter(address), Record { headers, ..message.record });
+        let (address, mut record) = (Headers::from_iter(address), Record { headers, ..message.record });
         let [namespace, topic] = [OUTBOX_NAMESPACE, OUTBOX_TOPIC].map(|name| address.text(name).unwrap_or_default());
         let most_attempts = if last_refused.take_if(|refused| refused == topic).is_some() { 1 } else { MOST_ATTEMPTS };
         let producer = producer.get_or_insert_with(|| Producer::new(brokers));
-        if let Err((cause, attempts)) = send(producer, topic, &record, most_attempts).await {
+        let span = traces::begin_forwarding(&mut record);
+        let sent = send(producer, topic, &record, most_attempts).await;
+        traces::end_sending(span, Topic { system: "kafka", name: topic }, sent.is_ok());
+        if let Err((cause, attempts)) = sent {
             last_refused = Some(topic.to_owned());
             let envelope = Envelope {
                 namespace: namespace.into(),

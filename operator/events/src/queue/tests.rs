@@ -2,6 +2,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use fissile_delivery::{Publisher, Record};
+use fissile_traces::testing::Recording;
 use parking_lot::Mutex;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -269,4 +270,24 @@ async fn a_failed_message_is_acknowledged_only_once_it_is_among_the_dead_letters
     .await;
     let letter = keeper.kept.lock().remove(0);
     assert_eq!((&letter.body[..], letter.head.envelope.headers.text("trace")), (&b"bad"[..], Some("abc")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_messages_trace_goes_on_to_its_function_and_to_the_topic_of_its_result() {
+    const PRODUCER: &str = "00-0af7651916cd43dd8448eb211c80319c-00f067aa0ba902b7-01";
+    for (body, result, error) in [("good", "send out", ""), ("bad", "send failed", "given_up")] {
+        let recording = Recording::start("parentbased_always_off");
+        let (broker, function) = (FakeBroker::holding([body]), refusing_bad_messages());
+        let context = [("Traceparent".into(), PRODUCER.into()), ("baggage".into(), "a=b".into())];
+        broker.0.lock().records[0].headers = context.into();
+        let spec = json!({"topic": "in", "respTopic": "out", "errorTopic": "failed"});
+        consume(spec, &broker, &function.deliverer(), sleep(seconds(10))).await;
+
+        let (process, send) = (recording.one("process in"), recording.one(result));
+        assert_eq!((&*process.parent, process.attribute("error.type")), (&PRODUCER[36..52], error));
+        assert_eq!((function.seen()[0].header("traceparent"), &send.parent), (&*process.traceparent(), &process.id));
+        let (_, record) = &broker.0.lock().published[0];
+        assert_eq!([header(record, "traceparent"), header(record, "baggage")], [send.traceparent().as_bytes(), b"a=b"]);
+        assert!(record.headers.iter().all(|(name, _)| name != "Traceparent"));
+    }
 }
