@@ -111,3 +111,20 @@ monitoring:
   dashboards: false
   # Added to all three, for Prometheus's selectors.
   labels: {}
+
+# Traces, under Fission's names. See docs/tracing.md.
+openTelemetry:
+  # HOST:PORT or a URL. Empty means that nothing is traced.
+  otlpCollectorEndpoint: ""
+  # Or http/protobuf.
+  otlpProtocol: grpc
+  # No TLS. A URL's scheme overrides this.
+  otlpInsecure: true
+  # A Secret whose ca.crt has signed the collector's certificate. Empty means the public authorities.
+  otlpCaSecret: ""
+  # NAME=VALUE,NAME=VALUE. For credentials, name a Secret instead, and its key that holds such a text.
+  otlpHeaders: ""
+  otlpHeadersSecret: ""
+  otlpHeadersKey: headers
+  tracesSampler: parentbased_traceidratio
+  tracesSamplingRate: "0.1"

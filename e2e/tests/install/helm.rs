@@ -77,6 +77,29 @@ fn the_state_service_has_one_writer_on_a_volume_or_is_left_out() {
 }
 
 #[test]
+fn all_but_the_store_send_traces_and_a_narrow_policy_lets_them_reach_a_collectors_service() {
+    let narrow = "networkPolicy.egress[0].ports[0].port=53";
+    assert!(!render(narrow).ok().contains("OTEL_"));
+    let with = |more: &str| render(&format!("{narrow},openTelemetry.otlpCollectorEndpoint={more}"));
+    let settings = "otel.watch.svc.cluster.local:4317,openTelemetry.tracesSamplingRate=0,\
+        openTelemetry.otlpHeadersSecret=keys,openTelemetry.otlpCaSecret=authority";
+    let rendered = with(settings).ok().split_whitespace().collect::<Vec<_>>().join(" ");
+    let expected = [
+        r#"name: "OTEL_EXPORTER_OTLP_INSECURE" value: "true""#,
+        r#"name: "OTEL_TRACES_SAMPLER_ARG" value: "0""#,
+        "name: OTEL_EXPORTER_OTLP_HEADERS valueFrom: secretKeyRef: key: headers name: keys",
+        "secretName: authority",
+        r#"{"ports":[{"port":4317}],"to":[{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"watch"}}}]}"#,
+    ];
+    for text in expected {
+        assert_eq!(rendered.matches(text).count(), 3, "{text} in:\n{rendered}");
+    }
+    assert!(!with("https://otel.example:4317").ok().contains(r#""port":4317"#));
+    assert!(with("grpc://otel:4317").refused().contains("otlpCollectorEndpoint"));
+    assert!(with("otel:4317,openTelemetry.tracesSamplingRate=10").refused().contains("tracesSamplingRate"));
+}
+
+#[test]
 fn the_schema_names_a_wrong_value() {
     for (setting, named) in
         [("router.replica=3", "replica"), ("router.service.type=Public", "type"), ("namespaces={A_B}", "namespaces")]

@@ -2,13 +2,14 @@
 The Deployment of a component, with its disruption budget and its NetworkPolicy. Takes a dict of `root`, `name`, and
 `own`, which holds what is particular to it: replicas, ports (name: number), settings (variable: value), env, envFrom,
 volumeMounts, volumes, podLabels, serviceAccount, token (whether it gets one), fsGroup, gracePeriod, lifecycle,
-resources (unless the values have some), peers (a port's name: who may reach it), single (one pod, on a volume), and
-recreate (a new pod waits until the old one has gone).
+resources (unless the values have some), peers (a port's name: who may reach it), egress (rules that it needs
+beside the user's), single (one pod, on a volume), and recreate (a new pod waits until the old one has gone).
 
 No value may be taken to exist: `helm upgrade --reuse-values` brings only those of the chart before.
 */}}
 {{- define "fissile.deployment" -}}
 {{- $values := index .root.Values .name | default dict }}
+{{- include "fissile.traces.add" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -86,7 +87,11 @@ spec:
     - ports: [{port: 15008}]
     {{- end }}
     {{- with $policy.extraIngress }}{{ toYaml . | nindent 4 }}{{ end }}
-  egress: {{ $policy.egress | default (list dict) | toJson }}
+  {{- if $policy.egress }}
+  egress: {{ concat $policy.egress (.own.egress | default list) | toJson }}
+  {{- else }}
+  egress: [{}]
+  {{- end }}
 {{- end }}
 
 {{/*
