@@ -13,6 +13,7 @@
 
 pub mod brokers;
 pub mod cluster;
+pub mod collector;
 mod command;
 mod http;
 pub mod manifest;

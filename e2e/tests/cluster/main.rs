@@ -18,3 +18,4 @@ mod router;
 mod routes;
 mod runtimes;
 mod testbed;
+mod traces;
