@@ -28,7 +28,12 @@ def collector(bench: Bench) -> Iterator[dict[str, str]]:
     """Gives the variables with which a router sends to it."""
     address = node_address(bench)
     grpc, http = free_ports(address, 2)
-    own = [f"GRPC_ADDRESS={address}:{grpc}", f"HTTP_ADDRESS={address}:{http}", "TOKEN=bench", f"SPANS_FILE={os.devnull}"]
+    own = [
+        f"GRPC_ADDRESS={address}:{grpc}",
+        f"HTTP_ADDRESS={address}:{http}",
+        "TOKEN=bench",
+        f"SPANS_FILE={os.devnull}",
+    ]
     with running(["env", *own, "testbed-collector", f"--config={CONFIG}"], address, grpc):
         yield {
             "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}:{grpc}",
@@ -44,7 +49,9 @@ def set_variables(bench: Bench, changes: list[str]) -> None:
         subprocess.run(["kubectl", f"--namespace={bench.platform}", *command], check=True, stdout=subprocess.DEVNULL)
 
     def are_all_new() -> bool:
-        return all("deletionTimestamp" not in it["metadata"] for it in bench.cluster.find("Pod", ROUTERS, bench.platform))
+        return all(
+            "deletionTimestamp" not in it["metadata"] for it in bench.cluster.find("Pod", ROUTERS, bench.platform)
+        )
 
     wait_until("the old routers to go", are_all_new)
 
