@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::cluster::{NODE, repository};
@@ -41,16 +41,12 @@ impl Collector {
     /// With TLS, it also asks for a client's certificate.
     pub fn start(&mut self, with_tls: bool) {
         let mut command = Command::new("testbed-collector");
-        command.arg("--config").arg(repository().join("e2e/testbed/collector/config.yaml"));
+        for file in std::iter::once("config.yaml").chain(with_tls.then_some("tls.yaml")) {
+            command.arg("--config").arg(repository().join("e2e/testbed/collector").join(file));
+        }
         command.current_dir(self.folder.path()).env("TOKEN", TOKEN).env("SPANS_FILE", "spans.json");
         command.env("GRPC_ADDRESS", format!("{NODE}:{}", self.grpc_port));
         command.env("HTTP_ADDRESS", format!("{NODE}:{}", self.http_port));
-        if with_tls {
-            command.env(
-                "TLS",
-                json!({"cert_file": "node.crt", "key_file": "node.key", "client_ca_file": "ca.crt"}).to_string(),
-            );
-        }
         self.server = Some(Server::start(&mut command, self.http_port));
     }
 

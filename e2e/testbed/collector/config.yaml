@@ -5,7 +5,6 @@ receivers:
       grpc: &server
         endpoint: ${env:GRPC_ADDRESS}
         auth: {authenticator: bearertokenauth}
-        tls: ${env:TLS:-null}
       http:
         <<: *server
         endpoint: ${env:HTTP_ADDRESS}
