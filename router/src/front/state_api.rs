@@ -1,6 +1,6 @@
 //! The internal port's paths for stored calls, dead letters and topics.
 
-use fissile_wire::state::{MAX_BODY, POLICY_PATH};
+use fissile_wire::state::{MAX_BODY, POLICY_PATH, api::TOPIC_PUBLISH};
 use http::{Response, StatusCode};
 use serde_json::json;
 
@@ -20,6 +20,9 @@ pub(super) fn serves(path: &str) -> bool {
 
 /// The caller's signature has been checked.
 pub(super) async fn serve(request: &Request, payload: Payload) -> Response<Body> {
+    if let Some(trace) = request.trace.as_ref().filter(|_| request.parts.uri.path() == TOPIC_PUBLISH) {
+        trace.labelled(TOPIC_PUBLISH);
+    }
     let answered = match request.parts.uri.path().strip_prefix(POLICY_PATH) {
         Some(function) => Ok(policy(request, function)),
         None => relay(request, payload).await,

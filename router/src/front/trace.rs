@@ -25,7 +25,7 @@ pub struct Trace {
     request_id: HeaderValue,
     /// The function, and the pattern of the path that led to it.
     target: Option<(Arc<Function>, Arc<str>)>,
-    /// The `path` label of an answer that involved no function.
+    /// What names an answer that involved no function. The first one stays.
     label: OnceLock<&'static str>,
     /// The `reason` of the router's own failure.
     reason: OnceLock<&'static str>,

@@ -97,9 +97,10 @@ async fn a_caller_who_leaves_the_queue_leaves_its_wait_behind() {
 
 #[tokio::test]
 async fn the_routers_own_answers_are_named_by_no_text_of_the_caller_and_probes_have_no_span() {
-    let (recording, rig) = (Recording::start("always_on"), Rig::new(&[]).await);
+    let (recording, rig) = (Recording::start("always_on"), Rig::new(&["--state-enabled=false"]).await);
     for start in ["GET /readyz", "GET /router-healthz", "SECRET /secret"] {
         rig.ask(&format!("{start} HTTP/1.1\nHost: shop.test\n\n")).await;
     }
-    wait_names(&recording, &["HTTP unmatched"]).await;
+    rig.signed("/v1/eventing/topic/publish?topic=secret", "", "").await.message().await;
+    wait_names(&recording, &["HTTP unmatched", "POST /v1/eventing/topic/publish"]).await;
 }
