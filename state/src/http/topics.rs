@@ -33,7 +33,7 @@ pub async fn publish_by_query(service: &Service, request: Request) -> Result<Rep
 }
 
 pub async fn publish(service: &Service, mut request: Request, topic: Topic, mut headers: Headers) -> Result<Reply> {
-    for name in ["content-type", "traceparent"] {
+    for name in ["content-type", "traceparent", "tracestate", "baggage"] {
         request.header(name)?.into_iter().for_each(|value| headers.append(name, value));
     }
     let body = request.body(MAX_BODY).await?;

@@ -100,7 +100,7 @@ impl Client {
         headers: &HeaderMap,
         body: Bytes,
     ) -> Result<Response<Bytes>, Error> {
-        let kept = ["content-type", "if-match", "traceparent", super::api::KEY_TTL_HEADER];
+        let kept = ["content-type", "if-match", "traceparent", "tracestate", "baggage", super::api::KEY_TTL_HEADER];
         let headers = headers.iter().filter(|(name, _)| kept.contains(&name.as_str()));
         let headers = headers.map(|(name, value)| (name.clone(), value.clone())).collect();
         self.send(method, target, headers, [body, Bytes::new()]).await

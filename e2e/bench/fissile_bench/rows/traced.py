@@ -3,24 +3,22 @@
 import contextlib
 import os
 import re
-import subprocess
 import urllib.request
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from fissile_bench.bench import Bench
 from fissile_bench.brokers import free_ports, node_address, running
-from fissile_bench.calls import MONITOR_PORT, status_of, wrk
+from fissile_bench.calls import MONITOR_PORT
 from fissile_bench.cluster import wait_until
 from fissile_bench.figure import Figure
-from fissile_bench.rows.warm import CONNECTIONS, platform
+from fissile_bench.routers import ROUTERS, measure_with, set_variables
+from fissile_bench.rows.warm import platform
 
 # Other rows would meet new routers, and an install's own tracing would be turned off.
 OPTIONAL = True
 
 CONFIG = Path(__file__).parents[3] / "testbed/collector/config.yaml"
-ROUTERS = "app.kubernetes.io/component=router"
 
 
 @contextlib.contextmanager
@@ -43,19 +41,6 @@ def collector(bench: Bench) -> Iterator[dict[str, str]]:
         }
 
 
-def set_variables(bench: Bench, changes: list[str]) -> None:
-    """Returns once the old routers have gone."""
-    for command in (["set", "env", "deployment/router", *changes], ["rollout", "status", "deployment/router"]):
-        subprocess.run(["kubectl", f"--namespace={bench.platform}", *command], check=True, stdout=subprocess.DEVNULL)
-
-    def are_all_new() -> bool:
-        return all(
-            "deletionTimestamp" not in it["metadata"] for it in bench.cluster.find("Pod", ROUTERS, bench.platform)
-        )
-
-    wait_until("the old routers to go", are_all_new)
-
-
 def spans(bench: Bench, results: str) -> int:
     opener, total = urllib.request.build_opener(urllib.request.ProxyHandler({})), 0
     for pod in bench.cluster.find("Pod", ROUTERS, bench.platform):
@@ -67,7 +52,6 @@ def spans(bench: Bench, results: str) -> int:
 
 def measure(bench: Bench) -> Iterator[Figure]:
     contestant = platform(bench, bench.images.compiled)
-    path, sidecar = contestant.path, contestant.processes[-1]
     cpu: dict[str, list[float]] = {"traced": [], "off": []}
     failures = exported = lost = 0
     with collector(bench) as variables:
@@ -75,15 +59,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         try:
             for _ in range(bench.size(1, 2, 4)):
                 for kind, changes in (("traced", on), ("off", off)):
-                    set_variables(bench, changes)
-                    contestant = replace(contestant, processes=[bench.platform_processes(), sidecar])
-                    wait_until("the new routers", lambda: status_of(bench.router, path) == 200)
-                    wrk(bench.router, path, CONNECTIONS, 1)
-                    for _ in range(bench.size(1, 2, 3)):
-                        before = contestant.cpu_seconds()
-                        load = wrk(bench.router, path, CONNECTIONS, bench.size(1, 2, 5))
-                        cpu[kind].append((contestant.cpu_seconds() - before) / load.calls * 1e6)
-                        failures += load.failures
+                    failures += measure_with(bench, contestant, changes, cpu[kind])
                     if kind == "traced":
                         exported += wait_until("exported spans", lambda: spans(bench, "exported"), seconds=30)
                         lost += spans(bench, "failed|dropped")
