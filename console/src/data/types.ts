@@ -114,7 +114,6 @@ export interface Call {
   cold: boolean;
   requestId: string;
   traceId?: string;
-  pod?: string;
   cause?: string;
 }
 

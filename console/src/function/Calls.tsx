@@ -108,7 +108,7 @@ export function FunctionLink({ name }: { name: string }): JSX.Element {
 function Details({ call }: { call: Call }): JSX.Element {
   const { page } = useNamespace();
   const alone = withQuery(page("/calls"), { "request-id": call.requestId, call: idOf(call) });
-  const facts = { "Request id": call.requestId, Method: call.method, Pod: call.pod, "Trace id": call.traceId };
+  const facts = { "Request id": call.requestId, Method: call.method, "Trace id": call.traceId };
   return (
     <div class="stack">
       <dl class="facts">
