@@ -1,6 +1,12 @@
 //! Hands events that were given up to the `state` service.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use bytes::Bytes;
 use fissile_crds::Verdict;
@@ -79,6 +85,8 @@ pub enum Unkept {
 pub struct DeadLetters {
     keeper: Arc<dyn Keeper>,
     waiting_memory: Arc<Semaphore>,
+    /// From the moment that a letter has to wait here until the service next answers.
+    is_away: Arc<AtomicBool>,
     finishing: TaskTracker,
     stopping: CancellationToken,
 }
@@ -86,7 +94,8 @@ pub struct DeadLetters {
 impl DeadLetters {
     /// `finishing` and `stopping` are the process's.
     pub fn new(keeper: Arc<dyn Keeper>, finishing: TaskTracker, stopping: CancellationToken) -> Self {
-        Self { keeper, waiting_memory: Arc::new(Semaphore::new(WAITING_BYTES)), finishing, stopping }
+        let waiting_memory = Arc::new(Semaphore::new(WAITING_BYTES));
+        Self { keeper, waiting_memory, is_away: Arc::default(), finishing, stopping }
     }
 
     /// A letter is stored once, however often it is given.
@@ -94,17 +103,33 @@ impl DeadLetters {
         if letter.body.len() > state::MAX_BODY {
             return Err(Unkept::TooLarge);
         }
-        self.keeper.keep(letter).await.map_err(|error| match error.status() {
+        let kept = self.keeper.keep(letter).await.map_err(|error| match error.status() {
             StatusCode::TOO_MANY_REQUESTS => Unkept::Full(Verdict::no("DeadLettersFull", error.to_string())),
             StatusCode::PAYLOAD_TOO_LARGE => Unkept::TooLarge,
             _ => Unkept::Away(error.to_string()),
-        })
+        });
+        if !matches!(kept, Err(Unkept::Away(_))) {
+            self.is_away.store(false, Ordering::Relaxed);
+        }
+        kept
     }
 
     /// For a source that must go on while the service is away.
     pub async fn keep_promptly(&self, letter: &Letter) -> Result<(), Unkept> {
         let silent = || Unkept::Away("the state service does not answer".into());
         timeout(PATIENCE, self.keep(letter)).await.unwrap_or_else(|_| Err(silent()))
+    }
+
+    /// For a source that has no other copy, and cannot afford to learn again and again that the service is away.
+    /// If its trigger is deleted meanwhile, and this future with it, the letter is stored all the same.
+    pub async fn keep_only_copy(&self, letter: &Letter) -> Result<(), Unkept> {
+        if self.is_away.load(Ordering::Relaxed) && letter.body.len() <= state::MAX_BODY {
+            return Err(Unkept::Away("the state service is away".into()));
+        }
+        let mut unanswered = Unanswered(self, Some(letter));
+        let kept = self.keep_promptly(letter).await;
+        unanswered.1 = None;
+        kept
     }
 
     /// Resolves once the letter is stored, which may be never.
@@ -122,6 +147,7 @@ impl DeadLetters {
     pub fn keep_later(&self, letter: Letter) -> bool {
         let bytes = letter.body.len().clamp(SMALLEST_BYTES, WAITING_BYTES) as u32;
         let Ok(memory) = self.waiting_memory.clone().try_acquire_many_owned(bytes) else { return false };
+        self.is_away.store(true, Ordering::Relaxed);
         let this = self.clone();
         self.finishing.spawn(async move {
             tokio::select! {
@@ -134,5 +160,15 @@ impl DeadLetters {
             drop(memory);
         });
         true
+    }
+}
+
+struct Unanswered<'a>(&'a DeadLetters, Option<&'a Letter>);
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        if let Some(letter) = self.1 {
+            self.0.keep_later(letter.clone());
+        }
     }
 }

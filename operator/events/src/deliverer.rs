@@ -68,7 +68,7 @@ impl Deliverer {
     /// Says what became of the letter, or gives `None` if the trigger stopped while there was no room for it.
     async fn put_away(&self, dead_letters: &DeadLetters, letter: Letter, stop: &CancellationToken) -> Option<String> {
         let id = letter.head.id;
-        match dead_letters.keep_promptly(&letter).await {
+        match dead_letters.keep_only_copy(&letter).await {
             Ok(()) => {}
             Err(Unkept::Full(verdict)) => {
                 self.progress.set_obstacle(Some(verdict));

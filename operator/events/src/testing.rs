@@ -133,6 +133,8 @@ impl Transport for FakeFunction {
 #[derive(Default)]
 pub struct FakeKeeper {
     pub refusal: Mutex<Option<StatusCode>>,
+    /// What it is asked meanwhile times out.
+    pub is_silent: Mutex<bool>,
     pub kept: Mutex<Vec<Letter>>,
 }
 
@@ -146,6 +148,9 @@ impl FakeKeeper {
 
 impl Keeper for FakeKeeper {
     fn keep<'a>(&'a self, letter: &'a Letter) -> BoxFuture<'a, Result<(), state::Error>> {
+        if *self.is_silent.lock() {
+            return tokio::time::sleep(seconds(5)).map(|()| Err(state::Error::Unreachable("silence".into()))).boxed();
+        }
         let problem = Problem { error: "no".into(), code: "no".into() };
         let refusal = self.refusal.lock().map(|status| state::Error::Refused { status, problem });
         self.kept.lock().extend(refusal.is_none().then(|| letter.clone()));

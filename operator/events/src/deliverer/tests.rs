@@ -142,3 +142,22 @@ async fn a_notification_begins_one_trace_for_all_its_attempts() {
     let (seen, span) = (function.seen(), recording.one("Kind/trigger"));
     assert_eq!(Vec::from_iter(seen.iter().map(|seen| seen.header("traceparent"))), [&*span.traceparent(); 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_state_service_delays_only_one_tick_and_loses_none_whose_trigger_is_deleted() {
+    for ticks in [0, 10] {
+        let function = FakeFunction::new(|_, _| (Duration::ZERO, answers(400)));
+        let (mut deliverer, stop) = (function.deliverer(), CancellationToken::new());
+        let keeper = FakeKeeper::serving(&mut deliverer, None);
+        *keeper.is_silent.lock() = true;
+        for _ in 0..ticks {
+            assert!(deliverer.notify(&event(), &stop).await);
+        }
+        let _ = tokio::time::timeout(seconds(1), deliverer.notify(&event(), &stop)).await;
+        assert!(function.made.elapsed() < seconds(3));
+
+        *keeper.is_silent.lock() = false;
+        tokio::time::sleep(seconds(20)).await;
+        assert_eq!(keeper.kept.lock().len(), ticks + 1);
+    }
+}
