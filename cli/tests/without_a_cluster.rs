@@ -171,7 +171,7 @@ fn a_followed_log_goes_on_after_its_stream_has_ended() {
     std::thread::spawn(move || {
         let function = r#"{"metadata": {"name": "f", "namespace": "default", "uid": "u"}}"#;
         let first_line = log.lines().next().unwrap();
-        for body in ["{}", function, pods, pods, first_line, pods, log] {
+        for body in ["{}", function, pods, first_line, pods, log] {
             answer_once(&server, "200 OK", body);
         }
     });
