@@ -12,6 +12,8 @@ pod_subnet_of() { if (($1 == 1)); then echo 10.244.0.0/16; else echo "10.245.$1.
 prepare_network() {
   local device=eth0
   ip link set lo up
+  # Each pod's link would get an IPv6 address here, at which a browser fails its requests with ERR_NETWORK_CHANGED.
+  sysctl -qew net.ipv6.conf.default.disable_ipv6=1
   if ((number == 1)); then
     device=node0
     create_switch

@@ -80,9 +80,10 @@ step("the keyboard alone leads to a function and sends it a request", async () =
 
   await goToTab(page, "Code");
   await page.locator(".cm-content").focus();
+  await page.locator(".cm-focused").waitFor();
   await page.keyboard.press("Escape");
   await page.keyboard.press("Tab");
-  assert.equal(await page.locator(".cm-focused").count(), 0);
+  await page.locator(".cm-focused").waitFor({ state: "detached" });
 });
 
 step("lines come as they are printed", async () => {
