@@ -24,4 +24,5 @@ mod runtime;
 mod serve;
 pub mod session;
 pub mod spec;
+mod support;
 mod table;

@@ -9,7 +9,7 @@ use fissile_crds::Function;
 use fissile_wire::state::history::mentions;
 use jiff::Timestamp;
 
-pub use self::live::{follow, latest as of_running_pods};
+pub use self::live::{follow, has_running_pod, latest as of_running_pods};
 pub use crate::cluster::logs::Line;
 use crate::session::Session;
 

@@ -237,6 +237,19 @@ rules:
   - list
   - watch
 - apiGroups:
+  - fission.io
+  resources:
+  - fissiontenants
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - fission.io
+  resources:
+  - fissiontenants/status
+  verbs:
+  - patch
+- apiGroups:
   - authorization.k8s.io
   resources:
   - subjectaccessreviews
@@ -284,6 +297,13 @@ rules:
   - ''
   resources:
   - namespaces
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - fission.io
+  resources:
+  - fissiontenants
   verbs:
   - list
   - watch

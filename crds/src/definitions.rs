@@ -5,7 +5,7 @@ use kube::CustomResourceExt;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Kind,
+    FissionTenant, Kind,
     ticket::{AccessTicket, LogTicket},
 };
 
@@ -32,7 +32,11 @@ const OWNER: Column = ("Function", "string", ".spec.functionName");
 /// Every definition, as JSON.
 pub fn all() -> Vec<Value> {
     let served = Kind::ALL.iter().map(|kind| finish(kind.derived_definition(), own_columns(*kind)));
-    served.chain([AccessTicket::crd(), LogTicket::crd()].map(|ticket| finish(ticket, &[]))).collect()
+    let tickets = [AccessTicket::crd(), LogTicket::crd()].map(|ticket| finish(ticket, &[]));
+    let mut tenant = finish(FissionTenant::crd(), &[("Namespace", "string", ".spec.namespace")]);
+    // A user of one namespace may not list tenants, and `kubectl get fission` must work for them.
+    tenant["spec"]["names"]["categories"] = json!([]);
+    served.chain(tickets).chain([tenant]).collect()
 }
 
 fn own_columns(kind: Kind) -> &'static [Column] {

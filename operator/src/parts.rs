@@ -17,6 +17,7 @@ enum Part {
     Gateway,
     Packages,
     Routes,
+    Tenants,
     Versions,
     Webhook,
 }
@@ -37,7 +38,7 @@ pub fn all(
     settings: &Settings,
     delivery: &Handle,
 ) -> Vec<BoxFuture<'static, anyhow::Result<()>>> {
-    let mut parts = BTreeSet::from([Part::Certificates, Part::Gateway, Part::Webhook]);
+    let mut parts = BTreeSet::from([Part::Certificates, Part::Gateway, Part::Tenants, Part::Webhook]);
     parts.extend(Kind::ALL.iter().copied().map(controller_of));
 
     let routes = fissile_routes::Index::default();
@@ -53,6 +54,7 @@ pub fn all(
                 fissile_routes::run(context, routes.clone(), settings.routes.clone(), settings.packages.network())
                     .boxed()
             }
+            Part::Tenants => fissile_kit::tenants::run(context).boxed(),
             Part::Versions => fissile_versions::run(context).boxed(),
             Part::Webhook => webhook::run(context, routes.clone(), settings.webhook.clone()).boxed(),
         }

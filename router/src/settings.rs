@@ -13,9 +13,12 @@ pub struct Settings {
     /// The namespace that Fissile is installed in.
     #[arg(long, env = "POD_NAMESPACE")]
     pub namespace: String,
-    /// The namespaces to serve. Default: all.
+    /// Serve only these namespaces, separated by commas, and those of FissionTenants.
     #[arg(long, env = "FISSILE_NAMESPACES", value_delimiter = ',')]
     pub namespaces: Vec<String>,
+    /// Serve only the namespaces of FissionTenants, even if none is listed.
+    #[arg(long, env = "FISSILE_TENANTS_ONLY", default_value = "false", action = ArgAction::Set)]
+    pub tenants_only: bool,
     /// Where the router's certificate is mounted.
     #[arg(long, env = "FISSILE_TLS_DIRECTORY", default_value = fissile_wire::tls::DIRECTORY)]
     pub tls_directory: PathBuf,

@@ -1,5 +1,7 @@
 //! Follows the API server. While that is away, the catalog stays as it was.
 
+mod tenants;
+
 use std::{
     collections::{HashMap, HashSet},
     convert::Infallible,
@@ -9,9 +11,12 @@ use std::{
     time::Duration,
 };
 
-use fissile_crds::{Function, FunctionAlias, FunctionVersion, HttpTrigger, labels::DEFAULT_HOST};
+use fissile_crds::{Function, FunctionAlias, FunctionVersion, HttpTrigger, labels::DEFAULT_HOST, listed_namespaces};
 use fissile_process::Backoff;
-use futures::{FutureExt, StreamExt, future::join_all};
+use futures::{
+    FutureExt, StreamExt,
+    future::{join, join_all},
+};
 use k8s_openapi::{
     NamespaceResourceScope,
     api::{core::v1::Namespace, discovery::v1::EndpointSlice},
@@ -22,10 +27,8 @@ use kube::{
     runtime::watcher::{self, Event, watcher},
 };
 use serde::de::DeserializeOwned;
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, sleep},
-};
+use tokio::time::{Instant, sleep};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
 use crate::{
     Router,
@@ -46,29 +49,30 @@ trait Sink<K> {
     fn put(&mut self, key: Key, object: K);
     fn remove(&mut self, key: &str);
     fn keys(&self) -> Vec<Key>;
+
+    fn keys_in(&self, namespace: Option<&str>) -> HashSet<Key> {
+        let is_in_it = |key: &Key| namespace.is_none_or(|namespace| key.split('/').next() == Some(namespace));
+        self.keys().into_iter().filter(is_in_it).collect()
+    }
 }
 
 pub async fn run(router: &Router, client: Client) -> Infallible {
-    let (settings, catalog, listed) = (&router.settings, &router.catalog, &Semaphore::new(0));
-    let config = || watcher::Config::default().page_size(PAGE_SIZE);
-    let served: HashSet<_> =
-        settings.namespaces.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
-    let scopes = if served.is_empty() { vec![None] } else { served.into_iter().map(Some).collect() };
-
+    let (settings, catalog) = (&router.settings, &router.catalog);
+    // Each watch holds a token until its first whole list.
+    let listings = TaskTracker::new();
     let slices = Api::namespaced(client.clone(), &settings.namespace);
-    let mut watches = vec![
-        follow(slices, config().labels(PLATFORM_SLICES), None, Replicas(router, HashMap::new()), listed).boxed_local(),
-        follow(Api::all(client.clone()), config(), None, Hosts(catalog), listed).boxed_local(),
-    ];
-    for scope in scopes {
-        watches.push(follow(api(&client, scope), config(), scope, Functions(catalog), listed).boxed_local());
-        watches.push(follow(api(&client, scope), config(), scope, Versions(catalog), listed).boxed_local());
-        watches.push(follow(api(&client, scope), config(), scope, Aliases(catalog), listed).boxed_local());
-        watches.push(follow(api(&client, scope), config(), scope, Triggers(catalog), listed).boxed_local());
-    }
-    let all_listed = listed.acquire_many(watches.len() as u32);
+    let replicas = Replicas(router, HashMap::new());
+    let replicas = follow(slices, config().labels(PLATFORM_SLICES), None, replicas, listings.token());
+    let objects = match listed_namespaces(&settings.namespaces, settings.tenants_only) {
+        Some(listed) => tenants::follow_served(catalog, &client, listed, &listings).boxed_local(),
+        None => {
+            let hosts = follow(Api::all(client.clone()), config(), None, Hosts(catalog), listings.token());
+            join(hosts, follow_objects(catalog, &client, None, &listings)).map(drop).boxed_local()
+        }
+    };
+    listings.close();
     let publish = async {
-        let _ = all_listed.await;
+        listings.wait().await;
         loop {
             let began = Instant::now();
             catalog.publish();
@@ -77,7 +81,38 @@ pub async fn run(router: &Router, client: Client) -> Infallible {
             catalog.changed().await;
         }
     };
-    tokio::join!(publish, join_all(watches)).0
+    tokio::join!(publish, replicas, objects).0
+}
+
+fn config() -> watcher::Config {
+    watcher::Config::default().page_size(PAGE_SIZE)
+}
+
+/// Follows all that routes are made of, in one namespace or in all.
+fn follow_objects<'a>(
+    catalog: &'a Catalog,
+    client: &Client,
+    scope: Option<&str>,
+    listings: &TaskTracker,
+) -> impl Future<Output = ()> + use<'a> {
+    let owned = || scope.map(String::from);
+    let watches = [
+        follow(api(client, scope), config(), owned(), Functions(catalog), listings.token()).boxed_local(),
+        follow(api(client, scope), config(), owned(), Versions(catalog), listings.token()).boxed_local(),
+        follow(api(client, scope), config(), owned(), Aliases(catalog), listings.token()).boxed_local(),
+        follow(api(client, scope), config(), owned(), Triggers(catalog), listings.token()).boxed_local(),
+    ];
+    join_all(watches).map(drop)
+}
+
+fn forget_objects(catalog: &Catalog, namespace: &str) {
+    fn clear<K>(mut sink: impl Sink<K>, namespace: &str) {
+        sink.keys_in(Some(namespace)).iter().for_each(|key| sink.remove(key));
+    }
+    clear(Triggers(catalog), namespace);
+    clear(Aliases(catalog), namespace);
+    clear(Versions(catalog), namespace);
+    clear(Functions(catalog), namespace);
 }
 
 fn api<K>(client: &Client, scope: Option<&str>) -> Api<K>
@@ -87,13 +122,13 @@ where
     scope.map_or_else(|| Api::all(client.clone()), |namespace| Api::namespaced(client.clone(), namespace))
 }
 
-/// Feeds `sink` for ever, and adds a permit to `listed` after the first whole list.
+/// Feeds `sink` for ever, and drops `listing` after the first whole list.
 async fn follow<K>(
     api: Api<DeserializeGuard<K>>,
     config: watcher::Config,
-    scope: Option<&str>,
+    scope: Option<String>,
     mut sink: impl Sink<K>,
-    listed: &Semaphore,
+    listing: TaskTrackerToken,
 ) where
     K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
 {
@@ -101,13 +136,12 @@ async fn follow<K>(
         Some(namespace) => key(&namespace, &object.name_any()),
         None => object.name_any().into(),
     };
-    let in_scope = |key: &Key| scope.is_none_or(|scope| key.split('/').next() == Some(scope));
-    let (mut unseen, mut first_list, mut backoff) =
-        (HashSet::new(), true, Backoff::new(FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE));
+    let (mut unseen, mut listing, mut backoff) =
+        (HashSet::new(), Some(listing), Backoff::new(FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE));
     let mut events = pin!(watcher(api, config));
     while let Some(event) = events.next().await {
         match event {
-            Ok(Event::Init) => unseen = sink.keys().into_iter().filter(in_scope).collect(),
+            Ok(Event::Init) => unseen = sink.keys_in(scope.as_deref()),
             Ok(Event::InitApply(object) | Event::Apply(object)) => {
                 let key = key_of(&object);
                 unseen.remove(&key);
@@ -121,7 +155,16 @@ async fn follow<K>(
             Ok(Event::Delete(object)) => sink.remove(&key_of(&object)),
             Ok(Event::InitDone) => {
                 std::mem::take(&mut unseen).iter().for_each(|key| sink.remove(key));
-                listed.add_permits(std::mem::take(&mut first_list).into());
+                listing.take();
+            }
+            // A namespace that has no RoleBindings yet holds up no other. Its tenant's status tells of it.
+            Err(watcher::Error::InitialListFailed(kube::Error::Api(refusal)))
+                if scope.is_some() && refusal.code == 403 =>
+            {
+                if listing.take().is_some() || !backoff.has_failed() {
+                    tracing::warn!(kind = %K::kind(&()), namespace = scope, "has no right to list; will go on trying");
+                }
+                backoff.wait().await;
             }
             Err(error) => {
                 tracing::warn!(kind = %K::kind(&()), %error, "cannot watch the API server; serving what is known");
@@ -134,8 +177,9 @@ async fn follow<K>(
 struct Functions<'a>(&'a Catalog);
 
 impl Sink<Function> for Functions<'_> {
-    fn put(&mut self, _: Key, function: Function) {
-        self.0.put_function(&function);
+    /// One that is being deleted stops serving, whatever finalizer holds it.
+    fn put(&mut self, key: Key, function: Function) {
+        if function.metadata.deletion_timestamp.is_some() { self.remove(&key) } else { self.0.put_function(&function) }
     }
 
     fn remove(&mut self, key: &str) {
@@ -182,8 +226,8 @@ impl Sink<FunctionAlias> for Aliases<'_> {
 struct Triggers<'a>(&'a Catalog);
 
 impl Sink<HttpTrigger> for Triggers<'_> {
-    fn put(&mut self, _: Key, trigger: HttpTrigger) {
-        self.0.put_trigger(trigger);
+    fn put(&mut self, key: Key, trigger: HttpTrigger) {
+        if trigger.metadata.deletion_timestamp.is_some() { self.remove(&key) } else { self.0.put_trigger(trigger) }
     }
 
     fn remove(&mut self, key: &str) {

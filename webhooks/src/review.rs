@@ -145,7 +145,7 @@ impl<L: Lookup> Review<'_, L> {
         } else {
             let message = format!(
                 "namespace {namespace} is not served by this install, so nothing here will run; \
-                 use another, or have it added to the namespaces setting (FISSILE_NAMESPACES)"
+                 use another, or have it added with 'fissile tenant enable -n {namespace}'"
             );
             decision.warn("metadata.namespace", message);
         }

@@ -11,9 +11,9 @@ use clap::builder::StyledStr;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{alias, archive, canary, environment, function, httptrigger, install, mqtrigger, package};
-use crate::commands::{init, timetrigger, topic, watch};
+use crate::commands::{init, tenant, timetrigger, topic, watch};
 use crate::session::Session;
-use crate::{console, output, serve, spec};
+use crate::{console, output, serve, spec, support};
 
 /// Serverless functions on Kubernetes
 #[derive(Parser)]
@@ -88,6 +88,12 @@ pub enum Command {
     /// Log in to a router that asks for it
     #[command(subcommand)]
     Token(install::Token),
+    /// Choose the namespaces that a limited install serves
+    #[command(subcommand)]
+    Tenant(tenant::Command),
+    /// Gather what somebody who helps you needs to know
+    #[command(subcommand)]
+    Support(support::Command),
     /// Check that Fissile is installed and answers
     #[command(after_help = example("fissile check"))]
     Check(install::Check),
@@ -135,6 +141,8 @@ impl Command {
             #[cfg(unix)]
             Self::Dev(flags) => flags.run(session).await?,
             Self::Token(command) => command.run(session).await?,
+            Self::Tenant(command) => command.run(session).await?,
+            Self::Support(command) => command.run(session).await?,
             Self::Check(flags) => flags.run(session).await?,
             Self::Version(flags) => flags.run(session).await?,
             Self::Console(flags) => flags.run(session).await?,

@@ -11,8 +11,6 @@ pub const FEATURES: &[Feature] = &[
     Feature { name: "MCP tools", commands: &["function tools"], flags: &["--expose-as-mcp", "--tool-*"] },
     Feature { name: "log databases", commands: &[], flags: &["--trace-id", "--level"] },
     Feature { name: "workflows", commands: &["workflow", "wf"], flags: &[] },
-    Feature { name: "tenants", commands: &["tenant"], flags: &[] },
-    Feature { name: "support dumps", commands: &["support"], flags: &[] },
     Feature { name: "plugins", commands: &["plugin", "plugins"], flags: &[] },
 ];
 

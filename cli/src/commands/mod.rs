@@ -15,6 +15,7 @@ mod object_flags;
 pub mod package;
 mod pin;
 pub mod saving;
+pub mod tenant;
 pub mod timetrigger;
 pub mod topic;
 pub mod values;

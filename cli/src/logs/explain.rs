@@ -20,7 +20,7 @@ pub async fn absence(session: &Session, function: &Function, query: &LogQuery, r
     let since = query.since.map(|since| format!(" since {since:.0}")).unwrap_or_default();
     let Some(id) = &query.request_id else {
         let whose = match (&query.pod, &query.version) {
-            (Some(pod), _) => format!("pod {pod} is not one of function '{name}', or it"),
+            (Some(pod), _) => format!("pod {pod}, if it is one of function '{name}',"),
             (None, Some(version)) => format!("version '{version}'"),
             (None, None) => format!("function '{name}'"),
         };

@@ -40,6 +40,10 @@ pub async fn latest(cluster: &Cluster, function: &Function, query: &LogQuery) ->
     Ok(last(lines, query.count))
 }
 
+pub async fn has_running_pod(cluster: &Cluster, function: &Function, query: &LogQuery) -> Result<bool> {
+    Ok(!sources(cluster, function, query).await?.is_empty())
+}
+
 /// Lines as they are printed. A pod that is there at first starts with its latest, and a later one with all of its own.
 pub fn follow(
     cluster: &Cluster,

@@ -113,6 +113,14 @@ operator:
       resources: [namespaces]
       verbs: [get, list, watch]
       reason: Reads a namespace's Pod Security level, default host and strictness about references.
+    - apiGroups: [fission.io]
+      resources: [fissiontenants]
+      verbs: [list, watch]
+      reason: Learns which namespaces a limited install serves.
+    - apiGroups: [fission.io]
+      resources: [fissiontenants/status]
+      verbs: [patch]
+      reason: Reports whether a tenant's namespace is served, and why not.
     - apiGroups: [authorization.k8s.io]
       resources: [subjectaccessreviews]
       verbs: [create]
@@ -170,6 +178,10 @@ router:
       resources: [namespaces]
       verbs: [list, watch]
       reason: Reads a namespace's default host.
+    - apiGroups: [fission.io]
+      resources: [fissiontenants]
+      verbs: [list, watch]
+      reason: Learns which namespaces a limited install serves.
   own:
     - apiGroups: [discovery.k8s.io]
       resources: [endpointslices]

@@ -6,7 +6,7 @@ image:
   # Names of Secrets in the release's namespace, for the platform's own pods.
   pullSecrets: []
 
-# The namespaces whose functions are served. Empty means all.
+# The namespaces whose functions are served. Empty means all. `fissile tenant enable` adds others.
 namespaces: []
 
 # Every component also takes the usual settings of a pod, such as podLabels, affinity, tolerations, securityContext and

@@ -8,7 +8,8 @@ metadata:
     description: Serverless functions on Kubernetes, with Fission's API
     operatorframework.io/suggested-namespace: fission
     containerImage: localhost/fissile:dev
-    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io", "logtickets.fission.io", "workflows.fission.io"]'
+    operators.operatorframework.io/internal-objects: '["accesstickets.fission.io", "fissiontenants.fission.io", "logtickets.fission.io",
+      "workflows.fission.io"]'
     alm-examples: |-
       [
         {
@@ -233,6 +234,17 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:resourceRequirements
         description: Resources of the runtime container.
+      statusDescriptors:
+      - path: conditions
+        displayName: Conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+        description: Conditions
+    - name: fissiontenants.fission.io
+      version: v1
+      kind: FissionTenant
+      displayName: FissionTenant
+      description: A namespace whose functions are served.
       statusDescriptors:
       - path: conditions
         displayName: Conditions
@@ -719,6 +731,19 @@ spec:
           - list
           - watch
         - apiGroups:
+          - fission.io
+          resources:
+          - fissiontenants
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - fission.io
+          resources:
+          - fissiontenants/status
+          verbs:
+          - patch
+        - apiGroups:
           - authorization.k8s.io
           resources:
           - subjectaccessreviews
@@ -740,6 +765,13 @@ spec:
           - ''
           resources:
           - namespaces
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - fission.io
+          resources:
+          - fissiontenants
           verbs:
           - list
           - watch

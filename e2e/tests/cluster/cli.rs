@@ -11,6 +11,7 @@ mod releases;
 mod rest;
 mod specs;
 mod stages;
+mod support;
 mod versions;
 
 use std::fs;

@@ -2,7 +2,7 @@ use std::process::Command;
 
 use fissile_e2e::{Objects, Outcome, cluster, json, kubectl, manifest, platform, run};
 
-use crate::tenant::Tenant;
+use crate::{namespaces, tenant::Tenant};
 
 pub fn helm(arguments: &[&str]) -> Outcome {
     run(Command::new("helm")
@@ -18,11 +18,12 @@ fn render(settings: &str) -> Outcome {
 #[test]
 fn the_chart_serves_only_its_namespaces_and_uninstalling_loses_nothing() {
     let tenant = Tenant::new("tenant");
-    let install = || {
-        let settings = "namespaces={tenant},operator.replicas=1,router.replicas=1,router.service.type=NodePort";
+    let install = |namespaces: &str| {
+        let others = "operator.replicas=1,router.replicas=1,router.service.type=NodePort";
+        let settings = &format!("namespaces={{{namespaces}}},{others}");
         helm(&["install", "fissile", "config/helm/fissile", "--create-namespace", "--wait", "--set", settings]).ok();
     };
-    install();
+    install("tenant,late");
     tenant.use_the_platform();
     assert_eq!(platform::objects().get("service", "router")["spec"]["type"], "NodePort");
 
@@ -31,10 +32,13 @@ fn the_chart_serves_only_its_namespaces_and_uninstalling_loses_nothing() {
     let operator = "--as=system:serviceaccount:fission:fissile-operator";
     assert_eq!(kubectl(&["auth", "can-i", "get", "secrets", "-n", "default", operator]).stdout.trim(), "no");
 
+    namespaces::others_are_added_and_removed_with_no_restart();
+
     helm(&["uninstall", "fissile", "--wait"]).ok();
     tenant.outlive_the_platform();
-    install();
+    install("tenant");
     tenant.resume();
+    namespaces::others_say_why_they_are_not_served();
     helm(&["uninstall", "fissile"]).ok();
 }
 

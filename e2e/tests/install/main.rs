@@ -3,6 +3,7 @@
 
 mod helm;
 mod kustomize;
+mod namespaces;
 mod olm;
 mod tenant;
 mod upgrade;

@@ -22,9 +22,8 @@ impl Tenant {
         self.wait_printed("topic publish --topic kept --data before", "published");
     }
 
-    /// Runs the command line. `line` is split at spaces.
     pub fn fissile(&self, line: &str) -> Outcome {
-        run(Command::new(cluster::program("fissile")).args(line.split(' ')).args(["-n", &self.objects.name]))
+        fissile(&self.objects.name, line)
     }
 
     /// Repeats a command until its output or its error has these words.
@@ -59,7 +58,7 @@ impl Tenant {
         });
     }
 
-    fn route() -> Route {
+    pub fn route() -> Route {
         platform::route("/built")
     }
 
@@ -87,6 +86,11 @@ impl Tenant {
         assert_eq!(builds(), before, "the package was built again");
         self.wait_printed("topic peek --topic kept", "before");
     }
+}
+
+/// Runs the command line. `line` is split at spaces.
+pub fn fissile(namespace: &str, line: &str) -> Outcome {
+    run(Command::new(cluster::program("fissile")).args(line.split(' ')).args(["-n", namespace]))
 }
 
 pub fn claim(name: &str, class: &str) -> Value {

@@ -47,10 +47,12 @@ pub async fn run(context: &Context) {
 /// Only the leader notes deletions, since a follower would act on them long after the names have been used again.
 fn follow(context: &Context, memory: &Arc<Mutex<Memory>>, changed: &Arc<Notify>) {
     let (noted, wake, leading) = (memory.clone(), changed.clone(), context.leading.clone());
+    let served = context.caches.served.clone();
     context.caches.functions.on_change(move |change| {
         let [old, new] = [change.old, change.new].map(|function| function.and_then(|it| plan::keyspace_of(it)));
         if let (Some(old), None) = (&old, change.new)
             && *leading.borrow()
+            && served.contains(&change.key.namespace)
         {
             noted.lock().function_deleted(old);
         }
@@ -74,7 +76,9 @@ fn follow(context: &Context, memory: &Arc<Mutex<Memory>>, changed: &Arc<Notify>)
 }
 
 async fn pass(context: &Context, state: &state::Client, memory: &Mutex<Memory>) -> Result<(), state::Error> {
-    let stock = state.ask(&TakeStock, Bytes::new()).await?;
+    let mut stock = state.ask(&TakeStock, Bytes::new()).await?;
+    // The triggers of a namespace that is not served are unknown, and go on where they were when it is again.
+    stock.subscriptions.retain(|subscription| context.caches.served.contains(&subscription.namespace));
     let wanted = wanted(context);
     let declarations = memory.lock().plan(&wanted, stock, Instant::now());
     for declared in declarations {

@@ -23,7 +23,7 @@ use std::{
     time::Duration,
 };
 
-use fissile_kit::{Key, mask::SecretSources};
+use fissile_kit::{Key, SecretSources};
 use fissile_wire::{
     PodSetId, Revision, Uid,
     access::CallingPod,

@@ -2,11 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_kit::{
-    Context, Key, NOTE_LIMIT, head,
-    mask::{Mask, SecretSources},
-    tail,
-};
+use fissile_kit::{Context, Key, NOTE_LIMIT, SecretSources, head, tail};
+use fissile_mask::Mask;
 
 use crate::{
     logs::kubelet::{self, Reading},

@@ -60,7 +60,7 @@ pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()
     let selector = format!("{},{}", labels::MANAGED_BY_FISSILE, labels::EXECUTOR_TYPE);
     let agent_image = context.settings.agent_image.clone();
     let read = move |pod| PodView::read(pod, &agent_image);
-    let pods = Cache::watch(&context.cluster.client, &context.settings, &selector, read);
+    let pods = Cache::watch(&context.cluster.client, &context.caches.served, &selector, read);
     pods.synced().await;
     let roll_call = agents::follow(&pods, &allocator, &context.tls);
     let resolver = Resolver::start(&context, &allocator).await;

@@ -47,7 +47,7 @@ pub async fn redeem<T: Ticket>(context: &Context, namespace: &str, token: &[u8])
     if token.len() < MIN_TOKEN_BYTES || check_namespace(namespace).is_err() {
         return Err(unknown());
     }
-    if !context.settings.serves(namespace) {
+    if !context.caches.served.contains(namespace) {
         return Err(ErrorResponse::new(StatusCode::FORBIDDEN, format!("Fissile does not serve namespace {namespace}")));
     }
     let failed = |error: kube::Error| match &error {

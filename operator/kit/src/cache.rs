@@ -4,7 +4,7 @@
 //! relist, lists one namespace cheaply, and tells listeners of deletions that a relist reveals.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, HashSet},
     sync::Arc,
 };
 
@@ -20,9 +20,9 @@ use kube::{
 };
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
-use tokio::sync::watch;
+use tokio_util::task::TaskTracker;
 
-use crate::{Key, Settings};
+use crate::{Key, Served, served::Assignment};
 
 /// Small enough that a page of the largest literals does not set the process's peak.
 const PAGE_SIZE: u32 = 100;
@@ -43,7 +43,8 @@ struct Shared<T> {
     objects: RwLock<BTreeMap<Key, Arc<T>>>,
     /// Held across a change, so that a listener added meanwhile misses none.
     listeners: Mutex<Vec<Listener<T>>>,
-    synced: watch::Sender<bool>,
+    /// The first lists of the watches that it starts with.
+    listings: TaskTracker,
 }
 
 impl<T> Clone for Cache<T> {
@@ -54,47 +55,69 @@ impl<T> Clone for Cache<T> {
 
 impl<T> Default for Cache<T> {
     fn default() -> Self {
-        Self(Arc::new(Shared {
-            objects: RwLock::default(),
-            listeners: Mutex::default(),
-            synced: watch::Sender::new(false),
-        }))
+        Self(Arc::new(Shared { objects: RwLock::default(), listeners: Mutex::default(), listings: TaskTracker::new() }))
     }
 }
 
-/// The events of one watch, or of one for each served namespace. Errors are logged and retried.
-pub struct Source(Vec<Watch>);
+type Events = BoxStream<'static, Event<DynamicObject>>;
+type Read<T> = Arc<dyn Fn(DynamicObject) -> Reading<T> + Send + Sync>;
 
-struct Watch {
-    /// `None` for a watch that is the whole source.
-    namespace: Option<String>,
-    events: BoxStream<'static, Event<DynamicObject>>,
+/// What a cache makes of a watched object.
+pub(crate) enum Reading<T> {
+    Keep(T),
+    /// The cache keeps the last good version.
+    Unreadable,
+    /// It counts as deleted.
+    Gone,
+}
+
+/// Where a cache's objects come from. Errors of a watch are logged and retried.
+pub struct Source(Watches);
+
+enum Watches {
+    One(Events),
+    /// One for each served namespace, or one for all.
+    Served {
+        served: Served,
+        also: Option<String>,
+        open: Box<dyn Fn(Option<&str>) -> Events + Send>,
+    },
 }
 
 impl Source {
     /// Whole objects of the served namespaces with these labels; `""` selects all.
-    pub(crate) fn objects<K: Resource<DynamicType = ()>>(client: &Client, settings: &Settings, labels: &str) -> Self {
-        Self::each(client, &ApiResource::erase::<K>(&()), settings.served(), |api| Self::of(api, labels))
+    pub(crate) fn objects<K: Resource<DynamicType = ()>>(client: &Client, served: &Served, labels: &str) -> Self {
+        let labels = labels.to_owned();
+        Self::each(client, ApiResource::erase::<K>(&()), served, None, move |api| whole_objects(api, &labels))
+    }
+
+    /// Only the metadata of every object in the served namespaces, and in the namespace `also`.
+    pub(crate) fn metadata<K: Resource<DynamicType = ()>>(
+        client: &Client,
+        served: &Served,
+        also: Option<&str>,
+    ) -> Self {
+        Self::each(client, ApiResource::erase::<K>(&()), served, also, only_metadata)
     }
 
     pub fn of(api: Api<DynamicObject>, labels: &str) -> Self {
-        let url = api.resource_url().to_owned();
-        Self::retrying(url, watcher(api, config().labels(labels)).boxed())
+        Self(Watches::One(whole_objects(api, labels)))
     }
 
-    /// Watches named namespaces one by one, since the operator then has no rights beyond them. `None` means all.
     fn each<K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>>(
         client: &Client,
-        kind: &ApiResource,
-        namespaces: Option<BTreeSet<&str>>,
-        source: impl Fn(Api<K>) -> Self,
+        kind: ApiResource,
+        served: &Served,
+        also: Option<&str>,
+        events: impl Fn(Api<K>) -> Events + Send + 'static,
     ) -> Self {
-        let Some(namespaces) = namespaces else { return source(Api::all_with(client.clone(), kind)) };
-        let watches = namespaces.into_iter().flat_map(|namespace| {
-            let Self(watches) = source(Api::namespaced_with(client.clone(), namespace, kind));
-            watches.into_iter().map(|watch| Watch { namespace: Some(namespace.to_owned()), ..watch })
+        let client = client.clone();
+        let open = Box::new(move |namespace: Option<&str>| match namespace {
+            Some(namespace) => events(Api::namespaced_with(client.clone(), namespace, &kind)),
+            None => events(Api::all_with(client.clone(), &kind)),
         });
-        Self(watches.collect())
+        let also = also.filter(|_| served.is_limited()).map(String::from);
+        Self(Watches::Served { served: served.clone(), also, open })
     }
 
     /// For a kind that may be uninstalled. The watch then ends, and calls `gone`.
@@ -109,36 +132,34 @@ impl Source {
             }
             std::future::ready(!is_gone)
         });
-        Self::retrying(url, events.boxed())
+        Self(Watches::One(retrying(url, events.boxed())))
     }
+}
 
-    /// Only the metadata of every object in `namespaces`, or in all.
-    pub fn metadata<K: Resource<DynamicType = ()>>(client: &Client, namespaces: Option<BTreeSet<&str>>) -> Self {
-        Self::each(client, &ApiResource::erase::<K>(&()), namespaces, Self::metadata_of)
-    }
+fn whole_objects(api: Api<DynamicObject>, labels: &str) -> Events {
+    retrying(api.resource_url().to_owned(), watcher(api, config().labels(labels)).boxed())
+}
 
-    fn metadata_of(api: Api<PartialObjectMeta<DynamicObject>>) -> Self {
-        let url = api.resource_url().to_owned();
-        let bare =
-            |object: PartialObjectMeta<_>| DynamicObject { types: None, metadata: object.metadata, data: ().into() };
-        let events = watcher(api, config()).map(move |event| {
-            event.map(|event| match event {
-                Event::Apply(object) => Event::Apply(bare(object)),
-                Event::Delete(object) => Event::Delete(bare(object)),
-                Event::InitApply(object) => Event::InitApply(bare(object)),
-                Event::Init => Event::Init,
-                Event::InitDone => Event::InitDone,
-            })
-        });
-        Self::retrying(url, events.boxed())
-    }
+fn only_metadata(api: Api<PartialObjectMeta<DynamicObject>>) -> Events {
+    let url = api.resource_url().to_owned();
+    let bare = |object: PartialObjectMeta<_>| DynamicObject { types: None, metadata: object.metadata, data: ().into() };
+    let events = watcher(api, config()).map(move |event| {
+        event.map(|event| match event {
+            Event::Apply(object) => Event::Apply(bare(object)),
+            Event::Delete(object) => Event::Delete(bare(object)),
+            Event::InitApply(object) => Event::InitApply(bare(object)),
+            Event::Init => Event::Init,
+            Event::InitDone => Event::InitDone,
+        })
+    });
+    retrying(url, events.boxed())
+}
 
-    fn retrying(what: String, events: BoxStream<'static, watcher::Result<Event<DynamicObject>>>) -> Self {
-        let logged = move |event: watcher::Result<_>| {
-            std::future::ready(event.inspect_err(|error| tracing::warn!(what, %error, "a watch failed")).ok())
-        };
-        Self(vec![Watch { namespace: None, events: events.backoff(Pause).filter_map(logged).boxed() }])
-    }
+fn retrying(what: String, events: BoxStream<'static, watcher::Result<Event<DynamicObject>>>) -> Events {
+    let logged = move |event: watcher::Result<_>| {
+        std::future::ready(event.inspect_err(|error| tracing::warn!(what, %error, "a watch failed")).ok())
+    };
+    events.backoff(Pause).filter_map(logged).boxed()
 }
 
 /// kube's default grows to 30 s, for which status would lag after the API server is back.
@@ -180,49 +201,74 @@ impl<T: Send + Sync + 'static> Cache<T> {
     /// Watches the objects of a built-in kind that have these labels, in the served namespaces.
     pub fn watch<K: Resource<DynamicType = ()> + DeserializeOwned>(
         client: &Client,
-        settings: &Settings,
+        served: &Served,
         labels: &str,
-        read: impl Fn(K) -> Option<T> + Send + 'static,
+        read: impl Fn(K) -> Option<T> + Send + Sync + 'static,
     ) -> Self {
-        Self::follow(Source::objects::<K>(client, settings, labels), move |object| read(parse(object).ok()?))
+        Self::follow(Source::objects::<K>(client, served, labels), move |object| read(parse(object).ok()?))
     }
 
     /// Follows `source` for the life of the process. Where `read` gives `None` the event is passed
     /// over, so an object that stops parsing keeps its last good version.
-    pub fn follow(source: Source, read: impl Fn(DynamicObject) -> Option<T> + Send + 'static) -> Self {
+    pub fn follow(source: Source, read: impl Fn(DynamicObject) -> Option<T> + Send + Sync + 'static) -> Self {
+        Self::follow_with(source, Arc::new(move |object| read(object).map_or(Reading::Unreadable, Reading::Keep)))
+    }
+
+    pub(crate) fn follow_with(Source(watches): Source, read: Read<T>) -> Self {
         let cache = Self::default();
-        tokio::spawn(cache.clone().fill(source, Box::new(read)));
+        let this = cache.clone();
+        let start = move |events: Events, mut assignment: Assignment| {
+            let listings = &this.0.listings;
+            assignment.until_listed.extend((!listings.is_closed()).then(|| listings.token()));
+            tokio::spawn(this.clone().fill(events, assignment, read.clone()));
+        };
+        match watches {
+            Watches::One(events) => start(events, Assignment::lasting(None)),
+            Watches::Served { served, also, open } => {
+                if also.is_some() {
+                    start(open(also.as_deref()), Assignment::lasting(also.clone()));
+                }
+                served.assign(move |assignment| {
+                    if also.is_none() || assignment.namespace != also {
+                        start(open(assignment.namespace.as_deref()), assignment);
+                    }
+                });
+            }
+        }
+        cache.0.listings.close();
         cache
     }
 
-    async fn fill(self, Source(watches): Source, read: Box<dyn Fn(DynamicObject) -> Option<T> + Send>) {
-        let mut never_listed: HashSet<_> = (0..watches.len()).collect();
-        let mut relists: Vec<_> = watches.iter().map(|watch| (watch.namespace.clone(), HashSet::new())).collect();
-        let numbered = |(index, watch): (usize, Watch)| watch.events.map(move |event| (index, event));
-        let mut events = futures::stream::select_all(watches.into_iter().enumerate().map(numbered));
-        while let Some((index, event)) = events.next().await {
-            let (namespace, unlisted) = &mut relists[index];
-            match event {
-                Event::Init => {
-                    let in_scope = |key: &&Key| namespace.as_deref().is_none_or(|scope| scope == &*key.namespace);
-                    *unlisted = self.0.objects.read().keys().filter(in_scope).cloned().collect();
-                }
-                Event::Apply(object) | Event::InitApply(object) => {
+    async fn fill(self, mut events: Events, mut assignment: Assignment, read: Read<T>) {
+        let mut unlisted = HashSet::new();
+        while let Some(next) = assignment.left.run_until_cancelled(events.next()).await {
+            match next {
+                // The kind was uninstalled.
+                None => return,
+                Some(Event::Init) => unlisted = self.keys_in(assignment.namespace.as_deref()),
+                Some(Event::Apply(object) | Event::InitApply(object)) => {
                     let key = Key::of(&object);
                     unlisted.remove(&key);
-                    if let Some(value) = read(object) {
-                        self.set(key, Some(value));
+                    match read(object) {
+                        Reading::Keep(value) => self.set(key, Some(value)),
+                        Reading::Gone => self.set(key, None),
+                        Reading::Unreadable => {}
                     }
                 }
-                Event::Delete(object) => self.set(Key::of(&object), None),
-                Event::InitDone => {
-                    std::mem::take(unlisted).into_iter().for_each(|key| self.set(key, None));
-                    never_listed.remove(&index);
-                    self.0.synced.send_replace(never_listed.is_empty());
+                Some(Event::Delete(object)) => self.set(Key::of(&object), None),
+                Some(Event::InitDone) => {
+                    std::mem::take(&mut unlisted).into_iter().for_each(|key| self.set(key, None));
+                    assignment.until_listed.clear();
                 }
             }
             tokio::task::coop::consume_budget().await;
         }
+        self.keys_in(assignment.namespace.as_deref()).into_iter().for_each(|key| self.set(key, None));
+    }
+
+    fn keys_in(&self, namespace: Option<&str>) -> HashSet<Key> {
+        let is_in_it = |key: &&Key| namespace.is_none_or(|namespace| namespace == &*key.namespace);
+        self.0.objects.read().keys().filter(is_in_it).cloned().collect()
     }
 
     /// Changes one entry, as a watch event does.
@@ -250,9 +296,9 @@ impl<T: Send + Sync + 'static> Cache<T> {
         listeners.push(Box::new(listener));
     }
 
-    /// Resolves once the first list of every watch is complete.
+    /// Resolves once the namespaces that were served at its start are listed.
     pub async fn synced(&self) {
-        let _ = self.0.synced.subscribe().wait_for(|synced| *synced).await;
+        self.0.listings.wait().await;
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<T>> {
@@ -289,24 +335,50 @@ mod tests {
         DynamicObject::new(name, &ApiResource::erase::<ConfigMap>(&())).within(namespace)
     }
 
-    fn watch(namespace: Option<&str>, events: Vec<Event<DynamicObject>>) -> Watch {
-        Watch { namespace: namespace.map(str::to_owned), events: futures::stream::iter(events).boxed() }
+    fn names() -> Read<String> {
+        Arc::new(|object| Reading::Keep(object.metadata.name.unwrap()))
+    }
+
+    /// Each namespace has one object of its own name. `silent` never ends its list, and `emptied` is listed again.
+    fn of_namespaces(served: &Served, also: Option<&str>) -> Cache<String> {
+        let open = Box::new(|namespace: Option<&str>| {
+            let name = namespace.unwrap();
+            let mut events = vec![Event::Init, Event::InitApply(object(name, name)), Event::InitDone];
+            match name {
+                "silent" => events.truncate(1),
+                "emptied" => events.extend([Event::Init, Event::InitDone]),
+                _ => {}
+            }
+            futures::stream::iter(events).chain(futures::stream::pending()).boxed()
+        });
+        let watches = Watches::Served { served: served.clone(), also: also.map(String::from), open };
+        Cache::follow_with(Source(watches), names())
+    }
+
+    fn held(cache: &Cache<String>) -> Vec<String> {
+        cache.list().iter().map(ToString::to_string).collect()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn each_namespace_is_listed_alone_and_all_must_be() {
+        let one_silent = of_namespaces(&Served::only(["a", "silent"].map(String::from)), None);
+        assert!(tokio::time::timeout(std::time::Duration::from_secs(60), one_silent.synced()).await.is_err());
+
+        let both = of_namespaces(&Served::only(["a", "emptied"].map(String::from)), None);
+        both.synced().await;
+        assert_eq!(held(&both), ["a"]);
     }
 
     #[tokio::test]
-    async fn each_namespace_is_listed_alone_and_all_must_be() {
-        let listed = |namespace| vec![Event::Init, Event::InitApply(object(namespace, namespace)), Event::InitDone];
-        let relisted_empty = [listed("b"), listed("b"), vec![Event::Init, Event::InitDone]].concat();
-        let (cache, name) = (Cache::default(), || Box::new(|object: DynamicObject| object.metadata.name));
-
-        let one_silent = vec![watch(Some("a"), listed("a")), watch(Some("b"), vec![Event::Init])];
-        cache.clone().fill(Source(one_silent), name()).await;
-        assert!(!*cache.0.synced.borrow());
-
-        let both = vec![watch(Some("a"), listed("a")), watch(Some("b"), relisted_empty)];
-        cache.clone().fill(Source(both), name()).await;
-        assert!(*cache.0.synced.borrow());
-        assert_eq!(cache.list(), [Arc::new("a".to_owned())]);
+    async fn a_namespace_comes_and_goes_and_the_installs_own_stays() {
+        let served = Served::only(["own".to_owned()]);
+        let cache = of_namespaces(&served, Some("own"));
+        cache.synced().await;
+        served.join("new").await;
+        assert_eq!(held(&cache), ["new", "own"]);
+        served.leave("new").await;
+        served.leave("own").await;
+        assert_eq!(held(&cache), ["own"]);
     }
 
     #[tokio::test]
@@ -320,7 +392,7 @@ mod tests {
         let seen = deleted.clone();
         cache.on_change(move |change| seen.lock().extend(change.new.is_none().then(|| change.key.to_string())));
 
-        cache.clone().fill(Source(vec![watch(None, events)]), Box::new(|object| object.metadata.name)).await;
+        cache.clone().fill(futures::stream::iter(events).boxed(), Assignment::lasting(None), names()).await;
 
         deleted.lock().sort();
         assert_eq!(*deleted.lock(), ["a/gone", "ab/other"]);

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use fissile_crds::{
-    Callables, CanaryConfig, Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger,
+    Callables, CanaryConfig, Environment, FissionTenant, Function, FunctionAlias, FunctionVersion, HttpTrigger,
     KubernetesWatchTrigger, MessageQueueTrigger, Package, Split, TimeTrigger, labels, retention::VersionUser,
 };
 use fissile_pods::ResourceRules;
@@ -16,9 +16,9 @@ use kube::{
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Cache, Cluster, EgressPolicy, Key, Settings,
-    cache::{Source, parse},
-    version_users,
+    Cache, Cluster, EgressPolicy, Key, Served, Settings,
+    cache::{Reading, Source, parse},
+    tenants, version_users,
 };
 
 /// `<authority's fingerprint> <Unix time of issue> <Unix time of renewal>`, so that a Secret with a certificate can
@@ -27,6 +27,9 @@ pub(crate) const ISSUED_ANNOTATION: &str = "fission.io/issued";
 
 /// Objects of the served namespaces. All are synced before a [`Context`](crate::Context) exists.
 pub struct Caches {
+    pub served: Served,
+    /// Keyed by an empty namespace and the name. Only a limited install waits for them at its start.
+    pub(crate) tenants: Cache<FissionTenant>,
     pub environments: Cache<Environment>,
     pub packages: Cache<Package>,
     pub functions: Cache<Function>,
@@ -76,43 +79,47 @@ impl Caches {
                 issued: metadata.annotations.and_then(|mut all| all.remove(ISSUED_ANNOTATION)),
             })
         };
-        let served_and_own = settings.served().map(|served| served.into_iter().chain([&*settings.namespace]).collect());
-        let namespaces = Cache::follow(Source::metadata::<Namespace>(&cluster.client, None), |object| {
-            Some(NamespaceView {
-                labels: object.metadata.labels.unwrap_or_default(),
-                annotations: object.metadata.annotations.unwrap_or_default(),
-                uid: object.metadata.uid.unwrap_or_default(),
-                terminating: object.metadata.deletion_timestamp.is_some(),
-            })
-        });
+        let namespaces =
+            Cache::follow(Source::metadata::<Namespace>(&cluster.client, &Served::all(), None), |object| {
+                Some(NamespaceView {
+                    labels: object.metadata.labels.unwrap_or_default(),
+                    annotations: object.metadata.annotations.unwrap_or_default(),
+                    uid: object.metadata.uid.unwrap_or_default(),
+                    terminating: object.metadata.deletion_timestamp.is_some(),
+                })
+            });
+        let tenants = own_kind(cluster, &Served::all(), WhileDeleting::Kept);
+        let served = &tenants::served_at_start(cluster, settings, &tenants, &namespaces).await;
         let caches = Self {
-            environments: served(cluster, settings),
-            packages: served(cluster, settings),
-            functions: served(cluster, settings),
-            versions: served(cluster, settings),
-            aliases: served(cluster, settings),
-            http_triggers: served(cluster, settings),
-            time_triggers: served(cluster, settings),
-            watch_triggers: served(cluster, settings),
-            queue_triggers: served(cluster, settings),
-            canaries: served(cluster, settings),
+            served: served.clone(),
+            tenants,
+            environments: own_kind(cluster, served, WhileDeleting::Kept),
+            packages: own_kind(cluster, served, WhileDeleting::Kept),
+            functions: own_kind(cluster, served, WhileDeleting::Gone),
+            versions: own_kind(cluster, served, WhileDeleting::Kept),
+            aliases: own_kind(cluster, served, WhileDeleting::Kept),
+            http_triggers: own_kind(cluster, served, WhileDeleting::Gone),
+            time_triggers: own_kind(cluster, served, WhileDeleting::Kept),
+            watch_triggers: own_kind(cluster, served, WhileDeleting::Kept),
+            queue_triggers: own_kind(cluster, served, WhileDeleting::Kept),
+            canaries: own_kind(cluster, served, WhileDeleting::Kept),
             version_users: Cache::default(),
             namespaces,
-            secrets: Cache::follow(Source::metadata::<Secret>(&cluster.client, served_and_own), stamp),
-            config_maps: Cache::follow(Source::metadata::<ConfigMap>(&cluster.client, settings.served()), stamp),
-            limit_ranges: Cache::watch(&cluster.client, settings, "", |range: LimitRange| {
+            secrets: Cache::follow(
+                Source::metadata::<Secret>(&cluster.client, served, Some(&settings.namespace)),
+                stamp,
+            ),
+            config_maps: Cache::follow(Source::metadata::<ConfigMap>(&cluster.client, served, None), stamp),
+            limit_ranges: Cache::watch(&cluster.client, served, "", |range: LimitRange| {
                 Some(ResourceRules::of_limit_range(&range.spec.unwrap_or_default()))
             }),
-            quotas: Cache::watch(&cluster.client, settings, "", |quota: ResourceQuota| {
+            quotas: Cache::watch(&cluster.client, served, "", |quota: ResourceQuota| {
                 Some(ResourceRules::of_quota(&quota.spec.unwrap_or_default()))
             }),
-            network_policies: Cache::watch(&cluster.client, settings, "", EgressPolicy::read),
-            service_accounts: Cache::watch(
-                &cluster.client,
-                settings,
-                labels::FUNCTIONS_ALLOWED,
-                |_: ServiceAccount| Some(()),
-            ),
+            network_policies: Cache::watch(&cluster.client, served, "", EgressPolicy::read),
+            service_accounts: Cache::watch(&cluster.client, served, labels::FUNCTIONS_ALLOWED, |_: ServiceAccount| {
+                Some(())
+            }),
         };
         tokio::join!(
             caches.environments.synced(),
@@ -197,15 +204,31 @@ impl Callables for InNamespace<'_> {
     }
 }
 
+/// What becomes of an object that has been deleted, but that a finalizer still holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum WhileDeleting {
+    /// Its controller decides.
+    Kept,
+    /// It stops serving at once, since whoever set the finalizer may never come back.
+    Gone,
+}
+
 /// Watches one of our kinds in the served namespaces. An object that does not parse fails alone.
-pub(crate) fn served<K>(cluster: &Cluster, settings: &Settings) -> Cache<K>
+pub(crate) fn own_kind<K>(cluster: &Cluster, served: &Served, while_deleting: WhileDeleting) -> Cache<K>
 where
     K: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static,
 {
-    let (source, kind) = (Source::objects::<K>(&cluster.client, settings, ""), ApiResource::erase::<K>(&()));
+    let (source, kind) = (Source::objects::<K>(&cluster.client, served, ""), ApiResource::erase::<K>(&()));
     let cluster = cluster.clone();
-    Cache::follow(source, move |object| {
+    let read = move |object: DynamicObject| {
         let (metadata, status) = (object.metadata.clone(), object.data.get("status").cloned());
-        parse(object).inspect_err(|error| cluster.report_unreadable(kind.clone(), metadata, status, error)).ok()
-    })
+        if while_deleting == WhileDeleting::Gone && metadata.deletion_timestamp.is_some() {
+            cluster.report_deleting(kind.clone(), metadata, status);
+            return Reading::Gone;
+        }
+        let parsed =
+            parse(object).inspect_err(|error| cluster.report_unreadable(kind.clone(), metadata, status, error));
+        parsed.map_or(Reading::Unreadable, Reading::Keep)
+    };
+    Cache::follow_with(source, Arc::new(read))
 }

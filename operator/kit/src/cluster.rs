@@ -36,9 +36,13 @@ impl Cluster {
         Api::namespaced(self.client.clone(), namespace)
     }
 
-    /// For a kind that is chosen at run time, and for requests whose response is not read.
+    /// For a kind that is chosen at run time, and for requests whose response is not read. As in a [`Key`], the
+    /// namespace is empty for a kind that has none.
     pub fn dynamic_api(&self, kind: &ApiResource, namespace: &str) -> Api<DynamicObject> {
-        Api::namespaced_with(self.client.clone(), namespace, kind)
+        match namespace {
+            "" => Api::all_with(self.client.clone(), kind),
+            _ => Api::namespaced_with(self.client.clone(), namespace, kind),
+        }
     }
 
     pub async fn create<K: Namespaced>(&self, object: &K) -> kube::Result<()> {

@@ -1,6 +1,6 @@
 //! All that a controller is given.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use fissile_pods::{Confinement, PodRules, ResourceRules};
 use fissile_wire::{signing::Signer, state, tls::Credentials};
@@ -13,11 +13,15 @@ use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Cache, Caches, Cluster, Key, Leadership, LostNodes, Next, Queue, Recorder, Routers, Settings, Traffic, caches,
+    Cache, Caches, Cluster, Key, Leadership, LostNodes, Next, Queue, Recorder, Routers, Settings, Traffic,
+    caches::{self, WhileDeleting},
     certificates::{self, Authority},
     controller,
     lease::Candidate,
 };
+
+/// How soon a pass is tried again in a namespace that is joining or leaving.
+const UNSETTLED_RETRY: Duration = Duration::from_millis(250);
 
 pub struct Context {
     pub settings: Settings,
@@ -131,7 +135,7 @@ impl Context {
 
     /// Starts a cache of one of our kinds that only the caller needs. Await its `synced`.
     pub fn watch<K: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static>(&self) -> Cache<K> {
-        caches::served(&self.cluster, &self.settings)
+        caches::own_kind(&self.cluster, &self.caches.served, WhileDeleting::Kept)
     }
 
     /// Reconciles queued keys while this replica leads. Keys queued on a follower wait for its lead,
@@ -144,14 +148,7 @@ impl Context {
     ) where
         F: Future<Output = anyhow::Result<Next>> + Send + 'static,
     {
-        controller::run(
-            name,
-            queue,
-            Box::new(move |key| reconcile(key).boxed()),
-            self.leading.clone(),
-            &self.controllers,
-        )
-        .await;
+        controller::run(name, queue, self.when_settled(reconcile), self.leading.clone(), &self.controllers).await;
     }
 
     /// Reconciles queued keys whoever leads. For passes that only fill memory.
@@ -164,7 +161,18 @@ impl Context {
         F: Future<Output = anyhow::Result<Next>> + Send + 'static,
     {
         let (_always, enabled) = watch::channel(true);
-        controller::run(name, queue, Box::new(move |key| reconcile(key).boxed()), enabled, &self.controllers).await;
+        controller::run(name, queue, self.when_settled(reconcile), enabled, &self.controllers).await;
+    }
+
+    fn when_settled<F>(&self, reconcile: impl Fn(Key) -> F + Send + Sync + 'static) -> controller::Reconcile
+    where
+        F: Future<Output = anyhow::Result<Next>> + Send + 'static,
+    {
+        let served = self.caches.served.clone();
+        Box::new(move |key| match served.begin_pass(&key.namespace) {
+            Some(pass) => reconcile(key).inspect(move |_| drop(pass)).boxed(),
+            None => std::future::ready(Ok(Next::After(UNSETTLED_RETRY))).boxed(),
+        })
     }
 
     /// Take the hold before the first `await` of a `run`.

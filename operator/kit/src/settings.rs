@@ -14,9 +14,12 @@ pub struct Settings {
     /// This replica's name, which it writes in the Lease.
     #[arg(long, env = "POD_NAME")]
     pub pod_name: String,
-    /// The namespaces served, separated by commas. Empty means all.
+    /// Serve only these namespaces, separated by commas, and those of FissionTenants.
     #[arg(long, env = "FISSILE_NAMESPACES", value_delimiter = ',')]
     pub namespaces: Vec<String>,
+    /// Serve only the namespaces of FissionTenants, even if none is listed.
+    #[arg(long, env = "FISSILE_TENANTS_ONLY", default_value_t = false, action = clap::ArgAction::Set)]
+    pub tenants_only: bool,
     /// The image of the sidecar in function and build pods.
     #[arg(long, env = "FISSILE_AGENT_IMAGE", default_value = "localhost/fissile-agent:dev")]
     pub agent_image: String,
@@ -36,15 +39,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The namespaces served. `None` means all.
-    pub fn served(&self) -> Option<BTreeSet<&str>> {
-        let names: BTreeSet<_> =
-            self.namespaces.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
-        (!names.is_empty()).then_some(names)
-    }
-
-    pub fn serves(&self, namespace: &str) -> bool {
-        self.served().is_none_or(|served| served.contains(namespace))
+    pub(crate) fn listed_namespaces(&self) -> Option<BTreeSet<&str>> {
+        fissile_crds::listed_namespaces(&self.namespaces, self.tenants_only)
     }
 
     /// Where functions call each other, from any namespace.

@@ -18,8 +18,6 @@ use crate::{
     head,
 };
 
-const UNREADABLE: &str = "Unreadable";
-
 /// The status of any of our kinds.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Status {
@@ -73,7 +71,9 @@ impl Cluster {
         let api = self.dynamic_api(kind, &key.namespace);
         let written = tolerate(api.patch_status(&key.name, &patch_params(), &patch).await, &[404, 409])?;
 
-        if let Some(ready) = new.ready().filter(|ready| written && is_news(old.ready(), ready)) {
+        // The Event of an object with no namespace would go to `default`, where a limited install has no rights.
+        let has_events = written && !key.namespace.is_empty();
+        if let Some(ready) = new.ready().filter(|ready| has_events && is_news(old.ready(), ready)) {
             let is_wrong = ready.status == "False" && !PROGRESS_REASONS.contains(&ready.reason.as_str());
             let object = DynamicObject { types: None, metadata: metadata.clone(), data: Value::Null };
             self.events.record(object.object_ref(kind), is_wrong, &ready.reason, &ready.message);
@@ -81,7 +81,7 @@ impl Cluster {
         Ok(written)
     }
 
-    /// Says in an object's status that it cannot be parsed. Every replica may try; one succeeds.
+    /// Says in an object's status that it cannot be parsed.
     pub(crate) fn report_unreadable(
         &self,
         kind: ApiResource,
@@ -90,18 +90,31 @@ impl Cluster {
         error: &serde_json::Error,
     ) {
         tracing::warn!(kind = kind.kind, object = %Key::from(&metadata), %error, "cannot read an object");
+        let message = format!("cannot be read: {}. Correct that value.", head(&error.to_string(), 512));
+        self.report_ignored(kind, metadata, status, Verdict::no("Unreadable", message));
+    }
+
+    /// Says in an object's status which finalizers keep it from going.
+    pub(crate) fn report_deleting(&self, kind: ApiResource, metadata: ObjectMeta, status: Option<Value>) {
+        let finalizers = metadata.finalizers.as_deref().unwrap_or_default().join(", ");
+        if !finalizers.is_empty() {
+            let message = format!("it has been deleted, and waits for the finalizers {}", head(&finalizers, 512));
+            self.report_ignored(kind, metadata, status, Verdict::no("Deleting", message));
+        }
+    }
+
+    /// For an object that no controller gets to see. Every replica may try; one succeeds.
+    fn report_ignored(&self, kind: ApiResource, metadata: ObjectMeta, status: Option<Value>, verdict: Verdict) {
         let old = Status::of(status);
-        if old.ready().is_some_and(|it| it.reason == UNREADABLE && it.observed_generation == metadata.generation) {
+        if old.ready().is_some_and(|it| it.reason == verdict.reason && it.observed_generation == metadata.generation) {
             return;
         }
-        let message = format!("cannot be read: {}. Correct that value.", head(&error.to_string(), 512));
         let mut new = Status { conditions: Vec::new(), ..old.clone() };
-        let verdict = Verdict::no(UNREADABLE, message);
         conditions::set(&mut new.conditions, READY, &verdict, metadata.generation, Timestamp::now());
         let cluster = self.clone();
         tokio::spawn(async move {
             if let Err(error) = cluster.replace_status(&kind, &metadata, &old, &new).await {
-                tracing::warn!(%error, "cannot report an unreadable object");
+                tracing::warn!(%error, "cannot say in status why an object is ignored");
             }
         });
     }

@@ -41,7 +41,7 @@ struct Controller {
 }
 
 pub async fn run(context: Arc<Context>, settings: Settings, store: Client, metrics: Metrics) {
-    let pods = Cache::watch(&context.cluster.client, &context.settings, labels::JOB, |pod| JobPod::read(&pod));
+    let pods = Cache::watch(&context.cluster.client, &context.caches.served, labels::JOB, |pod| JobPod::read(&pod));
     pods.synced().await;
     let (queue, downloads, builds) = Default::default();
     let controller =

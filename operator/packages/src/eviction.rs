@@ -34,7 +34,7 @@ pub async fn run(context: &Context, store: &Client, metrics: &Metrics) {
 
 async fn make_room(context: &Context, store: &Client, metrics: &Metrics, space: Space) -> anyhow::Result<()> {
     let mut archives = store.list(None).await?;
-    archives.retain(|archive| context.settings.serves(archive.key.namespace()));
+    archives.retain(|archive| context.caches.served.contains(archive.key.namespace()));
     let mut used = HashSet::new();
     for namespace in archives.iter().map(|archive| archive.key.namespace()).collect::<BTreeSet<_>>() {
         used.extend(references(context, namespace).await?);

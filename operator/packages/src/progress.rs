@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fissile_crds::{Artifact, labels};
-use fissile_kit::{Key, mask::SecretSources};
+use fissile_kit::{Key, SecretSources};
 use fissile_wire::{job::Outcome, store::Sha256};
 use k8s_openapi::{
     api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus},

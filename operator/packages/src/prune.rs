@@ -32,7 +32,7 @@ pub async fn run(context: &Context, settings: &Settings, store: &Client, metrics
 
 async fn sweep(context: &Context, settings: &Settings, store: &Client, metrics: &Metrics) -> Result<(), store::Error> {
     let mut archives = store.list(None).await?;
-    archives.retain(|archive| archive.is_derived && context.settings.serves(archive.key.namespace()));
+    archives.retain(|archive| archive.is_derived && context.caches.served.contains(archive.key.namespace()));
     archives.sort_by(|one, other| one.key.cmp(&other.key));
     for archives in archives.chunk_by(|one, other| one.key.namespace() == other.key.namespace()) {
         let namespace = archives[0].key.namespace();

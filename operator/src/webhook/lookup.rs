@@ -39,7 +39,7 @@ impl Lookup for LiveCluster {
     }
 
     fn serves(&self, namespace: &str) -> bool {
-        self.context.settings.serves(namespace)
+        self.context.caches.served.contains(namespace)
     }
 
     fn namespace_label(&self, namespace: &str, key: &str) -> Option<String> {

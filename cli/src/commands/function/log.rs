@@ -74,9 +74,19 @@ impl Log {
             since: self.since,
             count: self.recordcount.unwrap_or(if is_search { SEARCH_COUNT } else { DEFAULT_COUNT }),
         };
+        let absent_pod = match &self.pod {
+            Some(pod) if !logs::has_running_pod(session.cluster().await?, &function, &query).await? => Some(pod),
+            _ => None,
+        };
+        if let Some(pod) = absent_pod.filter(|_| self.follow) {
+            bail!("function '{}' has no running pod {pod}; leave out --follow for its stored lines", self.named.name);
+        }
         if !self.follow || is_search {
             let Found { mut lines, notes } = logs::find(session, &function, &query).await?;
-            if lines.is_empty() && query.count > 0 && !self.follow && (self.request_id.is_some() || self.pod.is_some())
+            if lines.is_empty()
+                && query.count > 0
+                && !self.follow
+                && (self.request_id.is_some() || absent_pod.is_some())
             {
                 bail!("{}", notes.join("\n"));
             }

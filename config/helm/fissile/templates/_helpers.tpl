@@ -12,6 +12,17 @@ labels:
   {{- include "fissile.labels" (index . 2) | nindent 2 }}
 {{- end }}
 
+{{/* The listed namespaces that exist, as JSON. With `helm template` there is no cluster to ask, and all count. */}}
+{{- define "fissile.namespaces" -}}
+{{- $existing := .Values.namespaces | default list }}
+{{- if and $existing (lookup "v1" "Namespace" "" "kube-system") }}
+{{- range without $existing .Release.Namespace }}
+{{- if not (lookup "v1" "Namespace" "" .) }}{{ $existing = without $existing . }}{{ end }}
+{{- end }}
+{{- end }}
+{{- toJson $existing }}
+{{- end }}
+
 {{/* The kinds that users write. */}}
 {{- define "fissile.kinds" -}}
 [environments, packages, functions, functionversions, functionaliases, httptriggers, timetriggers, kuberneteswatchtriggers, messagequeuetriggers, canaryconfigs]

@@ -28,8 +28,8 @@ settings:
   FISSILE_POD_DEFAULTS: {{ toJson . | replace "$" "$$" | toJson }}
   {{- end }}
   FISSILE_AGENT_IMAGE: {{ printf "%s/fissile-agent:%s" .Values.image.registry .Values.image.tag | quote }}
-  {{- with .Values.namespaces }}
-  FISSILE_NAMESPACES: {{ join "," . | quote }}
+  {{- if .Values.namespaces }}
+  FISSILE_TENANTS_ONLY: "true"
   {{- end }}
 {{- end }}
 {{- include "fissile.deployment" (dict "root" . "name" "operator" "own" (include "fissile.operator" . | fromYaml)) }}

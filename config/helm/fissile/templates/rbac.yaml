@@ -15,6 +15,7 @@ subjects:
   - {kind: ServiceAccount, name: fissile-{{ .account }}, namespace: {{ .root.Release.Namespace }}}
 {{- end }}
 
+{{- $bound := empty .Values.namespaces | ternary (list "") (include "fissile.namespaces" . | fromJsonArray) }}
 {{- range $account, $rights := .Files.Get "rights.yaml" | fromYaml }}
 {{- $name := printf "fissile-%s" $account }}
 {{- $binding := dict "root" $ "account" $account }}
@@ -36,7 +37,7 @@ metadata:
     {{- end }}
 rules:
   {{- include "fissile.rules" $rights.served | trim | nindent 2 }}
-{{- range $.Values.namespaces | default (list "") }}
+{{- range $bound }}
 {{- include "fissile.binding" (merge (dict "kind" "ClusterRole" "role" $name "namespace" .) $binding) }}
 {{- end }}
 

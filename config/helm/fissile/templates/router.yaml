@@ -10,8 +10,8 @@ settings:
   {{- if not (include "fissile.state.enabled" .) }}
   FISSILE_STATE_ENABLED: "false"
   {{- end }}
-  {{- with .Values.namespaces }}
-  FISSILE_NAMESPACES: {{ join "," . | quote }}
+  {{- if .Values.namespaces }}
+  FISSILE_TENANTS_ONLY: "true"
   {{- end }}
   {{- with .Values.router.trustedProxies }}
   FISSILE_TRUSTED_PROXIES: {{ join "," . | quote }}

@@ -173,6 +173,11 @@ fn the_log_follows_new_pods_and_a_failed_call_shows_its_own_lines() {
     assert_has(&failed.stderr, &["500", "request second"]);
     assert_eq!(follows("KeyError: 'lost'").matches("from one").count(), 1);
 
+    let pod = namespace.wait_pods("functionName=f", 1)[0]["metadata"]["name"].as_str().unwrap().to_owned();
+    assert_eq!(desk.run(&format!("fn log --name f --pod {pod} --since 2999-01-01T00:00:00Z")).ok(), "");
+    assert_has(&desk.run("fn log --name f --pod other").refused(), &["pod other", "has printed nothing"]);
+    assert_has(&desk.run("fn log --name f --pod other --follow").refused(), &["no running pod other"]);
+
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let unread = desk.command("fn log --name f --follow").stdout(writer).output().unwrap();

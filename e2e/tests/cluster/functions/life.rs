@@ -146,3 +146,33 @@ fn variables_and_resources_work_on_a_pool_function_and_leak_nothing() {
     let platform_logs = fissile_e2e::platform::objects().logs("app.kubernetes.io/name=fissile");
     assert!(![pod.to_string(), namespace.logs("functionName"), platform_logs].concat().contains("hunter-"));
 }
+
+#[test]
+fn what_is_being_deleted_stops_serving_though_a_finalizer_holds_it() {
+    let namespace = Namespace::new("finalizer");
+    namespace.environment(1);
+    let held = [
+        ("Function", "pooled", json!({})),
+        ("Function", "deployed", super::strategy("newdeploy", 1, 1)),
+        ("HTTPTrigger", "routed", json!({})),
+    ];
+    let set_finalizers =
+        |kind, name, finalizers| namespace.patch(kind, name, json!({"metadata": {"finalizers": finalizers}}));
+    for (kind, name, spec) in held {
+        let route = namespace.serve_with(name, super::answering("here"), spec);
+        route.wait_answer("here");
+        set_finalizers(kind, name, json!(["example.com/never"]));
+        namespace.kubectl(&["delete", kind, name, "--wait=false"]).ok();
+
+        assert!(namespace.wait_reason(kind, name, "Deleting").contains("example.com/never"));
+        eventually("the route to go", || match route.get() {
+            response if response.status == 404 => Ok(()),
+            response => Err(response.summary()),
+        });
+        if kind == "Function" {
+            namespace.wait_pods(&format!("functionName={name}"), 0);
+        }
+        set_finalizers(kind, name, json!([]));
+        namespace.wait_gone(kind, name);
+    }
+}

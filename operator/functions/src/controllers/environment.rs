@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fissile_crds::{Environment, Validate, conditions, labels};
-use fissile_kit::{Key, Next, certificates::agent_secret_name, controlled_by, explain, head, mask::SecretSources};
+use fissile_kit::{Key, Next, SecretSources, certificates::agent_secret_name, controlled_by, explain, head};
 use fissile_wire::tls::Identity;
 use k8s_openapi::{
     api::{core::v1::Pod, networking::v1::NetworkPolicy},

@@ -17,14 +17,15 @@ use crate::{desired::Observed, fleet::Summary, obstacle::Reason};
 
 impl Controllers {
     pub(super) async fn reconcile_function(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
-        let Some(function) = self.context.caches.functions.get(&key) else { return Ok(Next::OnChange) };
+        let Some(function) = self.context.caches.functions.get(&key) else {
+            self.remove_workload_if_deleting(&key).await?;
+            return Ok(Next::OnChange);
+        };
         let pod_set = PodSetId::of_function(&function.uid().unwrap_or_default());
         let state = self.allocator.read(|fleet| fleet.summary(&pod_set));
         // The resolver queues the function again when it has caught up.
         let state = state.filter(|(_, desired)| Some(desired.observed.generation) == function.metadata.generation);
-        let Some((mut summary, desired)) = state.filter(|_| function.metadata.deletion_timestamp.is_none()) else {
-            return Ok(Next::OnChange);
-        };
+        let Some((mut summary, desired)) = state else { return Ok(Next::OnChange) };
         let deployed = self.reconcile_workload(&pod_set, (&function, None), &summary, &desired).await;
         if !summary.ready.holds {
             self.prepare_messages(&pod_set, &key.namespace, &mut summary).await?;

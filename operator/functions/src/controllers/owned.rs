@@ -39,7 +39,7 @@ impl<S: Send + Sync + 'static> Owned<S> {
                 state: state(&object),
             })
         };
-        let cache = Cache::watch(&context.cluster.client, &context.settings, labels::MANAGED_BY_FISSILE, read);
+        let cache = Cache::watch(&context.cluster.client, &context.caches.served, labels::MANAGED_BY_FISSILE, read);
         let owners = owners.to_vec();
         cache.on_change(move |change| {
             if let Some(owner) = change.new.or(change.old).and_then(|object| object.owner.clone()) {

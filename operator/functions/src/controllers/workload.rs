@@ -129,6 +129,22 @@ impl Controllers {
         applied
     }
 
+    /// For a Function that is not cached. Kubernetes collects its workload only when no finalizer holds it any more.
+    pub(super) async fn remove_workload_if_deleting(&self, key: &Key) -> kube::Result<()> {
+        let deployments = self.workloads.deployments.in_namespace(&key.namespace);
+        let is_owner = deployments.iter().any(|deployment| deployment.owner.as_ref() == Some(key));
+        if !is_owner || self.context.caches.versions.get(key).is_some() {
+            return Ok(());
+        }
+        let function = self.context.cluster.api::<Function>(&key.namespace).get_metadata_opt(&key.name).await?;
+        let deleting = function.filter(|function| function.metadata.deletion_timestamp.is_some());
+        // `kubectl delete --cascade=orphan` asks to keep it.
+        match deleting.filter(|function| !function.finalizers().iter().any(|finalizer| finalizer == "orphan")) {
+            Some(function) => self.remove_workload(&owned::key_for("fn", &function)).await,
+            None => Ok(()),
+        }
+    }
+
     async fn apply_workload(
         &self,
         pod_set: &PodSetId,

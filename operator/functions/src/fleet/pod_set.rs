@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use fissile_kit::mask::Mask;
+use fissile_mask::Mask;
 use fissile_wire::{
     Revision, Uid,
     link::{self, Demand},

@@ -1,8 +1,7 @@
-//! Hides Secret values in text that is copied into status or Events, which people without a right to Secrets read.
+//! Hides Secret values in text that is copied into status, Events or a support dump, for people with no right to Secrets.
 //!
 //! This guards against accidents. Code that wants to give a value away can always spell it in a way that is not known.
 
-mod sources;
 mod spellings;
 
 use std::{
@@ -10,8 +9,6 @@ use std::{
     fmt,
     ops::Range,
 };
-
-pub use self::sources::SecretSources;
 
 const MASK: &str = "***";
 /// One or two characters keep no secret, and hiding each `1` would ruin the text.

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fissile_mask::Mask;
 use k8s_openapi::api::core::v1::{KeyToPath, PodSpec, Secret};
 
-use super::Mask;
 use crate::Cluster;
 
 /// For each Secret's name, the keys that are used. `None` stands for all of them.
