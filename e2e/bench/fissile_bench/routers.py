@@ -1,38 +1,71 @@
-"""Warm calls through routers with other settings."""
+"""Warm calls through routers with different settings, side by side.
 
-import subprocess
-from dataclasses import replace
+The machine's speed drifts by more than such a setting costs. So each gets a router of its own, and they take turns.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from fissile_bench.bench import Bench
 from fissile_bench.calls import status_of, wrk
-from fissile_bench.cluster import wait_until
-from fissile_bench.rows.warm import CONNECTIONS, Contestant
+from fissile_bench.cluster import Json, is_ready, wait_until
+from fissile_bench.node import Processes
+from fissile_bench.rows.warm import CONNECTIONS, Contestant, platform
 
-ROUTERS = "app.kubernetes.io/component=router"
+PUBLIC_PORT = 8888
 
 
-def set_variables(bench: Bench, changes: list[str]) -> None:
-    """Returns once the old routers have gone."""
-    for command in (["set", "env", "deployment/router", *changes], ["rollout", "status", "deployment/router"]):
-        subprocess.run(["kubectl", f"--namespace={bench.platform}", *command], check=True, stdout=subprocess.DEVNULL)
+@dataclass(frozen=True)
+class Comparison:
+    # The microseconds for a call, by the name of the settings.
+    cpu: dict[str, list[float]]
+    failures: int
 
-    def are_all_new() -> bool:
-        return all(
-            "deletionTimestamp" not in it["metadata"] for it in bench.cluster.find("Pod", ROUTERS, bench.platform)
+
+@contextlib.contextmanager
+def extra_router(bench: Bench, variables: dict[str, str]) -> Iterator[Json]:
+    """A pod like the install's routers, with these variables, that no Service leads to."""
+    deployment = bench.cluster.request("GET", f"/apis/apps/v1/namespaces/{bench.platform}/deployments/router")
+    spec, name = deployment["spec"]["template"]["spec"], bench.name()
+    container = spec["containers"][0]
+    kept = [it for it in container["env"] if it["name"] not in variables and not it["name"].startswith("OTEL_")]
+    container["env"] = kept + [{"name": key, "value": value} for key, value in variables.items()]
+    pods = f"/api/v1/namespaces/{bench.platform}/pods"
+    bench.cluster.request("POST", pods, {"metadata": {"name": name}, "spec": spec})
+
+    def when_ready() -> Json | None:
+        pod = bench.cluster.get("Pod", name, bench.platform)
+        return pod if is_ready(pod) else None
+
+    try:
+        yield wait_until("a further router", when_ready)
+    finally:
+        bench.cluster.request("DELETE", f"{pods}/{name}")
+
+
+def compare(bench: Bench, routers: dict[str, Json]) -> Comparison:
+    usual = platform(bench, bench.images.compiled)
+    contestants = {
+        name: replace(
+            usual, address=f"{pod['status']['podIP']}:{PUBLIC_PORT}", processes=[*usual.processes, Processes([pod])]
         )
+        for name, pod in routers.items()
+    }
+    for contestant in contestants.values():
 
-    wait_until("the old routers to go", are_all_new)
+        def answers(contestant: Contestant = contestant) -> bool:
+            return status_of(contestant.address, contestant.path) == 200
 
-
-def measure_with(bench: Bench, contestant: Contestant, changes: list[str], cpu: list[float]) -> int:
-    """Adds samples of the microseconds for a call to `cpu`, and gives the number of failed calls."""
-    set_variables(bench, changes)
-    contestant = replace(contestant, processes=[bench.platform_processes(), contestant.processes[-1]])
-    wait_until("the new routers", lambda: status_of(bench.router, contestant.path) == 200)
-    failures = wrk(bench.router, contestant.path, CONNECTIONS, 1).failures
-    for _ in range(bench.size(1, 2, 3)):
-        before = contestant.cpu_seconds()
-        load = wrk(bench.router, contestant.path, CONNECTIONS, bench.size(1, 2, 5))
-        cpu.append((contestant.cpu_seconds() - before) / load.calls * 1e6)
-        failures += load.failures
-    return failures
+        wait_until("the function", answers)
+    cpu: dict[str, list[float]] = {name: [] for name in routers}
+    failures = 0
+    for _ in range(bench.size(1, 6, 24)):
+        for name, contestant in contestants.items():
+            # The function's slots move to this router first.
+            failures += wrk(contestant.address, contestant.path, CONNECTIONS, 1).failures
+            before = contestant.cpu_seconds()
+            load = wrk(contestant.address, contestant.path, CONNECTIONS, 2)
+            cpu[name].append((contestant.cpu_seconds() - before) / load.calls * 1e6)
+            failures += load.failures
+    return Comparison(cpu, failures)

@@ -1,26 +1,17 @@
-"""A warm call with the history of calls, against one whose router keeps none. It restarts the routers."""
+"""A warm call with the history of calls, against one whose router keeps none."""
 
 from collections.abc import Iterator
 
 from fissile_bench.bench import Bench
 from fissile_bench.figure import Figure
-from fissile_bench.routers import measure_with, set_variables
-from fissile_bench.rows.warm import platform
+from fissile_bench.routers import compare, extra_router
 
-# Other rows would meet new routers.
+# It takes minutes to see a difference this small.
 OPTIONAL = True
-
-SETTINGS = {"not recorded": ["FISSILE_STATE_ENABLED=false"], "recorded": ["FISSILE_STATE_ENABLED-"]}
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    contestant = platform(bench, bench.images.compiled)
-    cpu: dict[str, list[float]] = {kind: [] for kind in SETTINGS}
-    failures = 0
-    try:
-        for _ in range(bench.size(1, 2, 4)):
-            for kind, changes in SETTINGS.items():
-                failures += measure_with(bench, contestant, changes, cpu[kind])
-    finally:
-        set_variables(bench, SETTINGS["recorded"])
-    yield Figure("Platform CPU for a recorded warm call", "µs", cpu.pop("recorded"), cpu, f"{failures} failed")
+    with extra_router(bench, {}) as recording, extra_router(bench, {"FISSILE_STATE_ENABLED": "false"}) as plain:
+        result = compare(bench, {"recorded": recording, "not recorded": plain})
+    note = f"{result.failures} failed"
+    yield Figure("Platform CPU for a recorded warm call", "µs", result.cpu.pop("recorded"), result.cpu, note)

@@ -1,4 +1,4 @@
-"""A warm call with a tenth of all calls traced, against one with tracing off. It restarts the routers."""
+"""A warm call with a tenth of all calls traced, against one with tracing off."""
 
 import contextlib
 import os
@@ -10,12 +10,11 @@ from pathlib import Path
 from fissile_bench.bench import Bench
 from fissile_bench.brokers import free_ports, node_address, running
 from fissile_bench.calls import MONITOR_PORT
-from fissile_bench.cluster import wait_until
+from fissile_bench.cluster import Json, wait_until
 from fissile_bench.figure import Figure
-from fissile_bench.routers import ROUTERS, measure_with, set_variables
-from fissile_bench.rows.warm import platform
+from fissile_bench.routers import compare, extra_router
 
-# Other rows would meet new routers, and an install's own tracing would be turned off.
+# It takes minutes to see a difference this small.
 OPTIONAL = True
 
 CONFIG = Path(__file__).parents[3] / "testbed/collector/config.yaml"
@@ -41,29 +40,16 @@ def collector(bench: Bench) -> Iterator[dict[str, str]]:
         }
 
 
-def spans(bench: Bench, results: str) -> int:
-    opener, total = urllib.request.build_opener(urllib.request.ProxyHandler({})), 0
-    for pod in bench.cluster.find("Pod", ROUTERS, bench.platform):
-        with opener.open(f"http://{pod['status']['podIP']}:{MONITOR_PORT}/metrics") as page:
-            counts = re.findall(rf'fissile_trace_spans_total{{result="(?:{results})"}} (\d+)', page.read().decode())
-        total += sum(map(int, counts))
-    return total
+def spans(router: Json, results: str) -> int:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://{router['status']['podIP']}:{MONITOR_PORT}/metrics") as page:
+        counts = re.findall(rf'fissile_trace_spans_total{{result="(?:{results})"}} (\d+)', page.read().decode())
+    return sum(map(int, counts))
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    contestant = platform(bench, bench.images.compiled)
-    cpu: dict[str, list[float]] = {"traced": [], "off": []}
-    failures = exported = lost = 0
-    with collector(bench) as variables:
-        on, off = [f"{name}={value}" for name, value in variables.items()], [f"{name}-" for name in variables]
-        try:
-            for _ in range(bench.size(1, 2, 4)):
-                for kind, changes in (("traced", on), ("off", off)):
-                    failures += measure_with(bench, contestant, changes, cpu[kind])
-                    if kind == "traced":
-                        exported += wait_until("exported spans", lambda: spans(bench, "exported"), seconds=30)
-                        lost += spans(bench, "failed|dropped")
-        finally:
-            set_variables(bench, off)
-    note = f"{failures} failed; {exported:,} spans exported, {lost:,} lost"
-    yield Figure("Platform CPU for a warm call, 10% traced", "µs", cpu.pop("traced"), cpu, note)
+    with collector(bench) as variables, extra_router(bench, variables) as tracing, extra_router(bench, {}) as plain:
+        result = compare(bench, {"traced": tracing, "off": plain})
+        exported = wait_until("exported spans", lambda: spans(tracing, "exported"), seconds=30)
+        note = f"{result.failures} failed; {exported:,} spans exported, {spans(tracing, 'failed|dropped'):,} lost"
+    yield Figure("Platform CPU for a warm call, 10% traced", "µs", result.cpu.pop("traced"), result.cpu, note)
