@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::command::kubectl_command;
-use crate::{Outcome, Request, eventually, kubectl, run, run_with_input};
+use crate::{Outcome, Request, Response, eventually, kubectl, run, run_with_input};
 
 /// The test bed's `kubectl proxy`. Reads go through it, because starting `kubectl` for each costs a tenth of a second.
 const API: &str = "http://127.0.0.1:6444";
@@ -62,7 +62,7 @@ impl Objects {
 
     #[track_caller]
     pub fn find(&self, kind: &str, name: &str) -> Option<Value> {
-        let response = Request::get(format!("{}/{name}", self.collection(kind))).send();
+        let response = read(format!("{}/{name}", self.collection(kind)));
         (response.status != 404).then(|| serde_json::from_str(&response.ok()).unwrap())
     }
 
@@ -70,7 +70,7 @@ impl Objects {
     #[track_caller]
     pub fn list(&self, kind: &str, selector: &str) -> Vec<Value> {
         let url = format!("{}?labelSelector={}", self.collection(kind), selector.replace(' ', "%20"));
-        let mut list: Value = serde_json::from_str(&Request::get(url).send().ok()).unwrap();
+        let mut list: Value = serde_json::from_str(&read(url).ok()).unwrap();
         serde_json::from_value(list["items"].take()).unwrap()
     }
 
@@ -154,6 +154,15 @@ impl Objects {
         let scope = if namespaced { format!("/namespaces/{}", self.name) } else { String::new() };
         format!("{API}/{root}/{version}{scope}/{plural}")
     }
+}
+
+/// A busy API server asks its clients to try again, which says nothing of the platform.
+#[track_caller]
+fn read(url: String) -> Response {
+    eventually(&format!("the API server to answer {url}"), || match Request::get(&url).try_send()? {
+        response if response.status == 429 || response.status >= 500 => Err(response.summary()),
+        response => Ok(response),
+    })
 }
 
 /// An object's condition of this type. `Null` if there is none, or if it is about an older generation.
