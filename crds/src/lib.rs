@@ -26,6 +26,7 @@ mod reference;
 pub mod retention;
 pub mod routes;
 pub mod schedule;
+pub mod takeover;
 mod tenant;
 pub mod ticket;
 pub mod unserved;

@@ -23,6 +23,9 @@ pub mod build_status {
     pub const SUCCEEDED: &str = "succeeded";
     pub const FAILED: &str = "failed";
     pub const NONE: &str = "none";
+
+    /// Fission loads a Package only in these states.
+    pub const SETTLED: [&str; 2] = [SUCCEEDED, NONE];
 }
 
 api_types! {
@@ -97,6 +100,22 @@ api_types! {
         pub job: Option<PackageJob>,
         /// Counts attempts at any job, so that each has a pod of its own.
         pub attempts: u64,
+        /// The archives that a takeover has copied from Fission's storage.
+        pub copies: Vec<ArchiveCopy>,
+        /// What Fission had built of the source, until the operator has entered it in `recent`.
+        pub inherited_build: Option<InheritedBuild>,
+    }
+
+    /// An archive in the store that stands for a URL.
+    pub struct ArchiveCopy {
+        pub url: String,
+        pub artifact: Artifact,
+    }
+
+    pub struct InheritedBuild {
+        /// The generation of the spec whose source was built.
+        pub generation: i64,
+        pub artifact: Artifact,
     }
 
     /// What a download or a build gave.
@@ -214,6 +233,12 @@ impl Package {
             return source;
         }
         self.spec.deployment.content().map(Origin::Deployment).or(source)
+    }
+
+    /// The copy of an archive of Fission's storage, unless the checksum asks for other content.
+    pub fn copy_of(&self, archive: &Archive) -> Option<&Artifact> {
+        let copy = &self.status.as_ref()?.copies.iter().find(|copy| copy.url == archive.url)?.artifact;
+        archive.sha256().is_none_or(|sum| sum == copy.sha256).then_some(copy)
     }
 
     pub fn build_command<'a>(&'a self, environment: &'a Environment) -> &'a str {

@@ -16,7 +16,7 @@ mod tests;
 
 use std::str::FromStr;
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 
 use self::calendar::Calendar;
 
@@ -69,6 +69,14 @@ impl Schedule {
             *origin = start.as_second();
         }
         self
+    }
+
+    /// The time between the ticks of `@every`.
+    pub fn interval(&self) -> Option<SignedDuration> {
+        match self.rule {
+            Rule::Every { seconds, .. } => Some(SignedDuration::from_secs(seconds)),
+            Rule::Calendar(_) => None,
+        }
     }
 
     /// The zone in which the fields are read.

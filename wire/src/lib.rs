@@ -31,6 +31,8 @@ pub mod ports {
     pub const MONITOR: u16 = 8080;
     /// Where routers reach an operator replica.
     pub const LINK: u16 = 8443;
+    /// The router's port for signed calls.
+    pub const ROUTER_INTERNAL: u16 = 8889;
     /// Where functions call each other through a router.
     pub const PRIVATE_CALLS: u16 = 8890;
     /// Where routers reach each other.

@@ -65,6 +65,14 @@ impl Signer {
         Self { key: hmac::Key::new(hmac::HMAC_SHA256, &derive(&self.secret, "stateapi")), secret: self.secret.clone() }
     }
 
+    /// For reading the archives of Fission's `storagesvc`.
+    pub fn for_fission_storage(&self) -> Self {
+        Self {
+            key: hmac::Key::new(hmac::HMAC_SHA256, &derive(&self.secret, "storagesvc")),
+            secret: self.secret.clone(),
+        }
+    }
+
     /// What a function shows to use a keyspace.
     pub fn keyspace_token(&self, namespace: &str, keyspace: &str) -> String {
         hex::encode(derive(&self.secret, &format!("stateapi:{namespace}:{keyspace}")))

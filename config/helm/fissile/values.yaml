@@ -9,6 +9,9 @@ image:
 # The namespaces whose functions are served. Empty means all. `fissile tenant enable` adds others.
 namespaces: []
 
+# Set by `fissile takeover` for as long as Fission runs in the same namespace. See docs/moving-from-fission.md.
+besideFission: false
+
 # Every component also takes the usual settings of a pod, such as podLabels, affinity, tolerations, securityContext and
 # extraVolumes: docs/install.md lists them. `env` is a map, and docs/operations.md lists its settings.
 operator:
@@ -33,6 +36,7 @@ router:
     type: ClusterIP
     annotations: {}
     # nodePort: 31314
+    # portName: http
 
 store:
   # With S3. A volume serves one store.

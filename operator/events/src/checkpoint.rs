@@ -79,6 +79,12 @@ mod tests {
     }
 
     #[test]
+    fn a_timer_resumes_from_the_checkpoint_of_a_takeover() {
+        let timer = trigger(serde_json::json!({"cron": "@every 1s"}));
+        assert_eq!(resume_since(8000, 1, &fissile_crds::takeover::timer_checkpoint(&timer, at(8500)), 9000), 8500);
+    }
+
+    #[test]
     fn a_new_trigger_starts_at_its_creation_however_late_it_is_seen_and_an_inherited_one_now() {
         assert_eq!(resume(1, "", 20), 0);
         assert_eq!([resume(1, "", 9000), resume(2, "", 9000), resume_since(600, 1, "", 9000)], [0, 0, 0]);

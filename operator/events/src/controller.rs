@@ -2,11 +2,11 @@
 
 use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use fissile_crds::{FunctionReference, TriggerStatus, Validate, Verdict};
+use fissile_crds::{FunctionReference, Object, TriggerStatus, Validate, Verdict};
 use fissile_kit::{Cache, Context, Key, Next, Queue};
 use futures::FutureExt;
 use k8s_openapi::jiff::Timestamp;
-use kube::{Resource, ResourceExt};
+use kube::ResourceExt;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
@@ -31,7 +31,7 @@ const QUICK_STOP: Duration = Duration::from_millis(200);
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
 
 /// A kind of trigger.
-pub trait Trigger: Resource<DynamicType = ()> + Validate + Send + Sync + 'static {
+pub trait Trigger: Object + Validate + 'static {
     const CONTROLLER: &str;
     /// Fission's condition for this kind's source.
     const CONDITION: &str;
@@ -182,6 +182,7 @@ impl<K: Trigger> Controller<K> {
         });
         let this = self.clone();
         self.context.caches.secrets.on_change(move |change| this.queue_users_of(change.key, K::secret));
+        self.context.queue_at_handover(&self.triggers, &self.queue);
     }
 
     fn queue_users_of(&self, used: &Key, name: fn(&K) -> Option<&str>) {
@@ -214,7 +215,7 @@ impl<K: Trigger> Controller<K> {
     }
 
     async fn reconcile(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
-        let leads = self.context.leads();
+        let leads = self.context.leads() && !self.context.leaves_to_fission(K::KIND);
         if !leads {
             self.stop_quickly(&key).await;
         } else if let Some(wait) = self.wait_for_former_leader(&key) {

@@ -89,6 +89,8 @@ impl Controllers {
         requeue_on_change(&caches.versions, &allocator.versions);
         requeue_on_change(&self.pods, &allocator.pods);
         requeue_on_change(&caches.network_policies, &self.egress);
+        self.context.queue_at_handover(&caches.environments, &allocator.environments);
+        self.context.queue_at_handover(&caches.functions, &allocator.functions);
 
         let this = self.clone();
         caches.environments.on_change(move |change| {

@@ -9,6 +9,8 @@ mod runtime;
 mod state;
 mod user;
 
+use std::collections::BTreeMap;
+
 use fissile_crds::{Environment, Executor, Function, FunctionVersion, labels};
 use fissile_kit::{PLACEMENT_GATE, controlled_by};
 use fissile_pods::{
@@ -67,7 +69,16 @@ pub fn pool_pod(environment: &Environment, function: Option<&Function>, rules: &
     // Nothing routes by a pool pod's readiness, so the kubelet need not go on asking.
     pod.container(AGENT_CONTAINER).startup_probe =
         Some(Probe { http_get: Some(agent_request(READY_PATH)), ..patient_startup_probe() });
+    hide_from_fission(pod.labels_mut(), rules);
     pod
+}
+
+/// Fission would load its functions into our warm pods, and its Services would send calls to our loaded ones. Each of its
+/// selectors has one of these labels, so our pods go without them for as long as it runs.
+pub fn hide_from_fission(pod_labels: &mut BTreeMap<String, String>, rules: &PodRules) {
+    if rules.beside_fission {
+        pod_labels.retain(|key, _| ![labels::MANAGED, labels::SERVED, labels::FUNCTION_NAMESPACE].contains(&&**key));
+    }
 }
 
 /// The scheduler spreads a Deployment's pods by itself, but not pods that have no ReplicaSet.
@@ -95,7 +106,7 @@ pub fn deployed_pod(environment: &Environment, pod_set: &PodSetId, function: &Fu
         failure_threshold: Some(1),
         ..Probe::default()
     });
-    fit_for_deployment(&mut pod, pod_set, function);
+    fit_for_deployment(&mut pod, pod_set, function, rules);
     pod
 }
 
@@ -119,7 +130,7 @@ pub fn container_name(name: &str) -> String {
     if name == AGENT_CONTAINER { format!("{name}-runtime") } else { name.replace('.', "-") }
 }
 
-fn fit_for_deployment(pod: &mut Template, pod_set: &PodSetId, function: &Function) {
+fn fit_for_deployment(pod: &mut Template, pod_set: &PodSetId, function: &Function, rules: &PodRules) {
     for (key, value) in function.labels() {
         pod.labels_mut().entry(key.clone()).or_insert_with(|| value.clone());
     }
@@ -128,6 +139,7 @@ fn fit_for_deployment(pod: &mut Template, pod_set: &PodSetId, function: &Functio
     pod.set_label(labels::EXECUTOR_TYPE, function.executor().as_str());
     pod.set_label(labels::MANAGED_BY, labels::FISSILE);
     pod.set_label(DEPLOYED_LABEL, "true");
+    hide_from_fission(pod.labels_mut(), rules);
 
     let spec = &mut pod.spec;
     // A ReplicaSet deletes a pod without draining it first, so only the grace period protects its calls.
@@ -175,6 +187,21 @@ mod tests {
                 assert_eq!(all.iter().map(|it| &*it.name).collect::<Vec<_>>(), [expected, AGENT_CONTAINER]);
                 assert_eq!((all[0].working_dir.as_deref(), all[0].stdin, all[1].stdin), (Some("/a"), Some(true), None));
             }
+        }
+    }
+
+    #[test]
+    fn beside_fission_no_pod_has_the_labels_that_its_selectors_need() {
+        let environment = object("e", json!({ "version": 3, "runtime": { "image": "i" } }));
+        let (function, pod_set) = (object("f", json!({})), PodSetId::of_function("u"));
+        for beside_fission in [false, true] {
+            let rules = PodRules { beside_fission, ..PodRules::default() };
+            let selected = [
+                (pool_pod(&environment, None, &rules), labels::MANAGED),
+                (deployed_pod(&environment, &pod_set, &function, &rules), labels::FUNCTION_NAMESPACE),
+                (container_pod(&pod_set, &function, &rules), labels::FUNCTION_NAMESPACE),
+            ];
+            assert_eq!(selected.map(|(pod, label)| pod.label(label).is_none()), [beside_fission; 3]);
         }
     }
 

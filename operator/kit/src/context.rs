@@ -128,6 +128,7 @@ impl Context {
         let rules = [&caches.limit_ranges, &caches.quotas].into_iter().flat_map(|cache| cache.in_namespace(namespace));
         PodRules {
             confinement,
+            beside_fission: self.settings.beside_fission,
             defaults: self.settings.pod_defaults.clone(),
             resources: rules.fold(ResourceRules::default(), |all, one| all.and(&one)),
         }

@@ -22,6 +22,7 @@ mod secret_sources;
 mod served;
 mod settings;
 mod status;
+mod takeover;
 pub mod tenants;
 mod text;
 mod traffic;

@@ -32,6 +32,9 @@ pub struct Settings {
     /// Whether the install has a state service.
     #[arg(long, env = "FISSILE_STATE_ENABLED", default_value_t = true, action = clap::ArgAction::Set)]
     pub state_enabled: bool,
+    /// Whether a Fission that is being taken over serves the same objects.
+    #[arg(long, env = "FISSILE_BESIDE_FISSION", default_value_t = false, action = clap::ArgAction::Set)]
+    pub beside_fission: bool,
     /// How long a certificate is valid. It is renewed after a third of that.
     #[arg(long, env = "FISSILE_CERTIFICATE_SECONDS", default_value_t = 90 * 86_400)]
     #[arg(value_parser = clap::value_parser!(u32).range(60..))]

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, io::Cursor, sync::Arc, time::Duration};
 
-use fissile_crds::{Content, Origin, Package, labels};
+use fissile_crds::{Content, Object, Origin, Package, labels};
 use fissile_kit::{Cache, Context, Key, Next, Queue, certificates::agent_secret_name, controlled_by, explain};
 use fissile_wire::{
     store::{self, Client, Sha256},
@@ -55,6 +55,7 @@ impl Controller {
         let caches = &self.context.caches;
         let queue = self.queue.clone();
         caches.packages.on_change(move |change| queue.add(change.key.clone()));
+        self.context.queue_at_handover(&caches.packages, &self.queue);
 
         let (queue, packages) = (self.queue.clone(), caches.packages.clone());
         caches.environments.on_change(move |change| {
@@ -110,6 +111,9 @@ impl Controller {
     }
 
     async fn reconcile(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
+        if self.context.leaves_to_fission(Package::KIND) {
+            return Ok(Next::OnChange);
+        }
         let caches = &self.context.caches;
         let mut pods = self.pods.in_namespace(&key.namespace);
         pods.retain(|pod| pod.package == key);
@@ -149,6 +153,7 @@ impl Controller {
             literal_fault: self.literal_fault(package).await?,
             lost: Vec::new(),
             obstacle: None,
+            beside_fission: context.settings.beside_fission,
             now: Timestamp::now(),
         };
         let mut plan = self.plan_and_start(key, &mut seen).await;

@@ -30,7 +30,7 @@ impl Kind {
 #[derive(Clone, Debug)]
 pub enum Job<'a> {
     Download {
-        url: &'a str,
+        url: String,
         sha256: Option<Sha256>,
         sub_path: String,
     },

@@ -38,6 +38,8 @@ pub struct Seen<'a> {
     pub lost: Vec<String>,
     /// What stopped the pod that an earlier plan of this pass wanted.
     pub obstacle: Option<Obstacle>,
+    /// Whether Fission still loads this Package too.
+    pub beside_fission: bool,
     pub now: Timestamp,
 }
 
@@ -184,6 +186,12 @@ impl<'a> Planner<'a, '_> {
         let environment = self.builder()?;
         let cache = build_cache::usable(&self.plan.status, environment);
         let job = Job::Build { source: digest, command: package.build_command(environment), environment, cache };
+        if let Some(inherited) = self.plan.status.inherited_build.take()
+            && Some(inherited.generation) == package.metadata.generation
+        {
+            // The code that Fission ran goes on running. Another build might fail, or pick other dependencies.
+            self.remember(Made { input: job.input(), artifact: inherited.artifact, ..Made::default() });
+        }
         let was_newest = self.plan.status.recent.first().is_some_and(|newest| newest.input == job.input());
         let build = match self.recall(|made| made.input == job.input()) {
             Some(build) => {
@@ -226,8 +234,16 @@ impl<'a> Planner<'a, '_> {
         let sha256: Option<Sha256> = archive.sha256().and_then(|sum| sum.parse().ok());
         let sub_path = clean_sub_path(&archive.sub_path);
         let whole = sha256.clone().filter(|_| sub_path.is_empty());
-        let job = Job::Download { url, sha256, sub_path };
+        let copy = self.seen.package.copy_of(archive).filter(|copy| !self.seen.lost.contains(&copy.sha256));
+        // Only Fission can read its storage. A takeover has put what was there into the store.
+        let stored = sha256.as_ref().filter(|_| archive.is_in_fission_storage()).map(store::url);
+        let copy = copy.filter(|_| sub_path.is_empty());
+        let job = Job::Download { url: stored.unwrap_or_else(|| url.to_owned()), sha256, sub_path };
         let input = job.input();
+        if let Some(copy) = copy {
+            self.plan.relies_on = vec![copy.sha256.clone()];
+            return Ok(Made { input, artifact: copy.clone(), ..Made::default() });
+        }
         // Writing down the checksum that was seen, or moving the same bytes to another URL, downloads nothing.
         let same_bytes = |made: &Made| whole.as_ref().is_some_and(|sum| sum.as_str() == made.artifact.sha256);
         match self.recall(|made| made.input == input).or_else(|| self.recall(same_bytes)) {
@@ -299,7 +315,14 @@ impl<'a> Planner<'a, '_> {
         conditions::set(&mut status.conditions, BUILD_SUCCEEDED, &built, generation, now);
         conditions::set_unsupported(&mut status.conditions, &package.unsupported(), generation, now);
         status.observed_generation = generation.unwrap_or_default();
-        state.clone_into(&mut status.buildstatus);
+        // Fission's cold starts would fail while Fissile downloads or builds what Fission has already.
+        let fission_loads_it = self.seen.beside_fission
+            && package.spec.deployment.content().is_some()
+            && build_status::SETTLED.contains(&&*status.buildstatus);
+        if !fission_loads_it {
+            state.clone_into(&mut status.buildstatus);
+        }
+        status.copies.retain(|copy| [&package.spec.source.url, &package.spec.deployment.url].contains(&&copy.url));
         status.job.take_if(|_| !self.has_job);
     }
 }

@@ -42,7 +42,7 @@ impl PodContext<'_> {
         let (limits, network) = (self.settings.limits(), self.settings.network());
         match job {
             Job::Download { url, sha256, sub_path } => {
-                let (url, sha256, sub_path) = ((*url).to_owned(), sha256.clone(), sub_path.clone());
+                let (url, sha256, sub_path) = (url.clone(), sha256.clone(), sub_path.clone());
                 self.add_download(
                     &mut pod,
                     &Task::Download(Download { store, url, sha256, sub_path, limits, network }),
@@ -247,7 +247,7 @@ mod tests {
         let spec = serde_json::from_value(json!({ "runtime": { "podspec": podspec } })).unwrap();
         let spec = pod_spec(
             &Environment::new("e", spec),
-            &Job::Download { url: "http://files/a", sha256: None, sub_path: String::new() },
+            &Job::Download { url: "http://files/a".into(), sha256: None, sub_path: String::new() },
         );
         assert_eq!((&spec["tolerations"], &spec["containers"][1]), (&podspec["tolerations"], &Value::Null));
     }

@@ -18,6 +18,8 @@ pub struct PodRules {
     pub confinement: Confinement,
     pub defaults: Arc<PodDefaults>,
     pub resources: ResourceRules,
+    /// Set during a takeover.
+    pub beside_fission: bool,
 }
 
 impl PodRules {

@@ -5,7 +5,7 @@ mod plan;
 
 use std::{collections::HashMap, sync::Arc};
 
-use fissile_crds::{CanaryConfig, FunctionAlias, HttpTrigger, function_of_version};
+use fissile_crds::{CanaryConfig, FunctionAlias, HttpTrigger, Kind, function_of_version};
 use fissile_kit::{Cache, Context, Key, Next, Queue};
 use fissile_wire::PodSetId;
 use k8s_openapi::jiff::Timestamp;
@@ -45,6 +45,7 @@ pub(crate) async fn run(context: &Arc<Context>) -> anyhow::Result<()> {
         own.add(change.key.clone());
         change.old.into_iter().chain(change.new).for_each(|it| on_rival(&change.key.sibling(&it.spec.trigger)));
     });
+    context.queue_at_handover(&canaries, &queue);
 
     let controller = Arc::new(Controller { context: context.clone(), canaries, windows: Mutex::default() });
     context.run_on_leader("canaryconfig", queue, move |key| controller.clone().reconcile(key)).await;
@@ -54,7 +55,8 @@ pub(crate) async fn run(context: &Arc<Context>) -> anyhow::Result<()> {
 impl Controller {
     async fn reconcile(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
         let window = self.windows.lock().remove(&key);
-        let Some(canary) = self.canaries.get(&key) else { return Ok(Next::OnChange) };
+        let canary = self.canaries.get(&key).filter(|_| !self.context.leaves_to_fission(Kind::CanaryConfig));
+        let Some(canary) = canary else { return Ok(Next::OnChange) };
         let Context { caches, cluster, traffic, .. } = &*self.context;
         let trigger = caches.http_triggers.get(&key.sibling(&canary.spec.trigger));
         let aliased = trigger.as_ref().map(|it| &it.spec.functionref).filter(|reference| !reference.alias.is_empty());

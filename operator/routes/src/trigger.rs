@@ -37,8 +37,10 @@ async fn reconcile(
     let route = route_status.route().map(Arc::as_ref);
     let Outcome { published, next } = publisher.reconcile(&key, route.map(|route| (&*trigger, route))).await?;
     let closed = keys.obstacle(&trigger);
-    let status =
+    let mut status =
         status(&trigger, route, &route_status.admitted(), published.as_ref(), closed.as_ref(), Timestamp::now());
+    // Fission knows no seniority. Routes with no age are all equal, and so keep the calls that they had under it.
+    status.route_since.take_if(|_| context.settings.beside_fission);
     context.cluster.write_status(&*trigger, trigger.status.as_ref(), &status).await?;
     Ok(next)
 }

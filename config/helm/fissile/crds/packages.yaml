@@ -232,6 +232,50 @@ spec:
               contentHash:
                 description: The sha256 of the code that is served.
                 type: string
+              copies:
+                description: The archives that a takeover has copied from Fission's storage.
+                items:
+                  description: An archive in the store that stands for a URL.
+                  properties:
+                    artifact:
+                      description: An archive in the store, under the Package's namespace.
+                      properties:
+                        sha256:
+                          description: In lower-case hexadecimal.
+                          type: string
+                        size:
+                          description: In bytes.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                      type: object
+                    url:
+                      type: string
+                  type: object
+                type: array
+              inheritedBuild:
+                description: >-
+                  What Fission had built of the source, until the operator has entered it in
+                  `recent`.
+                nullable: true
+                properties:
+                  artifact:
+                    description: An archive in the store, under the Package's namespace.
+                    properties:
+                      sha256:
+                        description: In lower-case hexadecimal.
+                        type: string
+                      size:
+                        description: In bytes.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                  generation:
+                    description: The generation of the spec whose source was built.
+                    format: int64
+                    type: integer
+                type: object
               job:
                 description: The download or build that is due, is running, or has failed.
                 nullable: true

@@ -3,21 +3,28 @@ The Deployment of a component, with its disruption budget and its NetworkPolicy.
 `own`, which holds what is particular to it: replicas, ports (name: number), settings (variable: value), env, envFrom,
 volumeMounts, volumes, podLabels, serviceAccount, token (whether it gets one), fsGroup, gracePeriod, lifecycle,
 resources (unless the values have some), peers (a port's name: who may reach it), egress (rules that it needs
-beside the user's), single (one pod, on a volume), and recreate (a new pod waits until the old one has gone).
+beside the user's), single (one pod, on a volume), recreate (a new pod waits until the old one has gone), and
+temporaryName (during a takeover).
 
 No value may be taken to exist: `helm upgrade --reuse-values` brings only those of the chart before.
 */}}
 {{- define "fissile.deployment" -}}
 {{- $values := index .root.Values .name | default dict }}
+{{- $name := .own.temporaryName | default .name }}
+{{- $annotations := $values.annotations | default dict }}
+{{- if .own.temporaryName }}
+{{- /* It has to serve until the Deployment with the lasting name is ready. The takeover then deletes it. */}}
+{{- $annotations = merge (dict "helm.sh/resource-policy" "keep") $annotations }}
+{{- end }}
 {{- include "fissile.traces.add" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "fissile.metadata" (list .root .name .name) | nindent 2 }}
+  {{- include "fissile.metadata" (list .root $name .name) | nindent 2 }}
     {{- with omit ($values.labels | default dict) "app.kubernetes.io/name" "app.kubernetes.io/component" }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
-  {{- with $values.annotations }}
+  {{- with $annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -47,7 +54,7 @@ spec:
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  {{- include "fissile.metadata" (list .root .name .name) | nindent 2 }}
+  {{- include "fissile.metadata" (list .root $name .name) | nindent 2 }}
 spec:
   {{- pick $budget "minAvailable" "maxUnavailable" | default (dict "maxUnavailable" 1) | toYaml | nindent 2 }}
   unhealthyPodEvictionPolicy: AlwaysAllow

@@ -15,6 +15,9 @@ settings:
   {{- if not (include "fissile.state.enabled" .) }}
   FISSILE_STATE_ENABLED: "false"
   {{- end }}
+  {{- if .Values.besideFission }}
+  FISSILE_BESIDE_FISSION: "true"
+  {{- end }}
   {{- with $gatewayPort }}
   FISSILE_GATEWAY_PORT: {{ . }}
   {{- end }}

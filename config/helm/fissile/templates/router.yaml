@@ -5,7 +5,12 @@ token: true
 # Time to be taken out of the Services, and for a call of 15 minutes to end. With none, the pod goes at once.
 gracePeriod: 960
 ports: {http: 8888, internal: 8889, private: 8890, peers: 8891}
+{{- if .Values.besideFission }}
+{{- /* Fission's router has the usual name, and its Services select these labels. */}}
+temporaryName: fissile-router
+{{- else }}
 podLabels: {svc: router, application: fission-router}
+{{- end }}
 settings:
   {{- if not (include "fissile.state.enabled" .) }}
   FISSILE_STATE_ENABLED: "false"
@@ -25,6 +30,8 @@ volumes:
   - {name: tls, secret: {secretName: fissile-router-tls}}
 {{- end }}
 {{- include "fissile.deployment" (dict "root" . "name" "router" "own" (include "fissile.router" . | fromYaml)) }}
+{{- /* Until a takeover has finished, these two are Fission's. */}}
+{{- if not .Values.besideFission }}
 ---
 {{- $service := .Values.router.service }}
 apiVersion: v1
@@ -45,7 +52,7 @@ spec:
   selector:
     {{- include "fissile.labels" "router" | nindent 4 }}
   ports:
-    - name: http
+    - name: {{ dig "portName" "http" $service | quote }}
       port: 80
       targetPort: http
       {{- with $service.nodePort }}
@@ -53,6 +60,7 @@ spec:
       {{- end }}
 ---
 {{ include "fissile.service" (list . "router-internal" "router" "internal" 8889) }}
+{{- end }}
 ---
 {{ include "fissile.service" (list . "router-private" "router" "private" 8890) }}
 ---

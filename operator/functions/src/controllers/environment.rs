@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_crds::{Environment, Validate, conditions, labels};
+use fissile_crds::{Environment, Kind, Validate, conditions, labels};
 use fissile_kit::{Key, Next, SecretSources, certificates::agent_secret_name, controlled_by, explain, head};
 use fissile_wire::tls::Identity;
 use k8s_openapi::{
@@ -49,9 +49,9 @@ impl Controllers {
             .err()
             .and_then(|error| Obstacle::from_error("its Secret or NetworkPolicy", error.downcast_ref()?));
         let secrets = pool.as_ref().map(|pool| SecretSources::of_pod(&pool.template.spec)).unwrap_or_default();
-        if let Some(mut ready) =
-            pool.err().or(refusal.as_ref().map(Obstacle::verdict)).or(summary.map(|summary| summary.ready))
-        {
+        let ready = pool.err().or(refusal.as_ref().map(Obstacle::verdict)).or(summary.map(|summary| summary.ready));
+        // Fission finds an Environment's builder by its resourceVersion, which a write of status would change.
+        if let Some(mut ready) = ready.filter(|_| !self.context.leaves_to_fission(Kind::Environment)) {
             if !ready.holds {
                 // The message may end with a runtime's log.
                 ready.message = secrets.mask(&self.context.cluster, &key.namespace).await?.apply(&ready.message);
@@ -75,8 +75,10 @@ impl Controllers {
         let renewal = self.context.ensure_certificate(&secret, &agent, Some(controlled_by(environment))).await?;
 
         let key = owned::key_for("env", environment);
+        // During a takeover, Fission's pods have the Environment's UID too, and its router must still reach them.
+        let uid = environment.uid().unwrap_or_default();
         let spec =
-            self.ingress_policy(labels::map([(labels::ENVIRONMENT_UID, &environment.uid().unwrap_or_default())]));
+            self.ingress_policy(labels::map([(labels::ENVIRONMENT_UID, &uid), (labels::MANAGED_BY, labels::FISSILE)]));
         let own_labels = labels::map([(labels::ENVIRONMENT_NAME, &environment.name_any())]);
         let policy =
             NetworkPolicy { metadata: owned::metadata(&key, environment, own_labels, &spec), spec: Some(spec) };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fissile_crds::{
-    Function, FunctionStatus, Validate, Verdict,
+    Function, FunctionStatus, Kind, Validate, Verdict,
     conditions::{self, LOADED},
     labels,
 };
@@ -27,6 +27,11 @@ impl Controllers {
         let state = state.filter(|(_, desired)| Some(desired.observed.generation) == function.metadata.generation);
         let Some((mut summary, desired)) = state else { return Ok(Next::OnChange) };
         let deployed = self.reconcile_workload(&pod_set, (&function, None), &summary, &desired).await;
+        if self.context.leaves_to_fission(Kind::Function) {
+            // An older Fission starts a new pod for each new resourceVersion, which a write of status would bring.
+            deployed?;
+            return Ok(Next::OnChange);
+        }
         if !summary.ready.holds {
             self.prepare_messages(&pod_set, &key.namespace, &mut summary).await?;
         }

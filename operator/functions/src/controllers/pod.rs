@@ -15,7 +15,7 @@ use crate::{
     logs::kubelet::{self, Reading},
     obstacle::Obstacle,
     pod_view::{Origin, PodView},
-    template::{function_labels, late_annotations, version_labels},
+    template::{function_labels, hide_from_fission, late_annotations, version_labels},
 };
 
 const LOG_KEPT: usize = 1500;
@@ -111,6 +111,7 @@ impl Controllers {
             (labels::FUNCTION_GENERATION, &function.metadata.generation.unwrap_or_default().to_string()),
         ]));
         pod_labels.extend(version.flatten().iter().flat_map(|version| version_labels(version)));
+        hide_from_fission(&mut pod_labels, &self.context.pod_rules(&pod.key.namespace));
         let owners = [controlled_by(&*environment), OwnerReference { controller: None, ..owner }];
         let mut patch = Pod::default();
         patch.metadata.labels = Some(pod_labels);

@@ -47,7 +47,7 @@ pub fn container_pod(pod_set: &PodSetId, function: &Function, rules: &PodRules) 
     apply_account(&mut pod, &main, Some(function), function.spec.podspec.as_deref());
     rules.finish(&mut pod.spec, &main);
     admit_platform_past_istio(&mut pod, &[port]);
-    fit_for_deployment(&mut pod, pod_set, function);
+    fit_for_deployment(&mut pod, pod_set, function, rules);
     pod
 }
 

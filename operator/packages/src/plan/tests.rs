@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fissile_crds::{Code, PackageSpec};
+use fissile_crds::{ArchiveCopy, Code, InheritedBuild, PackageSpec};
 use fissile_kit::Key;
 use k8s_openapi::jiff::SignedDuration;
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -22,6 +22,7 @@ struct World {
     started: usize,
     /// The cache or the image's digest that the last job was given.
     given: Option<String>,
+    beside_fission: bool,
     now: Timestamp,
 }
 
@@ -46,6 +47,7 @@ impl World {
             stored: BTreeSet::new(),
             started: 0,
             given: None,
+            beside_fission: false,
             now: Timestamp::UNIX_EPOCH,
         }
     }
@@ -62,6 +64,7 @@ impl World {
             literal_fault: None,
             lost: Vec::new(),
             obstacle: None,
+            beside_fission: self.beside_fission,
             now: self.now,
         };
         let plan = loop {
@@ -178,6 +181,60 @@ fn a_deployment_serves_beside_a_source_unless_it_is_in_fissions_storage() {
     world.settle().shows("none", "Available", 0);
     world.package.spec.deployment = url("http://storagesvc.fission/v1/archive?id=1");
     world.succeed().shows("succeeded", "Available", 1);
+}
+
+/// A Package that Fission has built, as a takeover leaves it. Gives the digest of that build.
+fn inherited() -> (World, String) {
+    let [source, deployment] = ["1", "2"].map(|id| url(&format!("http://storagesvc.fission/v1/archive?id={id}")));
+    let copies = [&source, &deployment].map(|archive| ArchiveCopy {
+        url: archive.url.clone(),
+        artifact: Artifact { sha256: sha256_hex(archive.url.as_bytes()), size: 1 },
+    });
+    let (mut world, built) = (World::building(source), copies[1].artifact.clone());
+    (world.package.spec.deployment, world.package.metadata.generation) = (deployment, Some(2));
+    world.stored.extend(copies.iter().map(|copy| copy.artifact.sha256.clone()));
+    world.status().copies = copies.into();
+    world.status().inherited_build = Some(InheritedBuild { generation: 2, artifact: built.clone() });
+    (world, built.sha256)
+}
+
+#[test]
+fn fissions_build_serves_until_the_source_changes_or_a_build_is_asked_for() {
+    let (mut world, built) = inherited();
+    world.settle().shows("succeeded", "Available", 0);
+    assert_eq!(world.served().unwrap(), built);
+
+    let (mut forced, (mut edited_early, _)) = (world.clone(), inherited());
+    forced.status().buildstatus = "pending".into();
+    world.package.spec.source = literal("new");
+    edited_early.package.metadata.generation = Some(3);
+    for mut world in [world, forced, edited_early] {
+        world.succeed().shows("succeeded", "Available", 1);
+        assert_ne!(world.served().unwrap(), built);
+    }
+}
+
+#[test]
+fn a_url_of_fissions_storage_is_served_from_its_copy_or_else_by_its_checksum() {
+    let (mut world, built) = inherited();
+    world.package.spec.source = Archive::default();
+    world.settle().shows("none", "Available", 0);
+    assert_eq!((world.served().unwrap(), world.status().copies.len()), (built.clone(), 1));
+
+    world.package.status = None;
+    world.package.spec.deployment.checksum.sum = built.clone();
+    world.pass(usize::MAX);
+    let stored = Job::Download { url: format!("store://{built}"), sha256: built.parse().ok(), sub_path: String::new() };
+    assert_eq!(world.pods[0].0.name, stored.pod_name(&world.package, 1));
+}
+
+#[test]
+fn beside_fission_a_download_leaves_the_package_loadable() {
+    let mut world = World::building(Archive::default());
+    (world.package.spec.deployment, world.beside_fission) = (url("http://files/a"), true);
+    world.status().buildstatus = "none".into();
+    world.settle().shows("none", "Downloading", 1);
+    world.succeed().shows("none", "Available", 1);
 }
 
 #[test]
