@@ -41,7 +41,7 @@ bench: deploy ## Measure the platform on the local cluster; BENCH=--help lists t
 test: lint unit-test test-images ## Run the linters, the unit tests and the cluster tests
 	e2e/test
 
-test-long: released test-images cli-installs ## Run the slow tests: an upgrade, OLM, S3, large archives, long outages, three nodes
+test-long: released test-images cli-installs ## Run the slow tests: an upgrade, a takeover, OLM, S3, large archives, long outages, three nodes
 	@e2e/tools olm policy
 	cargo test --locked --workspace --exclude fissile-e2e --lib --bins --tests -- --ignored
 	e2e/test --ignored

@@ -26,3 +26,4 @@ pub mod session;
 pub mod spec;
 mod support;
 mod table;
+mod takeover;

@@ -12,18 +12,20 @@ pub struct Session {
     pub namespace: String,
     /// The namespace, if the user named it for this run and did not leave it to the kubeconfig.
     pub named_namespace: Option<String>,
+    /// For other programs that must reach the same cluster.
+    pub kube_context: Option<String>,
     config: Result<Config>,
     cluster: OnceCell<Cluster>,
 }
 
 impl Session {
     pub async fn new(globals: Globals) -> Self {
-        let config = load_config(globals.kube_context).await;
+        let config = load_config(globals.kube_context.clone()).await;
         let named_namespace =
             globals.namespace.filter(|name| !name.is_empty()).or_else(|| variable("FISSION_DEFAULT_NAMESPACE"));
         let from_context = config.as_ref().map_or("default", |config| &config.default_namespace);
         let namespace = named_namespace.clone().unwrap_or_else(|| from_context.to_owned());
-        Self { namespace, named_namespace, config, cluster: OnceCell::new() }
+        Self { namespace, named_namespace, kube_context: globals.kube_context, config, cluster: OnceCell::new() }
     }
 
     /// The same cluster and connections, for work in another namespace.
@@ -31,6 +33,7 @@ impl Session {
         Self {
             namespace: namespace.to_owned(),
             named_namespace: Some(namespace.to_owned()),
+            kube_context: self.kube_context.clone(),
             config: self.config(),
             cluster: self.cluster.clone(),
         }

@@ -37,6 +37,8 @@ impl Call {
 }
 
 pub struct Witness {
+    /// Where the test listens for calls.
+    pub address: String,
     code: String,
     calls: Arc<Mutex<Vec<Call>>>,
 }
@@ -45,7 +47,8 @@ impl Witness {
     /// Applies a pool and the Function `witness`. `answer` gives each call's status, and may take its time.
     pub fn new(namespace: &Namespace, answer: impl Fn(&Call) -> u16 + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind((NODE, 0)).unwrap();
-        let code = include_str!("witness.py").replace("TEST_ADDRESS", &listener.local_addr().unwrap().to_string());
+        let address = listener.local_addr().unwrap().to_string();
+        let code = include_str!("witness.py").replace("TEST_ADDRESS", &address);
         let mut function = manifest::function("witness");
         manifest::merge(&mut function["spec"], json!({"requestsPerPod": 16, "concurrency": 1}));
         namespace.apply(json!([manifest::environment(1), manifest::package("witness", &code), function]));
@@ -58,7 +61,7 @@ impl Witness {
                 thread::spawn(move || attend(socket, &calls, &*answer));
             }
         });
-        Self { code, calls }
+        Self { address, code, calls }
     }
 
     /// Gives the function new code, with which every call seems to have this header.

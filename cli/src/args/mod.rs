@@ -13,7 +13,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::commands::{alias, archive, canary, environment, function, httptrigger, install, mqtrigger, package};
 use crate::commands::{init, tenant, timetrigger, topic, watch};
 use crate::session::Session;
-use crate::{console, output, serve, spec, support};
+use crate::{console, output, serve, spec, support, takeover};
 
 /// Serverless functions on Kubernetes
 #[derive(Parser)]
@@ -97,6 +97,9 @@ pub enum Command {
     /// Check that Fissile is installed and answers
     #[command(after_help = example("fissile check"))]
     Check(install::Check),
+    /// Replace a running Fission, with no failed call
+    #[command(subcommand)]
+    Takeover(takeover::Command),
     /// Print the versions of this program and of the operator
     #[command(after_help = example("fissile version --client-only"))]
     Version(install::Version),
@@ -144,6 +147,7 @@ impl Command {
             Self::Tenant(command) => command.run(session).await?,
             Self::Support(command) => command.run(session).await?,
             Self::Check(flags) => flags.run(session).await?,
+            Self::Takeover(command) => command.run(session).await?,
             Self::Version(flags) => flags.run(session).await?,
             Self::Console(flags) => flags.run(session).await?,
             Self::Serve(flags) => flags.run(session).await?,

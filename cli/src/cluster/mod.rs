@@ -83,6 +83,11 @@ impl Cluster {
         &self.server
     }
 
+    /// For a port-forward, which is not a plain request.
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
     /// A read that every user is allowed, and that therefore comes back soon or not at all.
     pub async fn probe(&self, path: &str) -> Result<Value> {
         let silent = |_| anyhow!("cannot reach the cluster at {}: no answer in {FIRST_ANSWER_TIMEOUT:?}", self.server);
@@ -235,7 +240,10 @@ pub fn missing(kind: impl Into<Resource>, namespace: &str, name: &str) -> anyhow
 }
 
 /// Reads a Kubernetes `Status`, or whatever else the body of a failure holds.
-pub async fn refusal(response: Response<Body>) -> ApiError {
+pub async fn refusal<B>(response: Response<B>) -> ApiError
+where
+    B: hyper::body::Body<Error: std::error::Error + Send + Sync + 'static>,
+{
     let status = response.status();
     let body = collect(response.into_body(), 1 << 20).await.unwrap_or_default();
     let stated = serde_json::from_slice::<Value>(&body).ok().and_then(|it| Some(it["message"].as_str()?.to_owned()));

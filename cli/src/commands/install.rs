@@ -75,7 +75,7 @@ impl Check {
     }
 }
 
-fn supported(kubernetes: &Info) -> Result<String> {
+pub fn supported(kubernetes: &Info) -> Result<String> {
     let version = &kubernetes.git_version;
     let minor: u32 = kubernetes.minor.trim_end_matches('+').parse().context("its version is unreadable")?;
     ensure!(minor >= OLDEST_KUBERNETES_MINOR, "{version} is older than 1.{OLDEST_KUBERNETES_MINOR}");

@@ -40,6 +40,12 @@ impl Kafka {
         run_with_input(self.kcat().args(["-P", "-t", topic]).args(options), &lines).ok();
     }
 
+    /// Reads all that a topic holds as a member of `group`, and commits the offsets.
+    pub fn consume(&self, topic: &str, group: &str) -> Vec<String> {
+        let options = ["-e", "-q", "-X", "auto.offset.reset=earliest", "-G", group, topic];
+        run(self.kcat().args(options)).ok().lines().map(String::from).collect()
+    }
+
     pub fn messages(&self, topic: &str) -> Vec<Stored> {
         let stored = |line: &str| {
             let record: Value = serde_json::from_str(line).unwrap();

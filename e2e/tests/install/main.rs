@@ -5,5 +5,6 @@ mod helm;
 mod kustomize;
 mod namespaces;
 mod olm;
+mod takeover;
 mod tenant;
 mod upgrade;
