@@ -45,10 +45,9 @@ pub fn others_are_added_and_removed_with_no_restart() {
     late.apply(json!([manifest::environment(1), package, function, manifest::route("kept", "/late")]));
     let route = platform::route("/late");
     route.wait_answer("late");
-    eventually("a key", || {
-        Some(fissile("fn state set --name kept --key k --value kept"))
-            .filter(|it| it.succeeded())
-            .ok_or("refused".into())
+    eventually("a key", || match fissile("fn state set --name kept --key k --value kept") {
+        outcome if outcome.succeeded() => Ok(()),
+        outcome => Err(outcome.stderr),
     });
 
     upgrade("tenant");

@@ -60,6 +60,8 @@ impl<T> Default for Cache<T> {
 }
 
 type Events = BoxStream<'static, Event<DynamicObject>>;
+/// Starts the watch of one namespace, or with `None` of all.
+type Open = Box<dyn Fn(Option<&str>) -> Events + Send>;
 type Read<T> = Arc<dyn Fn(DynamicObject) -> Reading<T> + Send + Sync>;
 
 /// What a cache makes of a watched object.
@@ -80,7 +82,7 @@ enum Watches {
     Served {
         served: Served,
         also: Option<String>,
-        open: Box<dyn Fn(Option<&str>) -> Events + Send>,
+        open: Open,
     },
 }
 
