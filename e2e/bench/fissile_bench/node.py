@@ -34,6 +34,11 @@ class Processes:
         fields = [(folder / "stat").read_text().rpartition(")")[2].split() for folder in self._folders]
         return sum(int(field[11]) + int(field[12]) for field in fields) / os.sysconf("SC_CLK_TCK")
 
+    def pin(self, cores: set[int]) -> None:
+        for folder in self._folders:
+            for thread in (folder / "task").iterdir():
+                os.sched_setaffinity(int(thread.name), cores)
+
     def pss_mib(self) -> float:
         pages = "".join((folder / "smaps_rollup").read_text() for folder in self._folders)
         return sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", pages))) / 1024

@@ -1,9 +1,12 @@
 """Warm calls through routers with different settings, side by side.
 
 The machine's speed drifts by more than such a setting costs. So each gets a router of its own, and they take turns.
+What a call costs also jumps whenever the scheduler puts its router on the core of the caller, the runtime or a
+collector. So the routers get one core, and those get the others.
 """
 
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -14,6 +17,9 @@ from fissile_bench.node import Processes
 from fissile_bench.rows.warm import CONNECTIONS, Contestant, platform
 
 PUBLIC_PORT = 8888
+CORES = os.sched_getaffinity(0)
+ROUTER_CORES = {max(CORES)}
+OTHER_CORES = CORES - ROUTER_CORES or CORES
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,16 @@ class Comparison:
     # The microseconds for a call, by the name of the settings.
     cpu: dict[str, list[float]]
     failures: int
+
+
+@contextlib.contextmanager
+def on_other_cores() -> Iterator[None]:
+    """For the programs that are started meanwhile."""
+    os.sched_setaffinity(0, OTHER_CORES)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, CORES)
 
 
 @contextlib.contextmanager
@@ -45,12 +61,12 @@ def extra_router(bench: Bench, variables: dict[str, str]) -> Iterator[Json]:
 
 
 def compare(bench: Bench, routers: dict[str, Json]) -> Comparison:
+    # Its processes are those of all pods in the install's namespace, so of these routers too.
     usual = platform(bench, bench.images.compiled)
+    Processes(routers.values()).pin(ROUTER_CORES)
+    Processes(bench.cluster.find("Pod", "functionName")).pin(OTHER_CORES)
     contestants = {
-        name: replace(
-            usual, address=f"{pod['status']['podIP']}:{PUBLIC_PORT}", processes=[*usual.processes, Processes([pod])]
-        )
-        for name, pod in routers.items()
+        name: replace(usual, address=f"{pod['status']['podIP']}:{PUBLIC_PORT}") for name, pod in routers.items()
     }
     for contestant in contestants.values():
 
@@ -60,7 +76,7 @@ def compare(bench: Bench, routers: dict[str, Json]) -> Comparison:
         wait_until("the function", answers)
     cpu: dict[str, list[float]] = {name: [] for name in routers}
     failures = 0
-    for _ in range(bench.size(1, 6, 24)):
+    for _ in range(bench.size(1, 4, 12)):
         for name, contestant in contestants.items():
             # The function's slots move to this router first.
             failures += wrk(contestant.address, contestant.path, CONNECTIONS, 1).failures

@@ -78,7 +78,9 @@ async fn routes_follow_the_api_server_survive_its_absence_and_catch_up_with_what
     slice["addressType"] = json!("IPv4");
     slice["ports"] = json!([{"name": "metrics", "port": 1}, {"name": "link", "port": operator.address.port()}]);
     slice["endpoints"] = json!([{"addresses": ["127.0.0.1"], "conditions": {"ready": false}}]);
+    let shop = json!({"metadata": {"name": "shop", "resourceVersion": "1"}});
     let lists = HashMap::from([
+        ("namespaces", vec![shop.clone()]),
         ("endpointslices", vec![slice]),
         ("functions", vec![object("bad", json!({"functionTimeout": "soon"})), object("g", json!({}))]),
         ("httptriggers", vec![object("bad", json!({"methods": 7})), trigger("listed"), trigger("missed")]),
@@ -113,6 +115,12 @@ async fn routes_follow_the_api_server_survive_its_absence_and_catch_up_with_what
         api.lock().away = false;
         until_status(&rig, "/meanwhile", 405).await;
         until_status(&rig, "/missed", 404).await;
+        until_status(&rig, "/added", 405).await;
+
+        // The rights go with the namespace, so the deletions of its objects may never be heard of.
+        tell(&api, "namespaces", "DELETED", shop.clone()).await;
+        until_status(&rig, "/added", 404).await;
+        tell(&api, "namespaces", "ADDED", shop).await;
         until_status(&rig, "/added", 405).await;
     };
     tokio::select! {

@@ -12,7 +12,7 @@ from fissile_bench.brokers import free_ports, node_address, running
 from fissile_bench.calls import MONITOR_PORT
 from fissile_bench.cluster import Json, wait_until
 from fissile_bench.figure import Figure
-from fissile_bench.routers import compare, extra_router
+from fissile_bench.routers import compare, extra_router, on_other_cores
 
 # It takes minutes to see a difference this small.
 OPTIONAL = True
@@ -48,7 +48,12 @@ def spans(router: Json, results: str) -> int:
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    with collector(bench) as variables, extra_router(bench, variables) as tracing, extra_router(bench, {}) as plain:
+    with (
+        on_other_cores(),
+        collector(bench) as variables,
+        extra_router(bench, variables) as tracing,
+        extra_router(bench, {}) as plain,
+    ):
         result = compare(bench, {"traced": tracing, "off": plain})
         exported = wait_until("exported spans", lambda: spans(tracing, "exported"), seconds=30)
         note = f"{result.failures} failed; {exported:,} spans exported, {spans(tracing, 'failed|dropped'):,} lost"
