@@ -52,6 +52,15 @@ impl Route {
             response => Err(response.summary()),
         });
     }
+
+    /// Calls until the answer is 404.
+    #[track_caller]
+    pub fn wait_gone(&self) {
+        eventually("the route to go", || match self.get() {
+            response if response.status == 404 => Ok(()),
+            response => Err(response.summary()),
+        });
+    }
 }
 
 #[derive(Clone)]

@@ -51,6 +51,14 @@ pub fn refused_with(error: &anyhow::Error, status: StatusCode) -> bool {
     error.downcast_ref::<ApiError>().is_some_and(|refusal| refusal.status == status)
 }
 
+/// `None` in place of the API server's 404.
+pub fn found<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// `text` as one segment of a path, or one value of a query.
 pub fn escaped(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
@@ -185,10 +193,7 @@ impl Cluster {
     }
 
     pub async fn find(&self, kind: impl Into<Resource> + Copy, namespace: &str, name: &str) -> Result<Option<Value>> {
-        match self.read(&kind.into().path(namespace, name)?).await {
-            Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(None),
-            other => other.map(Some),
-        }
+        found(self.read(&kind.into().path(namespace, name)?).await)
     }
 
     pub async fn create(&self, kind: impl Into<Resource> + Copy, object: &Value) -> Result<Value> {
@@ -227,10 +232,8 @@ impl Cluster {
     pub async fn delete(&self, kind: impl Into<Resource> + Copy, object: &Value) -> Result<()> {
         let preconditions = Preconditions { uid: object::Common::of(object).metadata.uid, resource_version: None };
         let options = json!(DeleteParams { preconditions: Some(preconditions), ..DeleteParams::default() });
-        match self.call(Method::DELETE, &kind.into().path(object.namespace(), object.name())?, Some(&options)).await {
-            Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(()),
-            other => other.map(drop),
-        }
+        let path = kind.into().path(object.namespace(), object.name())?;
+        found(self.call(Method::DELETE, &path, Some(&options)).await).map(drop)
     }
 }
 

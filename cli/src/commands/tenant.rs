@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::verbs::Output;
 use crate::args::example;
-use crate::cluster::{Cluster, core_path, escaped, poll, refused_with};
+use crate::cluster::{Cluster, core_path, escaped, found, poll, refused_with};
 use crate::object;
 use crate::session::{Session, install_namespace};
 use crate::table::{self, Format, printable};
@@ -73,12 +73,8 @@ impl Command {
 }
 
 async fn all(cluster: &Cluster) -> Result<Vec<FissionTenant>> {
-    match cluster.read_all(TENANTS, None).await {
-        Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => {
-            bail!("the cluster lacks the kind FissionTenant; apply this release's CRDs")
-        }
-        listed => object::read_all(&listed?),
-    }
+    let listed = found(cluster.read_all(TENANTS, None).await)?;
+    object::read_all(&listed.context("the cluster lacks the kind FissionTenant; apply this release's CRDs")?)
 }
 
 async fn tenants_of(cluster: &Cluster, namespace: &str) -> Result<Vec<FissionTenant>> {
@@ -220,10 +216,7 @@ async fn end_pods(cluster: &Cluster, namespace: &str) -> Result<()> {
 
 /// Whether there was something to delete.
 async fn delete(cluster: &Cluster, path: &str) -> Result<bool> {
-    match cluster.call(Method::DELETE, path, None).await {
-        Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(false),
-        deleted => deleted.map(|_| true),
-    }
+    Ok(found(cluster.call(Method::DELETE, path, None).await)?.is_some())
 }
 
 async fn list(cluster: &Cluster, format: Format) -> Result<()> {

@@ -7,13 +7,12 @@ use std::time::Duration;
 use anyhow::Result;
 use fissile_crds::Function;
 use futures::{Stream, TryStreamExt};
-use http::StatusCode;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
 use super::feed::{self, Feed};
 use crate::cluster::logs::sources;
-use crate::cluster::{core_path, escaped, poll, refused_with};
+use crate::cluster::{core_path, escaped, found, poll};
 use crate::logs::{self, Found, Line, LogQuery};
 use crate::object;
 use crate::serve::exchange::Answer;
@@ -59,9 +58,9 @@ pub fn of_build(session: Session, pod: String) -> Answer {
     feed::watching(async move |feed| {
         let cluster = session.cluster().await?;
         let path = format!("{}/{}", core_path(&session.namespace, "pods"), escaped(&pod));
-        let builder = poll(BUILDER_PATIENCE, async || match cluster.read(&path).await {
-            Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(None),
-            pod => Ok(sources(&object::read::<Pod>(&pod?)?).next()),
+        let builder = poll(BUILDER_PATIENCE, async || {
+            let Some(pod) = found(cluster.read(&path).await)? else { return Ok(None) };
+            Ok(sources(&object::read::<Pod>(&pod)?).next())
         });
         let Some(builder) = builder.await? else { return Ok(()) };
         forward(feed, builder.lines(cluster, &format!("&follow=true&tailLines={LINES}")).await?).await

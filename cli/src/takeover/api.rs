@@ -10,7 +10,7 @@ use kube::{Resource, ResourceExt, client::Body};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use crate::cluster::{Cluster, escaped, refused_with};
+use crate::cluster::{Cluster, escaped, found, refused_with};
 
 pub trait Typed: Resource<DynamicType = ()> + Serialize + DeserializeOwned {}
 
@@ -32,14 +32,6 @@ pub fn title<K: Typed>(object: &K) -> String {
 
 pub fn named(namespace: &str, name: &str) -> ObjectMeta {
     ObjectMeta { namespace: Some(namespace.into()), name: Some(name.into()), ..ObjectMeta::default() }
-}
-
-/// `None` in place of the API server's 404.
-pub fn found<T>(answer: Result<T>) -> Result<Option<T>> {
-    match answer {
-        Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 /// With no namespace, it lists all.

@@ -1,6 +1,6 @@
 //! An install that serves only some namespaces, while they come and go.
 
-use fissile_e2e::{Objects, Route, Traffic, Value, eventually, json, kubectl, manifest, platform};
+use fissile_e2e::{Objects, Traffic, Value, eventually, json, kubectl, manifest, platform};
 
 use crate::helm::helm;
 use crate::tenant::Tenant;
@@ -10,13 +10,6 @@ const KIND: &str = "FissionTenant";
 fn platform_pods() -> Vec<Value> {
     let pods = platform::objects().list("pods", "").into_iter();
     pods.map(|pod| json!([pod["metadata"]["uid"], pod["status"]["containerStatuses"][0]["restartCount"]])).collect()
-}
-
-fn wait_unrouted(route: &Route) {
-    eventually("the route to go", || match route.get() {
-        response if response.status == 404 => Ok(()),
-        response => Err(response.summary()),
-    });
 }
 
 fn upgrade(namespaces: &str) {
@@ -51,7 +44,7 @@ pub fn others_are_added_and_removed_with_no_restart() {
     });
 
     upgrade("tenant");
-    wait_unrouted(&route);
+    route.wait_gone();
     assert!(fissile("tenant enable").ok().contains("enabled"));
     route.wait_answer("late");
     let listed = fissile("tenant list").ok().split_whitespace().collect::<Vec<_>>().join(" ");
@@ -62,7 +55,7 @@ pub fn others_are_added_and_removed_with_no_restart() {
 
     assert!(fissile("tenant disable").refused().contains("--force"));
     fissile("tenant disable --force").ok();
-    wait_unrouted(&route);
+    route.wait_gone();
     late.wait_pods("environmentName=python", 0);
     assert!(late.list("rolebindings", "").is_empty());
 

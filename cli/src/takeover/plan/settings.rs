@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::values::{self, Found};
 use super::{Finding, Outcome};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, found};
 use crate::json::{Fields, members};
 use crate::kind::API_VERSION;
 use crate::takeover::fission::{EXECUTOR, KAFKA, ROUTER, ROUTER_INTERNAL, STORAGE, Scope, Workload};
@@ -73,7 +73,7 @@ impl Settings {
         if internal.is_some() && !has_key {
             values.set("internalAuth.enabled", false);
         }
-        let tenants = api::found(cluster.read_all(&format!("/apis/{API_VERSION}/fissiontenants"), None).await)?;
+        let tenants = found(cluster.read_all(&format!("/apis/{API_VERSION}/fissiontenants"), None).await)?;
         let found = Found {
             values,
             changed: values::changed(&given, &defaults, ""),

@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::handover;
-use crate::cluster::{Cluster, escaped, gateway};
+use crate::cluster::{Cluster, escaped, found, gateway};
 use crate::code::Bundle;
 use crate::json::Fields;
 use crate::takeover::fission::{self, STORAGE, Scope, Workload};
@@ -122,7 +122,7 @@ impl Copier<'_> {
             status.set("artifact", json!(build.artifact));
             status.set("inheritedBuild", json!(build));
         }
-        api::found(self.cluster.set_status(Kind::Package, &namespace, &package.name_any(), status).await)?;
+        found(self.cluster.set_status(Kind::Package, &namespace, &package.name_any(), status).await)?;
         Ok(problems)
     }
 

@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use super::{definitions, handover, workloads};
+use crate::cluster::found;
 use crate::takeover::fission::{self, BUILDER, MADE_BY_BUILDER, Scope};
 use crate::takeover::{Takeover, api, objects};
 
@@ -37,7 +38,7 @@ pub async fn mark(takeover: &Takeover<'_>, scope: &Scope) -> Result<Vec<Option<S
     for package in objects::served::<Package>(cluster, scope).await? {
         if let Some(state) = state_for_fission(&package) {
             let (namespace, status) = (package.namespace().unwrap_or_default(), json!({"buildstatus": state}));
-            api::found(cluster.set_status(Kind::Package, &namespace, &package.name_any(), status).await)?;
+            found(cluster.set_status(Kind::Package, &namespace, &package.name_any(), status).await)?;
             changed.push(package.uid());
         }
     }

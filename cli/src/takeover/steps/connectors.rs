@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::workloads;
-use crate::cluster::escaped;
+use crate::cluster::{escaped, found};
 use crate::json::Fields;
 use crate::takeover::{Takeover, api};
 
@@ -43,7 +43,7 @@ pub async fn resume(takeover: &Takeover<'_>) -> Result<()> {
 pub async fn remove(takeover: &Takeover<'_>) -> Result<()> {
     for plural in [SCALED_OBJECTS, "triggerauthentications"] {
         for (path, _) in keda_objects(takeover, plural).await? {
-            api::found(takeover.cluster.call(Method::DELETE, &path, None).await)?;
+            found(takeover.cluster.call(Method::DELETE, &path, None).await)?;
         }
     }
     for deployment in deployments(takeover).await? {
@@ -60,7 +60,7 @@ async fn deployments(takeover: &Takeover<'_>) -> Result<Vec<Deployment>> {
 
 /// Those that triggers own, each with its path. A cluster may have no KEDA.
 async fn keda_objects(takeover: &Takeover<'_>, plural: &str) -> Result<Vec<(String, Value)>> {
-    let all = api::found(takeover.cluster.read_all(&format!("{KEDA_API}/{plural}"), None).await)?.unwrap_or_default();
+    let all = found(takeover.cluster.read_all(&format!("{KEDA_API}/{plural}"), None).await)?.unwrap_or_default();
     let is_owned = |object: &Value| {
         object.items("metadata.ownerReferences").iter().any(|owner| owner["kind"] == Kind::MessageQueueTrigger.name())
     };
@@ -71,5 +71,5 @@ async fn keda_objects(takeover: &Takeover<'_>, plural: &str) -> Result<Vec<(Stri
 
 async fn annotate(takeover: &Takeover<'_>, path: &str, annotations: Value) -> Result<()> {
     let patch = json!({"metadata": {"annotations": annotations}});
-    api::found(takeover.cluster.call(Method::PATCH, path, Some(&patch)).await).map(drop)
+    found(takeover.cluster.call(Method::PATCH, path, Some(&patch)).await).map(drop)
 }

@@ -11,6 +11,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::ResourceExt;
 use serde_json::{Map, Value, json};
 
+use crate::cluster::found;
 use crate::json::Fields;
 use crate::takeover::fission::Scope;
 use crate::takeover::{Takeover, api, objects, release};
@@ -118,7 +119,7 @@ pub async fn clear_status(takeover: &Takeover<'_>, kind: Kind) -> Result<()> {
         let ours = object.pairs("status").filter(|(field, _)| !is_theirs(field));
         let patch: Map<_, _> = ours.map(|(field, _)| (field.clone(), Value::Null)).collect();
         if !patch.is_empty() {
-            api::found(takeover.cluster.set_status(kind, object.namespace(), object.name(), patch).await)?;
+            found(takeover.cluster.set_status(kind, object.namespace(), object.name(), patch).await)?;
         }
     }
     Ok(())

@@ -11,7 +11,7 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::{connectors, workloads};
-use crate::cluster::{escaped, refused_with};
+use crate::cluster::{escaped, found, refused_with};
 use crate::json::Fields;
 use crate::kind::API_VERSION;
 use crate::takeover::api::{self, Typed};
@@ -81,7 +81,7 @@ pub async fn finalizers(takeover: &Takeover<'_>) -> Result<()> {
                 let scope = object.at("metadata.namespace").as_str().map(|it| format!("namespaces/{}/", escaped(it)));
                 let (scope, plural) = (scope.unwrap_or_default(), &definition.spec.names.plural);
                 let path = format!("/apis/{API_VERSION}/{scope}{plural}/{}", escaped(object.name()));
-                match api::found(cluster.call(Method::PATCH, &path, Some(&patch)).await) {
+                match found(cluster.call(Method::PATCH, &path, Some(&patch)).await) {
                     Err(error) if refused_with(&error, http::StatusCode::CONFLICT) => {
                         left.push(objects::title(&object))
                     }

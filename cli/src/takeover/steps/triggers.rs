@@ -19,6 +19,7 @@ use tokio::time::sleep;
 
 use super::workloads::{self, Stopped};
 use super::{connectors, handover};
+use crate::cluster::found;
 use crate::json::Fields;
 use crate::object::{Conditions, verdict};
 use crate::output;
@@ -99,7 +100,7 @@ async fn reset_status<K: Object>(
     for trigger in objects::served::<K>(&takeover.cluster, scope).await? {
         let status = json!({"conditions": null, "observedGeneration": null, "checkpoint": checkpoint(&trigger)});
         let namespace = trigger.namespace().unwrap_or_default();
-        api::found(takeover.cluster.set_status(K::KIND, &namespace, &trigger.name_any(), status).await)?;
+        found(takeover.cluster.set_status(K::KIND, &namespace, &trigger.name_any(), status).await)?;
     }
     Ok(())
 }

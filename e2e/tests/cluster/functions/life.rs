@@ -165,10 +165,7 @@ fn what_is_being_deleted_stops_serving_though_a_finalizer_holds_it() {
         namespace.kubectl(&["delete", kind, name, "--wait=false"]).ok();
 
         assert!(namespace.wait_reason(kind, name, "Deleting").contains("example.com/never"));
-        eventually("the route to go", || match route.get() {
-            response if response.status == 404 => Ok(()),
-            response => Err(response.summary()),
-        });
+        route.wait_gone();
         if kind == "Function" {
             namespace.wait_pods(&format!("functionName={name}"), 0);
         }
