@@ -32,7 +32,7 @@ pub enum ToLender {
     Return { revision: Revision, slots: u32 },
     /// Gives back the slot of a `once` pod after its call. An unused one goes back by `Return`.
     Spent { revision: Revision },
-    /// The runtime let a call time out. The pod is retired; the slot must still be returned.
+    /// The runtime let a call time out. The pod is retired, or the function's own process; the slot must still be returned.
     TimedOut { revision: Revision },
     /// The runtime refused a connection. The agent checks it, and closes its revisions if it is gone.
     Refused,
@@ -45,7 +45,7 @@ pub enum ToBorrower {
     Lend { revision: Revision, slots: u32 },
     /// Another router wants slots. Until `Relax`, return every idle slot at once, and a slot whose
     /// call ends if more than `keep` are held. A later `Recall` replaces this one. A slot that was
-    /// lent only milliseconds ago may first serve more waiting calls.
+    /// lent only moments ago may first serve more waiting calls.
     Recall { revision: Revision, keep: u32 },
     /// Nobody else waits any more.
     Relax { revision: Revision },

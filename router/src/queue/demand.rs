@@ -42,6 +42,10 @@ impl Reporter {
         self.mean = Some(self.mean.map_or(after, |mean| (mean * MEMORY + after) / (MEMORY + 1)));
     }
 
+    pub fn time_for(&self, calls: usize) -> Duration {
+        self.mean.unwrap_or_default().saturating_mul(calls.try_into().unwrap_or(u32::MAX))
+    }
+
     pub fn due(&self, oldest: Instant) -> Instant {
         self.standing.map_or(oldest, |sent| sent.at) + DEMAND_INTERVAL
     }

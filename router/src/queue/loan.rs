@@ -26,9 +26,12 @@ use super::{Effect, Outcome, PodKey};
 const REST: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_millis(1600));
 /// How long a pod that closed is left alone, should the operator go on naming it.
 const CLOSED_REST: Duration = Duration::from_secs(1);
-/// A recalled slot serves waiting calls until this long after it was lent. Passing it on after
-/// every short call would cost more than the calls do.
+/// A recalled slot serves waiting calls until at least this long after it was lent. Its pod is idle while it is
+/// passed on, so doing that after every short call would cost more than the calls do.
 pub(super) const TURN: Duration = Duration::from_millis(8);
+/// With many calls waiting, a turn serves this share of them.
+const TURN_DIVISOR: u32 = 8;
+pub(super) const LONGEST_TURN: Duration = Duration::from_millis(100);
 pub(super) const QUIET: Duration = Duration::from_secs(50);
 
 /// How a pod takes calls.
@@ -209,12 +212,13 @@ impl Loan {
         }
     }
 
-    pub fn hear(&mut self, message: ToBorrower, now: Instant) {
+    /// `backlog` is how long one slot would take for all the calls that wait.
+    pub fn hear(&mut self, message: ToBorrower, backlog: Duration, now: Instant) {
         match message {
             ToBorrower::Lend { slots, .. } => {
                 self.held = self.held.saturating_add(slots);
                 self.wanted = self.wanted.saturating_sub(slots);
-                self.turn_ends = Some(now + TURN);
+                self.turn_ends = Some(now + (backlog / TURN_DIVISOR).clamp(TURN, LONGEST_TURN));
             }
             ToBorrower::Recall { keep, .. } => self.keep = Some(keep),
             ToBorrower::Relax { .. } => self.keep = None,

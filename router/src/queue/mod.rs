@@ -180,8 +180,9 @@ impl<W> Queue<W> {
     }
 
     pub fn hear(&mut self, pod: PodKey, message: ToBorrower, now: Instant) {
+        let backlog = self.reporter.time_for(self.waiting.len());
         if let Some(loan) = self.loans.iter_mut().find(|loan| loan.key == pod) {
-            loan.hear(message, now);
+            loan.hear(message, backlog, now);
             if self.waiting.is_empty() && loan.is_contested() {
                 // A lingering `Want` would pull slots away from a router that has calls for them.
                 loan.withdraw(&mut self.effects);

@@ -1,7 +1,7 @@
 use fissile_wire::{Revision, link::DEMAND_INTERVAL};
 
 use super::{
-    loan::{QUIET, TURN},
+    loan::{LONGEST_TURN, QUIET, TURN},
     *,
 };
 
@@ -163,6 +163,23 @@ fn a_contested_slot_is_passed_on_after_a_turn_and_not_after_every_short_call() {
     assert_eq!(bench.finish(0, ENDED), [Effect::Start(2, PodKey(0))]);
     bench.pass(TURN);
     assert_eq!(bench.finish(0, ENDED), [give_back(0, 1)]);
+}
+
+#[test]
+fn a_long_backlog_makes_a_turn_longer_up_to_a_limit() {
+    let mut bench = Bench::with_pods(1).running(1);
+    bench.finish(0, ENDED);
+    bench.hear(0, ToBorrower::Recall { revision: REVISION, keep: 0 });
+    bench.queue.policy.capacity = 500;
+    for number in 0..500 {
+        let position = bench.queue.position(bench.now);
+        bench.queue.wait(position, number, bench.now);
+    }
+    bench.lend(0, 1);
+    bench.pass(LONGEST_TURN - TURN);
+    assert!(bench.finish(0, ENDED).contains(&Effect::Start(1, PodKey(0))));
+    bench.pass(TURN);
+    assert!(bench.finish(0, ENDED).contains(&give_back(0, 1)));
 }
 
 #[test]
