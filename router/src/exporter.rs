@@ -109,7 +109,7 @@ fn of_router(router: &Router, functions: usize) -> String {
         failures.value(&[("component", component), ("reason", reason)], count);
     }
     let gauges = [
-        ("fissile_router_routes", "HTTPTriggers that are served.", router.catalog.table().iter().len()),
+        ("fissile_router_routes", "HTTPTriggers that are served.", router.catalog.table().iter().count()),
         ("fissile_router_functions", "Functions that are known.", functions),
         ("fissile_router_active_functions", "Functions with pods or recent calls.", router.dispatcher.active_queues()),
         ("fissile_router_agent_sessions", "Sessions with agents.", router.dispatcher.open_sessions()),

@@ -36,11 +36,10 @@ impl<T> RouteTable<T> {
 }
 
 pub(super) struct Search<'t, 'p, T> {
-    routes: &'t [(Arc<Route>, T)],
     methods: Methods,
     path: &'p str,
-    /// The ranks that may still match.
-    candidates: Vec<Option<usize>>,
+    /// The routes that may still match.
+    candidates: Vec<Option<&'t (Arc<Route>, T)>>,
     /// Those that match the path, but none of `methods`.
     other_methods: Methods,
     budgets: Vec<Budget<'t>>,
@@ -56,7 +55,6 @@ struct Budget<'t> {
 impl<'t, 'p, T> Search<'t, 'p, T> {
     pub fn new(table: &'t RouteTable<T>, host: &str, methods: Methods, path: &'p str) -> Self {
         Self {
-            routes: &table.routes,
             methods,
             path,
             candidates: table.candidates(host, path).into_iter().map(Some).collect(),
@@ -69,7 +67,7 @@ impl<'t, 'p, T> Search<'t, 'p, T> {
     pub fn winner(&mut self, is_eligible: impl Fn(&Route) -> bool) -> Option<&'t (Arc<Route>, T)> {
         let mut seniors: Vec<&Route> = Vec::new();
         for place in 0..self.candidates.len() {
-            let Some(entry @ (route, _)) = self.candidate(place) else { continue };
+            let Some(entry @ (route, _)) = self.candidates[place] else { continue };
             let is_barred = seniors.iter().any(|senior| senior.is_protected_from(route));
             if is_barred || !is_eligible(route) || !self.matches(place) {
                 continue;
@@ -85,18 +83,14 @@ impl<'t, 'p, T> Search<'t, 'p, T> {
     /// A matching route whose calls `newcomer` may not take.
     pub fn protected_from(&mut self, newcomer: &Route) -> Option<&'t Arc<Route>> {
         (0..self.candidates.len()).find_map(|place| {
-            let (route, _) = self.candidate(place)?;
+            let (route, _) = self.candidates[place]?;
             (route.is_protected_from(newcomer) && self.matches(place)).then_some(route)
         })
     }
 
-    fn candidate(&self, place: usize) -> Option<&'t (Arc<Route>, T)> {
-        self.routes.get(self.candidates[place]?)
-    }
-
     /// A candidate that does not match is struck off.
     fn matches(&mut self, place: usize) -> bool {
-        let Some((route, _)) = self.candidate(place) else { return false };
+        let Some((route, _)) = self.candidates[place] else { return false };
         if self.afford(route) && route.template.matches(self.path) {
             if route.accepted.overlaps(self.methods) {
                 return true;

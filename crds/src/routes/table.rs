@@ -13,7 +13,9 @@ use super::{PATH_LIMIT, Route};
 #[derive(Debug)]
 pub struct RouteTable<T> {
     /// In order of precedence. A route's index is its rank.
-    pub(super) routes: Vec<(Arc<Route>, T)>,
+    routes: Vec<(Arc<Route>, T)>,
+    /// Further routes, which were filed earlier.
+    base: Option<Arc<Self>>,
     by_host: HashMap<String, Node>,
     any_host: Node,
 }
@@ -45,16 +47,38 @@ impl<T> RouteTable<T> {
                 ranks.push(rank);
             }
         }
-        Self { routes, by_host, any_host }
+        Self { routes, base: None, by_host, any_host }
     }
 
-    /// In order of precedence.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Arc<Route>, &T)> {
-        self.routes.iter().map(|(route, value)| (route, value))
+    /// A table of all that is in `base` and of `additions`, which takes time only for the latter.
+    pub fn on_top_of(base: Arc<Self>, additions: impl IntoIterator<Item = (Arc<Route>, T)>) -> Self {
+        Self { base: Some(base), ..Self::new(additions) }
     }
 
-    /// The ranks, in order, of the routes that may match.
-    pub(super) fn candidates(&self, host: &str, path: &str) -> Vec<usize> {
+    /// In no order.
+    pub fn iter(&self) -> impl Iterator<Item = (&Arc<Route>, &T)> {
+        self.layers().flat_map(|table| &table.routes).map(|(route, value)| (route, value))
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |table| table.base.as_deref())
+    }
+
+    /// The routes that may match, in order of precedence.
+    pub(super) fn candidates(&self, host: &str, path: &str) -> Vec<&(Arc<Route>, T)> {
+        let mut all: Vec<_> = self.ranks(host, path).into_iter().map(|rank| &self.routes[rank]).collect();
+        match self.base.as_ref().map(|base| base.candidates(host, path)) {
+            Some(of_base) if all.is_empty() => return of_base,
+            Some(of_base) => {
+                all.extend(of_base);
+                all.sort_by(|(a, _), (b, _)| a.precedence().cmp(&b.precedence()));
+            }
+            None => {}
+        }
+        all
+    }
+
+    fn ranks(&self, host: &str, path: &str) -> Vec<usize> {
         let mut ranks = Vec::new();
         if !self.by_host.is_empty() {
             let host = host.to_ascii_lowercase();
@@ -70,10 +94,15 @@ impl<T> RouteTable<T> {
 
     /// Other triggers with `route`'s host and template, in order of precedence.
     pub(super) fn twins(&self, route: &Route) -> impl Iterator<Item = &Arc<Route>> {
-        let root = route.host.as_ref().map_or(Some(&self.any_host), |host| self.by_host.get(host));
-        let ranks = root.and_then(|root| root.place_of(route)).map(Vec::as_slice).unwrap_or_default();
-        let neighbours = ranks.iter().map(|rank| &self.routes[*rank].0);
-        neighbours.filter(|other| other.template.shape() == route.template.shape() && !other.is_same_trigger(route))
+        let neighbours = self.layers().flat_map(|table| {
+            let root = route.host.as_ref().map_or(Some(&table.any_host), |host| table.by_host.get(host));
+            root.and_then(|root| root.place_of(route)).into_iter().flatten().map(|rank| &table.routes[*rank].0)
+        });
+        let is_twin =
+            |other: &&Arc<Route>| other.template.shape() == route.template.shape() && !other.is_same_trigger(route);
+        let mut twins = Vec::from_iter(neighbours.filter(is_twin));
+        twins.sort_by(|a, b| a.precedence().cmp(&b.precedence()));
+        twins.into_iter()
     }
 }
 

@@ -72,11 +72,14 @@ impl Catalog {
     pub fn put_function(&self, object: &fissile_crds::Function) {
         let (functions, key) = (&mut self.callables.write().functions, key_of(object));
         let function = Function::new(object, None, functions.get(&key).map(Arc::as_ref));
-        self.mark_stale_if(functions.insert(key, Arc::new(function)).is_none());
+        // It can only resolve routes that are not served yet.
+        if functions.insert(key, Arc::new(function)).is_none() {
+            self.stale.notify_one();
+        }
     }
 
     pub fn remove_function(&self, key: &str) {
-        self.mark_stale_if(self.callables.write().functions.remove(key).is_some());
+        self.change_callables(|callables| callables.functions.remove(key).is_some());
     }
 
     pub fn function_keys(&self) -> Vec<Key> {
@@ -89,13 +92,14 @@ impl Catalog {
         if !fissile_crds::Validate::validate(object).is_empty() {
             return self.remove_version(&key);
         }
-        let versions = &mut self.callables.write().versions;
-        let version = Function::new(&object.function(), Some(object), versions.get(&key).map(Arc::as_ref));
-        self.mark_stale_if(versions.insert(key, Arc::new(version)).is_none());
+        self.change_callables(|Callables { versions, .. }| {
+            let version = Function::new(&object.function(), Some(object), versions.get(&key).map(Arc::as_ref));
+            versions.insert(key, Arc::new(version)).is_none()
+        });
     }
 
     pub fn remove_version(&self, key: &str) {
-        self.mark_stale_if(self.callables.write().versions.remove(key).is_some());
+        self.change_callables(|callables| callables.versions.remove(key).is_some());
     }
 
     pub fn version_keys(&self) -> Vec<Key> {
@@ -103,26 +107,31 @@ impl Catalog {
     }
 
     pub fn put_alias(&self, object: &FunctionAlias) {
-        let (aliases, key) = (&mut self.callables.write().aliases, key_of(object));
-        let (function, served) = (object.spec.function_name.clone(), object.served());
-        let known = aliases.get(&key).filter(|known| known.function == function);
-        if known.is_none_or(|known| known.served != served) {
-            let former = known.and_then(|known| known.served.clone()).filter(|_| served.is_some());
-            aliases.insert(key, Alias { function, served, former });
-            self.stale.notify_one();
-        }
+        let (key, function, served) = (key_of(object), object.spec.function_name.clone(), object.served());
+        self.change_callables(|Callables { aliases, .. }| {
+            let known = aliases.get(&key).filter(|known| known.function == function);
+            let has_moved = known.is_none_or(|known| known.served != served);
+            if has_moved {
+                let former = known.and_then(|known| known.served.clone()).filter(|_| served.is_some());
+                aliases.insert(key, Alias { function, served, former });
+            }
+            has_moved
+        });
     }
 
     pub fn remove_alias(&self, key: &str) {
-        self.mark_stale_if(self.callables.write().aliases.remove(key).is_some());
+        self.change_callables(|callables| callables.aliases.remove(key).is_some());
     }
 
     pub fn alias_keys(&self) -> Vec<Key> {
         self.callables.read().aliases.keys().cloned().collect()
     }
 
-    fn mark_stale_if(&self, is_stale: bool) {
-        if is_stale {
+    /// `change` says whether a route that is served may now lead elsewhere.
+    fn change_callables(&self, change: impl FnOnce(&mut Callables) -> bool) {
+        let has_moved = change(&mut self.callables.write());
+        if has_moved {
+            self.triggers.lock().publication.start_over();
             self.stale.notify_one();
         }
     }

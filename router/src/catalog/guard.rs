@@ -12,7 +12,7 @@ use fissile_crds::{HttpTrigger, LimitedBy, routes::Route};
 use fissile_wire::{access::KeySource, limits::Limit};
 use kube::ResourceExt;
 
-use super::Trigger;
+use super::{Key, Trigger, key};
 use crate::{access::Provider, limits::limit};
 
 pub struct Guard {
@@ -83,14 +83,14 @@ pub struct GuardedRoutes {
 }
 
 /// By the namespace and the name of the function.
-pub(super) struct GuardIndex<'a>(HashMap<(&'a str, &'a str), Arc<GuardedRoutes>>);
+pub(super) struct GuardIndex(HashMap<Key, Arc<GuardedRoutes>>);
 
-impl<'a> GuardIndex<'a> {
-    pub fn new(triggers: impl Iterator<Item = &'a Trigger>) -> Self {
+impl GuardIndex {
+    pub fn new<'a>(triggers: impl Iterator<Item = &'a Trigger>) -> Self {
         let mut all = HashMap::<_, GuardedRoutes>::new();
         for Trigger { route, reference, options, .. } in triggers.filter(|trigger| trigger.options.guard.is_some()) {
             for (function, _) in reference.targets() {
-                let routes = all.entry((&*route.namespace, function)).or_default();
+                let routes = all.entry(key(&route.namespace, function)).or_default();
                 routes.triggers.insert(route.name.clone());
                 let guard = options.guard.clone().filter(|guard| route.is_prefix && guard.asks_for_credentials());
                 routes.prefixes.extend(guard.map(|guard| (route.clone(), guard)));
@@ -101,10 +101,10 @@ impl<'a> GuardIndex<'a> {
     }
 
     /// Those that a caller of this route could reach by choosing its path.
-    pub fn beside(&self, Trigger { route, reference, .. }: &'a Trigger) -> Box<[Arc<GuardedRoutes>]> {
+    pub fn beside(&self, Trigger { route, reference, .. }: &Trigger) -> Box<[Arc<GuardedRoutes>]> {
         let has_free_path = route.is_prefix || route.path.contains('{');
         let functions = reference.targets().filter(|_| has_free_path);
-        let guarded = functions.filter_map(|(function, _)| self.0.get(&(&*route.namespace, function)));
+        let guarded = functions.filter_map(|(function, _)| self.0.get(&key(&route.namespace, function)));
         guarded.filter(|routes| routes.triggers.iter().any(|name| *name != route.name)).cloned().collect()
     }
 }

@@ -5,6 +5,7 @@ mod cors;
 mod function;
 mod guard;
 mod invocation;
+mod publication;
 
 use std::{
     collections::HashMap,
@@ -31,7 +32,7 @@ pub(crate) use self::{
     function::Function,
     guard::{Denial, Guard, GuardedRoutes},
 };
-use self::{callables::Callables, guard::GuardIndex};
+use self::{callables::Callables, publication::Publication};
 
 /// `namespace/name`.
 pub type Key = Arc<str>;
@@ -54,6 +55,7 @@ pub struct Catalog {
 struct Triggers {
     valid: HashMap<Key, Trigger>,
     default_hosts: HashMap<String, String>,
+    publication: Publication,
 }
 
 struct Trigger {
@@ -109,7 +111,7 @@ impl Catalog {
     }
 
     pub fn remove_trigger(&self, key: &str) {
-        if self.triggers.lock().valid.remove(key).is_some() {
+        if self.triggers.lock().set(key.into(), None) {
             self.stale.notify_one();
         }
     }
@@ -128,6 +130,7 @@ impl Catalog {
             return;
         }
         let affected: Vec<_> = triggers.valid.extract_if(|_, trigger| trigger.route.namespace == namespace).collect();
+        triggers.publication.start_over();
         for (key, Trigger { source, .. }) in affected {
             if let Ok(object) = serde_json::from_slice(&source) {
                 triggers.parse(key, object, source);
@@ -147,23 +150,8 @@ impl Catalog {
 
     /// Serves the routes as they now are. The first call declares that all objects have been read.
     pub fn publish(&self) {
-        let (triggers, callables) = (self.triggers.lock(), self.callables.read());
-        let guarded = GuardIndex::new(triggers.valid.values());
-        let routes = triggers.valid.values().filter_map(|trigger| {
-            let functions = callables.resolve(&trigger.route.namespace, &trigger.reference);
-            if functions.is_none() && !trigger.options.guard.as_ref().is_some_and(|it| it.asks_for_credentials()) {
-                return None;
-            }
-            let is_split = functions.as_ref().is_some_and(|functions| functions.targets().len() > 1);
-            let options = match trigger.reference.is_weighted() || is_split {
-                true => {
-                    Arc::new(RouteOptions { weighted: trigger.uid.clone(), ..RouteOptions::clone(&trigger.options) })
-                }
-                false => trigger.options.clone(),
-            };
-            Some((trigger.route.clone(), Target { functions, options, beside: guarded.beside(trigger) }))
-        });
-        self.table.store(Arc::new(RouteTable::new(routes)));
+        let Triggers { valid, publication, .. } = &mut *self.triggers.lock();
+        self.table.store(Arc::new(publication.table(valid, &self.callables.read())));
         self.complete.store(true, Ordering::Release);
     }
 
@@ -177,6 +165,14 @@ impl Catalog {
 }
 
 impl Triggers {
+    /// Whether there was such a trigger before.
+    fn set(&mut self, key: Key, new: Option<Trigger>) -> bool {
+        let old = self.valid.remove(&key);
+        self.publication.note(&key, old.as_ref(), new.as_ref());
+        self.valid.extend(new.map(|trigger| (key, trigger)));
+        old.is_some()
+    }
+
     fn parse(&mut self, key: Key, object: HttpTrigger, source: Box<[u8]>) {
         let default_host = object.metadata.namespace.as_ref().and_then(|namespace| self.default_hosts.get(namespace));
         let route = match &object.validate()[..] {
@@ -196,11 +192,11 @@ impl Triggers {
                     weighted: None,
                 });
                 let (uid, reference) = (object.uid().map(Uid::from), object.spec.functionref);
-                self.valid.insert(key, Trigger { source, route: Arc::new(route), uid, reference, options });
+                self.set(key, Some(Trigger { source, route: Arc::new(route), uid, reference, options }));
             }
             Err(problem) => {
                 tracing::warn!(trigger = %key, problem, "not serving a trigger");
-                self.valid.remove(&key);
+                self.set(key, None);
             }
         }
     }
