@@ -37,6 +37,7 @@ def parse(known: dict[str, ModuleType]) -> argparse.Namespace:
     add("--router", metavar="HOST:PORT", help="default: the cluster address of the Service router")
     add("--runtime-image", default="localhost/fissile-bench-runtime:dev")
     add("--nginx-image", default="localhost/fissile-bench-nginx:dev")
+    add("--haproxy-image", default="localhost/fissile-bench-haproxy:dev")
     add("--python-image", default="localhost/fissile-python:dev")
     add("--node-image", default="localhost/fissile-node:dev")
     add("--binary-image", default="localhost/fissile-binary:dev")
@@ -59,6 +60,7 @@ def main() -> int:
         arguments.runtime_image,
         arguments.python_image,
         arguments.nginx_image,
+        arguments.haproxy_image,
         arguments.node_image,
         arguments.binary_image,
         arguments.go_builder_image,

@@ -26,6 +26,7 @@ class Images:
     compiled: str
     python: str
     nginx: str
+    haproxy: str
     node: str
     binary: str
     go_builder: str
@@ -69,10 +70,12 @@ class Bench:
     def reference(self, name: str) -> Json:
         return {"name": name, "namespace": self.cluster.namespace}
 
-    def environment(self, pool: int, image: str | None = None, builder: str | None = None) -> str:
+    def environment(self, pool: int, image: str | None = None, builder: str | None = None, shared: bool = False) -> str:
         name = self.name()
         runtime = {"image": image or self.images.compiled}
         spec = {"version": 3, "poolsize": pool, "runtime": runtime, "terminationGracePeriod": 5}
+        if shared:
+            spec["allowedFunctionsPerContainer"] = "infinite"
         if builder:
             spec["builder"] = {"image": builder, "command": "build"}
         self.cluster.create("Environment", name, {"spec": spec})
@@ -129,7 +132,7 @@ class Bench:
             "image": image,
             "args": arguments,
             # When the CPU is short, requests decide who gets it: a router's for a proxy, else a function pod's.
-            "resources": {"requests": {"cpu": "20m" if image == self.images.nginx else "5m"}},
+            "resources": {"requests": {"cpu": "20m" if image in (self.images.nginx, self.images.haproxy) else "5m"}},
             "volumeMounts": [{"name": f"v{index}", "mountPath": path} for index, path in enumerate(mounts)],
         }
         spec = {

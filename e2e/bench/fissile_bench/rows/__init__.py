@@ -5,4 +5,4 @@ With `OPTIONAL = True` it runs only when named. It must work at every `bench.siz
 """
 
 # The idle install is measured before any other row has made it grow.
-FIRST = ("memory", "cold", "crowd", "burst", "warm", "runtimes", "overload", "pods")
+FIRST = ("memory", "cold", "crowd", "surge", "restart", "burst", "warm", "runtimes", "overload", "pods")

@@ -43,6 +43,10 @@ def source(files: dict[str, str]) -> Json:
     return {"type": "literal", "literal": base64.b64encode(content.getvalue()).decode()}
 
 
+def with_pandas(url: str, address: str) -> dict[str, str]:
+    return {"requirements.txt": f"--no-index\n--find-links {url}/\n--trusted-host {address}\n{dependencies.PYTHON}\n"}
+
+
 def seconds_until_built(bench: Bench, package: Json) -> float:
     def is_built() -> bool:
         status = bench.cluster.get("Package", package["metadata"]["name"]).get("status", {})
@@ -73,10 +77,7 @@ def compare(bench: Bench, title: str, images: tuple[str, str], files: dict[str, 
 def measure(bench: Bench) -> Iterator[Figure]:
     images, address = bench.images, bench.platform_pods()[0]["status"]["hostIP"]
     with serving(bench.dependencies, address) as url:
-        requirements = f"--no-index\n--find-links {url}/\n--trusted-host {address}\n{dependencies.PYTHON}\n"
-        yield compare(
-            bench, "pandas", (images.python, images.python_builder), {"requirements.txt": requirements}, "main.py"
-        )
+        yield compare(bench, "pandas", (images.python, images.python_builder), with_pandas(url, address), "main.py")
 
         lock = json.loads((bench.dependencies / dependencies.LOCK).read_text())
         packages = [package for package in lock["packages"].values() if "resolved" in package]

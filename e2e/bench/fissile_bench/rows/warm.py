@@ -1,4 +1,4 @@
-"""Warm calls: CPU, throughput and latency, against nginx and a direct call."""
+"""Warm calls: CPU, throughput and latency, against nginx, HAProxy and a direct call."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -48,6 +48,37 @@ http {
 }
 """
 
+HAPROXY = """
+global
+  nbthread 1
+  maxconn 4096
+defaults
+  mode http
+  timeout connect 3s
+  timeout client 60s
+  timeout server 60s
+frontend calls
+  bind :8888
+  unique-id-format %[uuid()]
+  default_backend runtime
+backend runtime
+  http-reuse always
+  option forwardfor
+  http-request set-header X-Fission-Function-Name bench-000000-0
+  http-request set-header X-Fission-Function-Namespace bench-000000
+  http-request set-header X-Fission-Function-Uid 00000000-0000-0000-0000-000000000000
+  http-request set-header X-Fission-Function-Resourceversion 10000
+  http-request set-header X-Fission-Full-Url %[url]
+  http-request set-header X-Fission-Request-Id %[unique-id]
+  http-request set-header Forwarded "host=%[req.hdr(host)];"
+  http-request set-header X-Forwarded-Host %[req.hdr(host)]
+  http-request set-header X-Forwarded-Proto http
+  http-response set-header X-Fission-Request-Id %[unique-id]
+  http-response set-header X-Content-Type-Options nosniff
+  http-response set-header Vary Origin
+  server runtime RUNTIME
+"""
+
 
 @dataclass(frozen=True)
 class Contestant:
@@ -60,11 +91,11 @@ class Contestant:
         return sum(processes.cpu_seconds() for processes in self.processes)
 
 
-def nginx(bench: Bench, runtime: str) -> Contestant:
+def proxy(bench: Bench, image: str, configuration: str, arguments: tuple[str, ...]) -> Contestant:
     name = bench.name()
-    bench.cluster.create("ConfigMap", name, {"data": {"nginx.conf": NGINX.replace("RUNTIME", runtime)}})
+    bench.cluster.create("ConfigMap", name, {"data": {"file": configuration}})
     for _ in range(REPLICAS):
-        bench.pod(bench.images.nginx, {"/conf": name, "/tmp": ""}, name, ("-c", "/conf/nginx.conf", "-e", "stderr"))
+        bench.pod(image, {"/conf": name, "/tmp": ""}, name, arguments)
     spec = {"selector": {"app": name}, "ports": [{"port": 80, "targetPort": RUNTIME_PORT}]}
     address = f"{bench.cluster.create('Service', name, {'spec': spec})['spec']['clusterIP']}:80"
     pods = bench.cluster.ready_pods(f"app={name}", REPLICAS)
@@ -73,8 +104,16 @@ def nginx(bench: Bench, runtime: str) -> Contestant:
         def answers(target: str = target) -> bool:
             return status_of(target, "/") == 200
 
-        wait_until(f"nginx at {target}", answers)
+        wait_until(f"the proxy at {target}", answers)
     return Contestant(address, "/", [Processes(pods)])
+
+
+def proxies(bench: Bench, runtime: str) -> dict[str, Contestant]:
+    nginx, haproxy = (configuration.replace("RUNTIME", runtime) for configuration in (NGINX, HAPROXY))
+    return {
+        "nginx": proxy(bench, bench.images.nginx, nginx, ("-c", "/conf/file", "-e", "stderr")),
+        "HAProxy": proxy(bench, bench.images.haproxy, haproxy, ("-db", "-f", "/conf/file")),
+    }
 
 
 def platform(bench: Bench, image: str) -> Contestant:
@@ -118,6 +157,6 @@ def measure(bench: Bench) -> Iterator[Figure]:
     ]:
         bare = BareRuntime(bench, image, code)
         bare.load_and_call()
-        contestants = {"nginx": nginx(bench, bare.address)} if runtime == "compiled" else {}
+        contestants = proxies(bench, bare.address) if runtime == "compiled" else {}
         contestants |= {"platform": platform(bench, image), "direct": Contestant(bare.address, "/", [])}
         yield from race(contestants, rounds, bench.size(1, 2, 5), runtime)
