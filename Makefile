@@ -13,7 +13,7 @@ SHELL := bash
 
 SCRIPTS := .ci/run $(addprefix e2e/,bench/run cluster demo deploy released test test-nodes testbed/brokers/start tools) e2e/testbed/*.sh images/build images/*.sh \
 	environments/go-builder/build
-PLATFORM := $(addprefix --package fissile-,operator router store state agent)
+PLATFORM := $(addprefix --package fissile-,operator router store state agent supervisor)
 GENERATE_CRDS := cargo run --quiet --locked --bin generate-crds --
 CRDS := config/helm/fissile/crds
 
@@ -104,10 +104,10 @@ dev-build:
 	cargo build --locked --workspace --all-targets
 
 # It links the system's OpenSSL, does not optimize Kafka's C libraries, and leaves out jemalloc.
-# The cluster's tools and the Python image are prepared while it compiles.
+# The cluster's tools and the Python image's layers are prepared while it compiles.
 quick-build:
 	@e2e/tools compile openssl
-	{ e2e/tools images cluster && images/build fissile-python; } & \
+	{ e2e/tools images cluster && images/build python-layers; } & \
 	OPENSSL_NO_VENDOR=1 OPENSSL_STATIC=1 CFLAGS='-O0 -g0' AWS_LC_SYS_CFLAGS='-O1 -g0' \
 	cargo build --locked --profile quick --no-default-features $(PLATFORM); \
 	built=$$?; wait $$! && exit $$built

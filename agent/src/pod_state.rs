@@ -1,19 +1,27 @@
 //! What a pod holds, and who may call it. This is the lock that keeps two operators from loading
 //! two functions into one pod. It does no I/O.
 
+use std::sync::Arc;
+
 use fissile_wire::{
     Revision,
-    agent::{Holding, Load, LoadFailure, LoadTimes, Phase, Report, Retirement},
+    agent::{Ending, Holding, Load, LoadFailure, LoadTimes, Loss, Phase, Processes, Report, Retirement},
     slots::{ToBorrower, ToLender},
 };
 
 use crate::lender::{BorrowerId, Outbox, SlotLender};
+
+/// Enough for an operator that misses a few reports.
+const REPORTED_LOSSES: usize = 8;
 
 #[derive(Debug, Default)]
 pub struct PodState {
     listening: bool,
     retired: Option<Retirement>,
     functions: Vec<LoadedFunction>,
+    prepared: Option<Arc<str>>,
+    processes: Option<Processes>,
+    losses: Vec<Arc<Loss>>,
     outbox: Outbox,
 }
 
@@ -22,6 +30,7 @@ struct LoadedFunction {
     holding: Holding,
     shared: bool,
     once: bool,
+    has_timed_out: bool,
     times: LoadTimes,
     lender: SlotLender,
     /// Routers whose sessions ended while they held slots, and whose calls may still run.
@@ -31,7 +40,8 @@ struct LoadedFunction {
 impl PodState {
     pub fn report(&self) -> Report {
         let holds = self.functions.iter().map(|loaded| loaded.holding.clone()).collect();
-        Report { listening: self.listening, retired: self.retired, holds }
+        let (prepared, processes, losses) = (self.prepared.clone(), self.processes.clone(), self.losses.clone());
+        Report { listening: self.listening, retired: self.retired, holds, prepared, processes, losses }
     }
 
     /// The messages for routers that the changes so far have caused.
@@ -43,15 +53,36 @@ impl PodState {
         self.listening = true;
     }
 
+    pub fn set_processes(&mut self, processes: Processes) {
+        self.processes = Some(processes);
+    }
+
+    pub fn set_capacity(&mut self, capacity: u32) {
+        self.processes.iter_mut().for_each(|processes| processes.capacity = capacity);
+    }
+
+    /// False once a function's code may run here, which could read the archive.
+    pub fn prepare(&mut self, sha256: &str) -> bool {
+        let is_empty = self.functions.is_empty() && self.retired.is_none();
+        if is_empty {
+            self.prepared = Some(sha256.into());
+        }
+        is_empty
+    }
+
     /// Whether the load must be carried out. A repeated or refused load changes nothing.
     pub fn admit(&mut self, load: &Load) -> bool {
-        let fits = |other: &LoadedFunction| load.shared && other.shared && other.holding.pod_set != load.pod_set;
+        let fits = |other: &LoadedFunction| match self.processes {
+            Some(_) => other.holding.revision != load.revision,
+            None => load.shared && other.shared && other.holding.pod_set != load.pod_set,
+        };
         let admitted = self.retired.is_none() && self.functions.iter().all(fits);
         if admitted {
             self.functions.push(LoadedFunction {
                 holding: Holding { pod_set: load.pod_set.clone(), revision: load.revision, phase: Phase::Loading },
                 shared: load.shared,
                 once: load.once,
+                has_timed_out: false,
                 times: LoadTimes::default(),
                 lender: SlotLender::new(load.revision, if load.once { 1 } else { load.slots.max(1) }),
                 missing: Vec::new(),
@@ -60,13 +91,27 @@ impl PodState {
         admitted
     }
 
-    pub fn loaded(&mut self, revision: Revision, result: Result<LoadTimes, LoadFailure>) {
-        if let Some(loaded) =
-            find(&mut self.functions, revision).filter(|loaded| loaded.holding.phase == Phase::Loading)
-        {
-            loaded.times = *result.as_ref().unwrap_or(&loaded.times);
-            loaded.holding.phase = result.map_or_else(Phase::Failed, Phase::Serving);
-            loaded.settle(&mut self.outbox);
+    /// False if the load was called off meanwhile.
+    pub fn loaded(&mut self, revision: Revision, result: Result<LoadTimes, LoadFailure>) -> bool {
+        let loading = find(&mut self.functions, revision).filter(|loaded| loaded.holding.phase == Phase::Loading);
+        let Some(loaded) = loading else { return false };
+        loaded.times = *result.as_ref().unwrap_or(&loaded.times);
+        loaded.holding.phase = result.map_or_else(Phase::Failed, Phase::Serving);
+        loaded.settle(&mut self.outbox);
+        true
+    }
+
+    pub fn has_timed_out(&self, revision: Revision) -> bool {
+        self.functions.iter().any(|loaded| loaded.holding.revision == revision && loaded.has_timed_out)
+    }
+
+    /// Frees the place of a drained process. There is an `ending` unless it was asked to end.
+    pub fn remove(&mut self, revision: Revision, ending: Option<Ending>) {
+        let removed = self.functions.extract_if(.., |loaded| loaded.holding.revision == revision).last();
+        if let Some((removed, ending)) = removed.zip(ending) {
+            let number = self.losses.last().map_or(0, |last| last.number + 1);
+            self.losses.push(Arc::new(Loss { number, pod_set: removed.holding.pod_set, revision, ending }));
+            self.losses.drain(..self.losses.len().saturating_sub(REPORTED_LOSSES));
         }
     }
 
@@ -110,19 +155,31 @@ impl PodState {
             ToLender::Return { slots, .. } => loaded.lender.take_back(from, slots),
             ToLender::Spent { .. } => {
                 loaded.lender.take_back(from, 1);
-                return self.retire(Retirement::Spent);
+                return self.end(revision, Retirement::Spent);
             }
-            ToLender::TimedOut { .. } => return self.retire(Retirement::CallTimedOut),
+            ToLender::TimedOut { .. } => {
+                loaded.has_timed_out = true;
+                return self.end(revision, Retirement::CallTimedOut);
+            }
             ToLender::Refused => {}
         }
         loaded.settle(&mut self.outbox);
     }
 
+    /// Ends the function's own process, or else its pod.
+    fn end(&mut self, revision: Revision, why: Retirement) {
+        match self.processes {
+            Some(_) => self.unload(revision),
+            None => self.retire(why),
+        }
+    }
+
     /// A router's session has ended. Its slots are lent again at once, but if it held any, the pod
     /// is not drained before [`forget`](Self::forget): the router may come back with calls that still run.
     pub fn lose(&mut self, router: BorrowerId) {
-        if self.functions.iter().any(|loaded| loaded.once && loaded.lender.taken_by(router) > 0) {
-            self.retire(Retirement::Spent);
+        let spent = self.functions.iter().filter(|loaded| loaded.once && loaded.lender.taken_by(router) > 0);
+        for revision in Vec::from_iter(spent.map(|loaded| loaded.holding.revision)) {
+            self.end(revision, Retirement::Spent);
         }
         for loaded in &mut self.functions {
             loaded.missing.extend((loaded.lender.taken_by(router) > 0).then_some(router));
@@ -177,92 +234,4 @@ fn find(functions: &mut [LoadedFunction], revision: Revision) -> Option<&mut Loa
 }
 
 #[cfg(test)]
-mod tests {
-
-    use super::*;
-
-    fn load(function: &str, revision: u64) -> Load {
-        Load { pod_set: function.into(), ..Load::empty(Revision(revision)) }
-    }
-
-    /// A pod whose only slot router 7 holds.
-    fn in_use(load: &Load) -> PodState {
-        let mut pod = PodState::default();
-        assert!(pod.admit(load));
-        pod.loaded(load.revision, Ok(LoadTimes::default()));
-        pod.hear(7, ToLender::Want { revision: load.revision, slots: 1 });
-        assert_eq!(pod.take_outbox(), [(7, ToBorrower::Lend { revision: load.revision, slots: 1 })]);
-        pod
-    }
-
-    #[test]
-    fn a_pod_takes_one_revision_in_its_life() {
-        let mut pod = in_use(&load("a", 1));
-        let before = pod.report();
-        assert!(![load("a", 1), load("a", 2), load("b", 3)].iter().any(|other| pod.admit(other)));
-        assert_eq!(pod.report(), before);
-        pod.hear(8, ToLender::Want { revision: Revision(3), slots: 1 });
-        assert_eq!(pod.take_outbox(), [(8, ToBorrower::Closed { revision: Revision(3) })]);
-    }
-
-    #[test]
-    fn a_shared_pod_takes_one_revision_of_each_function() {
-        let shared = |function, revision| Load { shared: true, ..load(function, revision) };
-        let mut pod = in_use(&shared("a", 1));
-        assert!(pod.admit(&shared("b", 2)));
-        assert!(!pod.admit(&shared("a", 3)));
-    }
-
-    #[test]
-    fn a_retired_pod_is_drained_only_when_its_slots_are_back() {
-        let mut pod = in_use(&load("a", 1));
-        pod.retire(Retirement::Asked);
-        assert_eq!(pod.take_outbox(), [(7, ToBorrower::Closed { revision: Revision(1) })]);
-        assert!(!pod.report().is_drained());
-        pod.hear(7, ToLender::Return { revision: Revision(1), slots: 1 });
-        assert!(pod.report().is_drained());
-    }
-
-    #[test]
-    fn a_once_slot_that_may_have_been_used_is_never_lent_again() {
-        let mut pod = in_use(&Load { once: true, ..load("a", 1) });
-        pod.hear(8, ToLender::Want { revision: Revision(1), slots: 1 });
-        pod.lose(7);
-        assert!(!pod.report().is_drained());
-        pod.forget(7);
-        assert!(!pod.take_outbox().iter().any(|(_, message)| matches!(message, ToBorrower::Lend { .. })));
-        assert!(pod.report().is_drained());
-    }
-
-    #[test]
-    fn a_once_pod_that_is_retired_during_its_call_is_drained_by_the_end_of_it() {
-        let mut pod = in_use(&Load { once: true, ..load("a", 1) });
-        pod.retire(Retirement::Asked);
-        assert!(!pod.report().is_drained());
-        pod.hear(7, ToLender::Spent { revision: Revision(1) });
-        assert!(pod.report().is_drained());
-    }
-
-    #[test]
-    fn a_call_that_outlives_its_session_is_counted_again_and_waited_for() {
-        let (mut pod, revision) = (in_use(&load("a", 1)), Revision(1));
-        pod.lose(7);
-        pod.hear(8, ToLender::Want { revision, slots: 1 });
-        pod.hear(9, ToLender::Orphans { revision, calls: 1 });
-        pod.forget(7);
-        assert!(pod.take_outbox().contains(&(8, ToBorrower::Recall { revision, keep: 0 })));
-        pod.hear(8, ToLender::Return { revision, slots: 1 });
-        pod.retire(Retirement::Asked);
-        assert!(!pod.report().is_drained());
-        pod.hear(9, ToLender::Orphans { revision, calls: 0 });
-        assert!(pod.report().is_drained());
-    }
-
-    #[test]
-    fn a_restarted_runtime_is_loaded_again() {
-        let mut pod = in_use(&load("a", 1));
-        pod.start_over();
-        assert_eq!(pod.take_outbox(), [(7, ToBorrower::Closed { revision: Revision(1) })]);
-        assert!(pod.admit(&load("a", 1)));
-    }
-}
+mod tests;

@@ -2,17 +2,27 @@
 
 mod hooks;
 mod load;
+mod prepared;
+mod process;
 mod runtime;
 mod sessions;
+mod supervisor;
 
-use std::{collections::HashMap, io, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    io,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
-use fissile_process as process;
+use fissile_process::{listen, terminated};
 use fissile_wire::{
     Uid,
     agent::{HANDOVER_LIMIT, Report, Retirement, variables},
     ports,
     slots::ToBorrower,
+    supervisor::SHARED_VARIABLE,
     tls::{self, Credentials},
 };
 use parking_lot::Mutex;
@@ -21,7 +31,7 @@ use tokio::{
     time::timeout,
 };
 
-use self::runtime::Runtime;
+use self::{prepared::Prepared, runtime::Runtime, supervisor::Supervisor};
 use crate::{lender::BorrowerId, pod_state::PodState};
 
 /// Time for the last report and the answer to the runtime's preStop hook to get out.
@@ -33,6 +43,10 @@ struct Sidecar {
     pod: Uid,
     tls: Credentials,
     runtime: Runtime,
+    prepared: Prepared,
+    supervisor: OnceLock<Arc<Supervisor>>,
+    /// How many processes use each folder of a Secret or a ConfigMap.
+    folder_users: Mutex<HashMap<PathBuf, u32>>,
     pod_state: Mutex<PodState>,
     routers: Mutex<HashMap<BorrowerId, mpsc::Sender<ToBorrower>>>,
     report: watch::Sender<Report>,
@@ -42,7 +56,7 @@ struct Sidecar {
 
 /// Runs until the pod is deleted and its last call is over.
 pub async fn run() -> io::Result<()> {
-    let terminated = process::terminated()?;
+    let terminated = terminated()?;
     let sidecar = Arc::new(Sidecar {
         pod: variable(variables::POD_UID)?.into(),
         tls: Credentials::from_directory(tls::DIRECTORY)?,
@@ -50,15 +64,19 @@ pub async fn run() -> io::Result<()> {
             load_port: variable(variables::LOAD_PORT)?.parse().map_err(io::Error::other)?,
             call_port: variable(variables::CALL_PORT)?.parse().map_err(io::Error::other)?,
             restarts: variable(variables::RESTARTS).is_ok(),
+            may_be_supervised: variable(SHARED_VARIABLE).is_ok(),
         },
+        prepared: Prepared::default(),
+        supervisor: OnceLock::new(),
+        folder_users: Mutex::default(),
         pod_state: Mutex::default(),
         routers: Mutex::default(),
         report: watch::Sender::default(),
         terminated: SetOnce::new(),
         asked_to_serve_on: SetOnce::new(),
     });
-    tokio::spawn(sessions::serve(sidecar.clone(), process::listen(ports::AGENT_SESSIONS)?));
-    tokio::spawn(hooks::serve(sidecar.clone(), process::listen(ports::AGENT_HTTP)?));
+    tokio::spawn(sessions::serve(sidecar.clone(), listen(ports::AGENT_SESSIONS)?));
+    tokio::spawn(hooks::serve(sidecar.clone(), listen(ports::AGENT_HTTP)?));
     tokio::spawn(hooks::serve_websocket_events(sidecar.clone()));
     tokio::spawn(runtime::watch(sidecar.clone()));
 

@@ -7,6 +7,7 @@ mod stored;
 use anyhow::Result;
 use fissile_crds::Function;
 use fissile_wire::state::history::mentions;
+use fissile_wire::supervisor::log_prefix;
 use jiff::Timestamp;
 
 pub use self::live::{follow, has_running_pod, latest as of_running_pods};
@@ -32,8 +33,10 @@ pub struct Found {
 }
 
 impl LogQuery {
-    fn matches(&self, line: &Line) -> bool {
-        self.since.is_none_or(|since| line.time >= since)
+    fn matches(&self, function: &Function, line: &Line) -> bool {
+        // In a shared pod, each line names its function.
+        log_prefix::function_of(&line.text).is_none_or(|name| function.metadata.name.as_deref() == Some(name))
+            && self.since.is_none_or(|since| line.time >= since)
             && self.request_id.as_deref().is_none_or(|id| mentions(&line.text, id))
     }
 }

@@ -12,6 +12,8 @@ pub const BUILD_SUCCEEDED: &str = "BuildSucceeded";
 pub const PACKAGE_READY: &str = "PackageReady";
 /// Whether the newest revision of a Function has loaded, has failed to, or has never been tried.
 pub const LOADED: &str = "Loaded";
+/// Present on an `infinite` Environment: whether its functions are kept from each other.
+pub const ISOLATED: &str = "Isolated";
 pub const PROVISIONED: &str = "Provisioned";
 pub const RESOLVED: &str = "Resolved";
 pub const ENV_DRIFT: &str = "EnvDrift";

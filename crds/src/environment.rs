@@ -7,7 +7,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
 
+use crate::conditions::{self, Verdict};
 use crate::encoding::{self, api_types, given};
 
 const RUNTIME_PORT: u16 = 8888;
@@ -32,7 +34,7 @@ api_types! {
         pub builder: Builder,
         /// Warm pods to keep. Always 3 below version 3. With 0, pods are made on demand.
         pub poolsize: i32,
-        /// "single" (the default), or "infinite" for one pod that loads every function.
+        /// "single" (the default), or "infinite" for pods that each load many functions.
         pub allowed_functions_per_container: String,
         /// Resources of the runtime container.
         pub resources: ResourceRequirements,
@@ -91,12 +93,45 @@ pub struct EnvironmentStatus {
     pub loaded_pods: u32,
 }
 
+/// How far the functions in a pod of an `infinite` Environment are kept apart. It is the reason of the condition
+/// `Isolated`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+pub enum Isolation {
+    ProcessPerFunction,
+    NoLandlock,
+    SharedProcess,
+}
+
+impl Isolation {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::ProcessPerFunction => Verdict::yes(self, "each function has a confined process of its own"),
+            Self::NoLandlock => Verdict::no(
+                self,
+                "each function has a process, but a node cannot confine them, so a function with Secrets or variables \
+                 gets a pod of its own; that takes Linux 6.12 with Landlock, and a seccomp profile that allows it",
+            ),
+            Self::SharedProcess => Verdict::no(
+                self,
+                "the runtime has no process for each function, so its functions share their files and Secrets; \
+                 Fissile's Python and Node.js images have one",
+            ),
+        }
+    }
+}
+
 impl Environment {
+    /// As its pods last reported. `None` until one has, and unless it is `infinite`.
+    pub fn isolation(&self) -> Option<Isolation> {
+        let isolated = conditions::find(&self.status.as_ref()?.conditions, conditions::ISOLATED)?;
+        isolated.reason.parse().ok().filter(|_| self.is_infinite())
+    }
+
     pub fn pool_size(&self) -> u32 {
         if self.spec.version < 3 { 3 } else { u32::try_from(self.spec.poolsize).unwrap_or(0) }
     }
 
-    /// Whether one pod loads every function.
+    /// Whether a pod loads many functions.
     pub fn is_infinite(&self) -> bool {
         self.spec.allowed_functions_per_container == "infinite"
     }

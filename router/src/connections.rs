@@ -7,11 +7,14 @@ use fissile_wire::link::Pod;
 use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
     time::{Instant, Sleep, sleep, timeout},
 };
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(3);
+/// How long a runtime that has dropped a connection gets to show that it lives.
+const LIFE_SIGN_DEADLINE: Duration = Duration::from_secs(5);
 /// A pod whose kernel has answered nothing for this long is taken for lost.
 pub const SILENCE_LIMIT: Duration = Duration::from_secs(4);
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
@@ -52,12 +55,33 @@ impl Endpoint {
     }
 
     pub async fn connect(&self) -> io::Result<Connection> {
-        let socket = timeout(CONNECT_DEADLINE, TcpStream::connect(self.pod.runtime)).await??;
-        socket.set_nodelay(true)?;
+        let socket = timeout(CONNECT_DEADLINE, self.dial()).await??;
         let probes = TcpKeepalive::new().with_time(PROBE_INTERVAL).with_interval(PROBE_INTERVAL).with_retries(PROBES);
         SockRef::from(&socket).set_tcp_keepalive(&probes)?;
         limit_unacknowledged(&socket, Some(SILENCE_LIMIT));
         Ok(Connection { socket, received: BytesMut::new(), unsent: Vec::new(), timer: Box::pin(sleep(Duration::MAX)) })
+    }
+
+    async fn dial(&self) -> io::Result<TcpStream> {
+        let mut socket = TcpStream::connect(self.pod.runtime).await?;
+        socket.set_nodelay(true)?;
+        if let Some(password) = &self.pod.password {
+            password.greet(&mut socket, self.pod.revision).await?;
+        }
+        Ok(socket)
+    }
+
+    /// Waits until a runtime that has dropped a connection is known to be alive or gone.
+    ///
+    /// The kernel closes a dying process's sockets one by one, and the listener last. Until then it takes new calls,
+    /// only to lose them. So we send it an empty connection: a living server closes that, and a dying one resets it.
+    pub async fn until_alive_or_gone(&self) {
+        let life_sign = async {
+            let mut socket = self.dial().await?;
+            socket.shutdown().await?;
+            socket.read_u8().await
+        };
+        let _ = timeout(LIFE_SIGN_DEADLINE, life_sign).await;
     }
 
     pub fn close_idle(&self, now: Instant, limit: Duration) {

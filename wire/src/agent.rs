@@ -10,18 +10,23 @@
 //!                     |       +-----(the call of a `once` pod)----> InUse
 //!                     +--> Failed
 //! ```
+//!
+//! Where each function has a [process](crate::supervisor), a drained revision then leaves the report.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Blob, PodSetId, Revision, runtime::FunctionMetadata};
+use crate::{Blob, PodSetId, Revision, runtime::FunctionMetadata, supervisor::Password};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ToAgent {
-    /// Accepted if the pod holds nothing, or if it is shared and holds no other revision of this function.
+    /// Accepted if the pod holds nothing, or if it is shared and holds no revision of this function. Where each
+    /// function has a process, only the same revision is in the way.
     Load(Arc<Load>),
+    /// Has a pod that holds nothing unpack this archive, in place of any other, for a load that may follow.
+    Prepare(Code),
     /// Recalls the slots of one revision, for good.
     Unload(Revision),
     /// Recalls every slot and refuses every load, for good.
@@ -64,6 +69,12 @@ pub struct Load {
     pub shared: bool,
     pub secrets: Vec<Folder>,
     pub config_maps: Vec<Folder>,
+    /// Only for a function that gets a process of its own. Other functions have theirs in their pods' specs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<Variable>,
+    /// It brings Secrets or variables to a pod that has other functions.
+    #[serde(default)]
+    pub needs_confinement: bool,
     /// The content of the file that lets the function use its keyspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state_token: Option<Blob>,
@@ -90,6 +101,8 @@ impl Load {
             shared: false,
             secrets: Vec::new(),
             config_maps: Vec::new(),
+            variables: Vec::new(),
+            needs_confinement: false,
             state_token: None,
             slots: 1,
             once: false,
@@ -129,6 +142,14 @@ pub struct Folder {
     pub files: Arc<BTreeMap<String, Blob>>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Variable {
+    pub name: String,
+    pub value: Blob,
+    pub is_secret: bool,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Report {
@@ -137,9 +158,60 @@ pub struct Report {
     /// Why the pod takes no more loads or calls.
     pub retired: Option<Retirement>,
     pub holds: Vec<Holding>,
+    /// The sha256 of the archive that it was last told to prepare.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prepared: Option<Arc<str>>,
+    /// Present if each function gets a process of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub processes: Option<Processes>,
+    /// The last few processes that ended unasked, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub losses: Vec<Arc<Loss>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Processes {
+    pub password: Password,
+    /// They are kept from each other's files, memory and signals.
+    pub confined: bool,
+    /// How many fit into the pod, those that run included.
+    pub capacity: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Loss {
+    /// Counts up within a pod.
+    pub number: u64,
+    pub pod_set: PodSetId,
+    pub revision: Revision,
+    pub ending: Ending,
+}
+
+/// How a function's process ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub cause: Cause,
+    pub message: String,
+    /// Its last lines, with no Secret masked.
+    pub log: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Cause {
+    NotStarted,
+    OutOfMemory,
+    TimedOut,
+    #[serde(other)]
+    Exited,
 }
 
 impl Report {
+    pub fn holding(&self, revision: Revision) -> Option<&Holding> {
+        self.holds.iter().find(|holding| holding.revision == revision)
+    }
+
     /// The pod is retired and runs no call, so deleting it cuts nothing.
     pub fn is_drained(&self) -> bool {
         self.retired.is_some() && self.holds.iter().all(|holding| holding.phase != Phase::Draining)

@@ -19,6 +19,7 @@ pub mod signing;
 pub mod slots;
 pub mod state;
 pub mod store;
+pub mod supervisor;
 pub mod tls;
 
 pub use blob::Blob;

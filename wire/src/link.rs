@@ -25,6 +25,7 @@ use crate::{
     access::{CallingPod, KeySource, Keys},
     agent::LoadTimes,
     session::AgentAddress,
+    supervisor::Password,
 };
 
 /// What a router says in its `Hello`. From 1 on it checks the credentials of routes.
@@ -158,6 +159,9 @@ pub struct Pod {
     /// A load path of the Environment's own, to be guarded like the standard ones.
     #[serde(default)]
     pub load_path: Option<String>,
+    /// Present if each connection must begin with a [greeting](Password::greet).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub password: Option<Password>,
 }
 
 /// Why a function has no pod. The message is for its owner, and not for callers on the public port.

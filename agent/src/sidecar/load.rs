@@ -14,10 +14,11 @@ use fissile_wire::{
     agent::{Fault, Folder, Load, LoadFailure, LoadTimes},
     runtime::{CODE_DIRECTORY, CONFIG_MAPS_DIRECTORY, FunctionLoadRequest, SECRETS_DIRECTORY},
     state::TOKEN_FILE,
+    supervisor::Password,
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Sidecar;
+use super::{Sidecar, runtime::LoadError};
 use crate::archive::{self, Placed};
 
 /// Rides out a hiccup of the store, and still fails the waiting call promptly.
@@ -25,10 +26,24 @@ const RETRY_WINDOW: Duration = Duration::from_millis(1500);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// The runtime may run under any UID.
 const DATA_MODE: u32 = 0o644;
+pub const ARCHIVE_NAME: &str = "deployarchive";
+
+/// Why the runtime did not take the code.
+pub enum Refusal {
+    Answered(LoadFailure),
+    Silent(LoadFailure),
+}
 
 pub async fn run(sidecar: Arc<Sidecar>, load: Arc<Load>) {
-    let attempt = timeout(Duration::from_secs(load.deadline_seconds), carry_out(&sidecar, &load)).await;
-    let result = attempt.unwrap_or_else(|_| {
+    let result = within_deadline(&load, carry_out(&sidecar, &load)).await;
+    sidecar.change(|pod_state| pod_state.loaded(load.revision, result));
+}
+
+pub async fn within_deadline(
+    load: &Load,
+    work: impl Future<Output = Result<LoadTimes, LoadFailure>>,
+) -> Result<LoadTimes, LoadFailure> {
+    let result = timeout(Duration::from_secs(load.deadline_seconds), work).await.unwrap_or_else(|_| {
         let message = format!("loading did not end within the SpecializationTimeout of {} s", load.deadline_seconds);
         Err(LoadFailure { fault: Fault::Timeout, message })
     });
@@ -36,56 +51,89 @@ pub async fn run(sidecar: Arc<Sidecar>, load: Arc<Load>) {
         // The message stays out of the log, since a runtime may quote a Secret.
         tracing::warn!(function = load.function.name, revision = %load.revision, fault = ?failure.fault, "a load failed");
     }
-    sidecar.change(|pod_state| pod_state.loaded(load.revision, result));
+    result
 }
 
 async fn carry_out(sidecar: &Sidecar, load: &Load) -> Result<LoadTimes, LoadFailure> {
     let started = Instant::now();
     let path = code_path(load);
-    let placed = place_code(sidecar, load, &path).await?;
-    let token_file =
-        |token: &Blob| Folder { path: ".".into(), files: Arc::new([(TOKEN_FILE.into(), token.clone())].into()) };
-    let token = load.state_token.iter().map(token_file).collect();
-    for (root, folders) in
-        [(SECRETS_DIRECTORY, &load.secrets), (CONFIG_MAPS_DIRECTORY, &load.config_maps), (CODE_DIRECTORY, &token)]
-    {
-        for folder in folders {
-            write_folder(Path::new(root), folder).map_err(|error| LoadFailure {
-                fault: Fault::Platform,
-                message: format!("cannot write {root}/{}: {error}", folder.path),
-            })?;
-        }
-    }
+    let placed = match sidecar.prepared.take(load, &path).await.map_err(|error| cannot_write(&path, &error))? {
+        Some(placed) => placed,
+        None => place_code(sidecar, load, &path).await?,
+    };
+    write_data(load)?;
     let placing = started.elapsed();
 
-    let request = (load.environment_version >= 2).then(|| FunctionLoadRequest {
+    sidecar.until(|report| report.listening).await;
+    match request(sidecar, load, &path, &placed, None).await {
+        Ok(()) => Ok(times(started, placing)),
+        Err(Refusal::Answered(failure) | Refusal::Silent(failure)) => Err(failure),
+    }
+}
+
+pub fn times(started: Instant, placing: Duration) -> LoadTimes {
+    let micros = |time: Duration| time.as_micros() as u64;
+    LoadTimes { place_micros: micros(placing), runtime_micros: micros(started.elapsed() - placing) }
+}
+
+/// Asks the runtime to load the code at `path`. With a `password`, it asks the revision's own process.
+pub async fn request(
+    sidecar: &Sidecar,
+    load: &Load,
+    path: &Path,
+    placed: &Placed,
+    password: Option<&Password>,
+) -> Result<(), Refusal> {
+    let body = (load.environment_version >= 2).then(|| FunctionLoadRequest {
         filepath: path.display().to_string(),
         function_name: load.entry_point.clone(),
         url: String::new(),
         function_metadata: load.function.clone(),
         env_version: load.environment_version,
     });
-    sidecar.until(|report| report.listening).await;
-    sidecar.runtime.load(&load.load_path, request.as_ref()).await.map_err(|complaint| LoadFailure {
-        fault: Fault::Code,
-        message: match placed.hint(&load.entry_point) {
-            Some(hint) => format!("{hint}; {complaint}"),
-            None => complaint,
-        },
-    })?;
-    let micros = |time: Duration| time.as_micros() as u64;
-    Ok(LoadTimes { place_micros: micros(placing), runtime_micros: micros(started.elapsed() - placing) })
+    let process = password.map(|password| (password, load.revision));
+    sidecar.runtime.load(&load.load_path, body.as_ref(), process).await.map_err(|error| {
+        let hint = placed.hint(&load.entry_point).map(|hint| format!("{hint}; ")).unwrap_or_default();
+        let failure = LoadFailure { fault: Fault::Code, message: format!("{hint}{error}") };
+        match error {
+            LoadError::NoAnswer(_) => Refusal::Silent(failure),
+            LoadError::Refused(..) => Refusal::Answered(failure),
+        }
+    })
 }
 
 fn code_path(load: &Load) -> PathBuf {
     Path::new(CODE_DIRECTORY).join(match load.environment_version {
         ..2 => "user",
         _ if load.shared => load.pod_set.as_str(),
-        _ => "deployarchive",
+        _ => ARCHIVE_NAME,
     })
 }
 
-async fn place_code(sidecar: &Sidecar, load: &Load, path: &Path) -> Result<Placed, LoadFailure> {
+/// Where the function's Secrets and ConfigMaps go.
+pub fn data_folders(load: &Load) -> impl Iterator<Item = PathBuf> {
+    data(load).filter_map(|(root, folder)| inside(root, &folder.path).ok())
+}
+
+fn data(load: &Load) -> impl Iterator<Item = (&Path, &Folder)> {
+    let secrets = load.secrets.iter().map(|folder| (Path::new(SECRETS_DIRECTORY), folder));
+    secrets.chain(load.config_maps.iter().map(|folder| (Path::new(CONFIG_MAPS_DIRECTORY), folder)))
+}
+
+pub fn write_data(load: &Load) -> Result<(), LoadFailure> {
+    let token_file =
+        |token: &Blob| Folder { path: ".".into(), files: Arc::new([(TOKEN_FILE.into(), token.clone())].into()) };
+    let token = load.state_token.as_ref().map(token_file);
+    data(load).chain(token.iter().map(|folder| (Path::new(CODE_DIRECTORY), folder))).try_for_each(|(root, folder)| {
+        write_folder(root, folder).map_err(|error| cannot_write(&root.join(&folder.path), &error))
+    })
+}
+
+pub fn cannot_write(path: &Path, error: &io::Error) -> LoadFailure {
+    LoadFailure { fault: Fault::Platform, message: format!("cannot write {}: {error}", path.display()) }
+}
+
+pub async fn place_code(sidecar: &Sidecar, load: &Load, path: &Path) -> Result<Placed, LoadFailure> {
     let started = Instant::now();
     loop {
         match archive::place(&load.code, load.keep_archive, path, &sidecar.tls).await {

@@ -12,7 +12,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use fissile_wire::{agent::Retirement, runtime::FunctionLoadRequest};
+use fissile_wire::{Revision, agent::Retirement, runtime::FunctionLoadRequest, supervisor::Password};
 use http::{
     Request, StatusCode,
     header::{CONTENT_LENGTH, CONTENT_TYPE, HOST},
@@ -24,7 +24,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::Sidecar;
+use super::{Sidecar, supervisor};
 use crate::pod_state::PodState;
 
 const START_POLL: Duration = Duration::from_millis(25);
@@ -44,21 +44,38 @@ pub struct Runtime {
     pub call_port: u16,
     /// The kubelet restarts the runtime when it ends, and it comes back empty.
     pub restarts: bool,
+    /// The pod is shared, so what listens may be a supervisor.
+    pub may_be_supervised: bool,
 }
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("the runtime gave no answer to its load request: {0}")]
+    NoAnswer(Box<dyn Error + Send + Sync>),
+    #[error("the runtime answered {0}: {1}")]
+    Refused(StatusCode, String),
+}
+
+/// Names one of a supervisor's processes.
+type Process<'a> = Option<(&'a Password, Revision)>;
 
 impl Runtime {
     /// Sends the load request, which has no body in version 1. The error is in the runtime's own words.
-    pub async fn load(&self, path: &str, request: Option<&FunctionLoadRequest>) -> Result<(), String> {
+    pub async fn load(
+        &self,
+        path: &str,
+        request: Option<&FunctionLoadRequest>,
+        process: Process<'_>,
+    ) -> Result<(), LoadError> {
         let mut attempts = 1;
         loop {
-            let answer = self.post(path, request).await;
-            match answer.map_err(|error| format!("the runtime gave no answer to its load request: {error}"))? {
+            match self.post(path, request, process).await.map_err(LoadError::NoAnswer)? {
                 (status, _) if status.as_u16() < 300 => break,
                 (StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE, _) if attempts < BUSY_ATTEMPTS => {
                     attempts += 1;
                     sleep(BUSY_PAUSE).await;
                 }
-                (status, body) => return Err(format!("the runtime answered {status}: {}", complaint(&body))),
+                (status, body) => return Err(LoadError::Refused(status, complaint(&body))),
             }
         }
         if self.call_port != self.load_port {
@@ -73,6 +90,7 @@ impl Runtime {
         &self,
         path: &str,
         load: Option<&FunctionLoadRequest>,
+        process: Process<'_>,
     ) -> Result<(StatusCode, Vec<u8>), Box<dyn Error + Send + Sync>> {
         let (content_type, body) = match load {
             Some(load) => ("application/json", serde_json::to_vec(load)?),
@@ -83,8 +101,11 @@ impl Runtime {
             .header(CONTENT_TYPE, content_type)
             .header(CONTENT_LENGTH, body.len())
             .body(Full::new(Bytes::from(body)))?;
-        let (mut sender, connection) =
-            hyper::client::conn::http1::handshake(TokioIo::new(connect(self.load_port).await?)).await?;
+        let mut socket = connect(self.load_port).await?;
+        if let Some((password, revision)) = process {
+            password.greet(&mut socket, revision).await?;
+        }
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket)).await?;
         tokio::spawn(connection);
         let mut response = sender.send_request(request).await?;
         let mut body = Vec::new();
@@ -111,6 +132,9 @@ pub async fn watch(sidecar: Arc<Sidecar>) {
     let port = sidecar.runtime.load_port;
     loop {
         until_listening(port).await;
+        if sidecar.runtime.may_be_supervised {
+            supervisor::connect(&sidecar).await;
+        }
         sidecar.change(PodState::set_listening);
         if !sidecar.runtime.restarts {
             return;
@@ -202,8 +226,8 @@ mod tests {
             let answer = format!("HTTP/1.0 500 Oops\r\n\r\n{}ImportError: é\n", "frame\n".repeat(1000));
             socket.write_all(answer.as_bytes()).await.unwrap();
         });
-        let runtime = Runtime { load_port: port, call_port: port, restarts: false };
-        let complaint = runtime.load("/specialize", None).await.unwrap_err();
+        let runtime = Runtime { load_port: port, call_port: port, restarts: false, may_be_supervised: false };
+        let complaint = runtime.load("/specialize", None, None).await.unwrap_err().to_string();
         assert!(
             complaint.starts_with("the runtime answered 500") && complaint.ends_with("ImportError: é"),
             "{complaint}"

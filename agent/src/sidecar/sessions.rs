@@ -16,7 +16,7 @@ use tokio::{
     time::sleep,
 };
 
-use super::{Sidecar, load, runtime};
+use super::{Sidecar, load, prepared, process, runtime};
 use crate::{lender::BorrowerId, pod_state::PodState};
 
 const SESSION_LIMIT: usize = 512;
@@ -63,9 +63,13 @@ async fn obey(sidecar: &Arc<Sidecar>, mut operator: Channel<Stream, ToAgent, Rep
             }
             order = operator.receive() => match order? {
                 ToAgent::Load(order) if sidecar.change(|pod_state| pod_state.admit(&order)) => {
-                    tokio::spawn(load::run(sidecar.clone(), order));
+                    match sidecar.supervisor.get() {
+                        Some(supervisor) => tokio::spawn(process::run(sidecar.clone(), supervisor.clone(), order)),
+                        None => tokio::spawn(load::run(sidecar.clone(), order)),
+                    };
                 }
                 ToAgent::Load(_) => reports.mark_changed(),
+                ToAgent::Prepare(code) => drop(tokio::spawn(prepared::prepare(sidecar.clone(), code))),
                 ToAgent::Unload(revision) => sidecar.change(|pod_state| pod_state.unload(revision)),
                 ToAgent::Retire => sidecar.change(|pod_state| pod_state.retire(Retirement::Asked)),
                 ToAgent::ServeOn => drop(sidecar.asked_to_serve_on.set(())),

@@ -36,7 +36,7 @@ pub struct Source {
     id: String,
 }
 
-/// The pods that hold a function. A pod of an `infinite` Environment holds all of its functions, and bears no name.
+/// The pods that hold a function. A pod of an `infinite` Environment holds many of its functions, and bears no name.
 /// Without a `version`, those of all its versions are among them.
 pub async fn pods_of(cluster: &Cluster, function: &Function, version: Option<&str>) -> Result<Vec<Value>> {
     let mut pods = pods_labelled(cluster, labels::FUNCTION_UID, function).await?;

@@ -99,7 +99,11 @@ impl Process {
         }
         let number = COUNT.fetch_add(1, Ordering::Relaxed);
         let (uid, revision) = (number.to_string().into(), Revision(number));
-        Ok(Self { pod: Pod { uid, revision, runtime, agent: None, once: false, load_path: None }, child, prepared })
+        Ok(Self {
+            pod: Pod { uid, revision, runtime, agent: None, once: false, load_path: None, password: None },
+            child,
+            prepared,
+        })
     }
 }
 

@@ -22,14 +22,16 @@ const READERS: usize = 8;
 
 /// The last lines of all pods together, oldest first.
 pub async fn latest(cluster: &Cluster, function: &Function, query: &LogQuery) -> Result<Vec<Line>> {
-    let options = options(query.since, query.request_id.is_none().then_some(query.count));
+    // Where most lines are passed over, the last few of a pod are not enough.
+    let is_search = query.request_id.is_some() || logs::shared_environment(cluster, function).await?.is_some();
+    let options = options(query.since, (!is_search).then_some(query.count));
     let read = |source: Source| {
         let options = &options;
         async move {
             let mut kept = VecDeque::new();
             if let Some(mut lines) = unless_gone(source.lines(cluster, options).await)? {
                 while let Some(line) = lines.try_next().await? {
-                    kept.extend(Some(line).filter(|line| query.matches(line)));
+                    kept.extend(Some(line).filter(|line| query.matches(function, line)));
                     kept.drain(..kept.len().saturating_sub(query.count));
                 }
             }
@@ -82,7 +84,7 @@ impl Follower {
                 Some((source, line)) = self.lines.next() => match line {
                     Some(Ok(line)) => {
                         self.read_until.insert(source, line.time);
-                        if self.query.matches(&line) {
+                        if self.query.matches(&self.function, &line) {
                             return Ok(line);
                         }
                     }

@@ -27,16 +27,16 @@ pub struct Stored {
 /// At least the last `count` lines, in no order.
 pub async fn latest(session: &Session, function: &Function, query: &LogQuery) -> Result<Stored> {
     let mut stored = Stored::default();
-    stored.read(session, &log_owner(Kind::Function.name(), &function.name_any()), query).await?;
+    stored.read(session, function, &log_owner(Kind::Function.name(), &function.name_any()), query).await?;
     if let Some(shared) = logs::shared_environment(session.cluster().await?, function).await? {
         let query = LogQuery { version: None, ..query.clone() };
-        stored.read(session, &log_owner(Kind::Environment.name(), &shared.name_any()), &query).await?;
+        stored.read(session, function, &log_owner(Kind::Environment.name(), &shared.name_any()), &query).await?;
     }
     Ok(stored)
 }
 
 impl Stored {
-    async fn read(&mut self, session: &Session, owner: &str, query: &LogQuery) -> Result<()> {
+    async fn read(&mut self, session: &Session, function: &Function, owner: &str, query: &LogQuery) -> Result<()> {
         let (start, mut before) = (self.lines.len(), Some(String::new()));
         while let Some(page) = before {
             let parameters = [
@@ -64,10 +64,12 @@ impl Stored {
                     self.gaps.entry(chunk.pod).or_insert(resumes.map(|line| line.time));
                 }
             }
-            let has_enough = self.lines[start..].iter().filter(|line| line.time >= reached).count() >= query.count;
+            let has_enough =
+                self.lines[start..].iter().filter(|line| line.time >= reached && query.matches(function, line)).count()
+                    >= query.count;
             before = page.next.filter(|_| !has_enough);
         }
-        self.lines.retain(|line| query.matches(line));
+        self.lines.retain(|line| query.matches(function, line));
         Ok(())
     }
 

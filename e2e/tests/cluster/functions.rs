@@ -6,6 +6,7 @@ mod faults;
 mod life;
 mod loading;
 mod scaling;
+mod shared;
 
 use std::collections::BTreeSet;
 

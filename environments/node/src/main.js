@@ -1,21 +1,12 @@
 /** Starts the runtime on RUNTIME_PORT, and on RUNTIME_HOST if that is set. USERFUNCVOL names the volume with the code. */
 
-import { constants } from "node:os";
-import { reportStrayErrors } from "./failures.js";
-import { tagOutput } from "./logs.js";
-import { Runtime } from "./runtime.js";
-import { listen } from "./server.js";
-import { warmUp } from "./warm-up.js";
+import { existsSync } from "node:fs";
 
-tagOutput();
-await warmUp();
-const runtime = new Runtime(process.env.USERFUNCVOL || "/userfunc");
-await listen(runtime, Number(process.env.RUNTIME_PORT || 8888), process.env.RUNTIME_HOST || undefined);
-reportStrayErrors();
+const SUPERVISOR = "/usr/local/bin/fissile-supervisor";
 
-// The platform sends this only after it has drained the pod. The function's own listeners get a moment to close things.
-const GRACE_MS = 2000;
-process.on("SIGTERM", () => {
-  if (process.listenerCount("SIGTERM") === 1) process.exit(0);
-  setTimeout(() => process.exit(128 + constants.signals.SIGTERM), GRACE_MS);
-});
+if (process.env.FISSILE_SHARED && existsSync(SUPERVISOR)) {
+  // It starts this runtime again for each function, and sends it connections as Node.js does to its own children.
+  const command = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
+  process.execve?.(SUPERVISOR, [SUPERVISOR, "exec", ...command], { ...process.env, NODE_CHANNEL_FD: "3" });
+}
+await import("./start.js");

@@ -24,7 +24,7 @@ const EMPTY = {
 /** @implements {Handler} */
 export class Runtime {
   /**
-   * An `infinite` environment loads many functions into one pod, and tells their calls apart by UID.
+   * With no supervisor, an `infinite` environment loads many functions here, and tells their calls apart by UID.
    * @type {Map<unknown, Handler>}
    */
   #handlers = new Map();

@@ -34,6 +34,23 @@ const OPTIONS = {
  * @param {string} [host] The default is every address of both families.
  */
 export async function listen(handler, port, host) {
+  const server = serverOf(handler);
+  await once(server.listen({ port, host, backlog: 1024 }), "listening");
+  return server;
+}
+
+/**
+ * Serves the connections that a supervisor hands to this process.
+ * @param {Handler} handler
+ */
+export function adoptConnections(handler) {
+  const server = serverOf(handler);
+  process.on("message", (_, socket) => socket && server.emit("connection", socket));
+  process.on("disconnect", () => process.exit(1));
+}
+
+/** @param {Handler} handler */
+function serverOf(handler) {
   const server = createServer(OPTIONS, (request, response) => {
     const fail = (/** @type {unknown} */ error) => failResponse(response, error);
     runCall(request, response, fail, () => {
@@ -52,7 +69,6 @@ export async function listen(handler, port, host) {
       return handler.upgrade(request, socket, head);
     });
   });
-  await once(server.listen({ port, host, backlog: 1024 }), "listening");
   return server;
 }
 

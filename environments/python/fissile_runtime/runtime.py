@@ -27,7 +27,7 @@ class Runtime:
         self._code_volume = code_volume
         self._main_thread = main_thread
         self._loading = threading.Lock()
-        # An `infinite` environment loads many functions into one pod, and tells their calls apart by UID.
+        # With no supervisor, an `infinite` environment loads many functions here, and tells their calls apart by UID.
         self._functions: dict[str, loader.Loaded] = {}
         self._latest: loader.Loaded | None = None
         # Set once an ASGI application is loaded. It takes every connection from then on.
@@ -84,7 +84,7 @@ class Runtime:
 
     def _serve_asgi(self, loaded: loader.Loaded, is_shared: bool) -> None:
         if is_shared or not self.is_empty:
-            raise LoadError("an ASGI application needs a pod of its own, so its Environment cannot be `infinite`")
+            raise LoadError("an ASGI application needs a process of its own, which this `infinite` pod cannot give it")
         from fissile_runtime.asgi import AsgiServer
 
         self.adopt = AsgiServer(loaded.application).adopt

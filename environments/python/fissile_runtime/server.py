@@ -1,6 +1,6 @@
-"""Gunicorn's threaded worker, run without its supervisor.
+"""Gunicorn's threaded worker, run without its arbiter.
 
-The pod is the supervisor: a worker that was restarted would come back with no function, and nobody would know.
+A worker that was restarted would come back with no function, and nobody would know.
 """
 
 import contextlib
@@ -31,6 +31,7 @@ RESERVED_PREFIXES = (
 THREADS = 1024
 CONNECTIONS = 4096
 PROBE_SECONDS = 30
+IDLE_SECONDS = 60
 
 
 def _is_disguised(name: str, all_names: set[str]) -> bool:
@@ -79,7 +80,7 @@ SETTINGS = {
 }
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     if host:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=1024)
@@ -101,13 +102,17 @@ def _make_room_for_connections() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 2 * CONNECTIONS)), most))
 
 
+def server_settings() -> tuple[Config, Logger]:
+    config = Config()
+    for name, value in SETTINGS.items():
+        config.set(name, value)
+    return config, Logger(config)
+
+
 class Server(ThreadWorker):  # type: ignore[misc]
-    def __init__(self, runtime: Runtime, host: str, port: int) -> None:
+    def __init__(self, runtime: Runtime, listener: socket.socket, settings: tuple[Config, Logger]) -> None:
         _make_room_for_connections()
-        config = Config()
-        for name, value in SETTINGS.items():
-            config.set(name, value)
-        super().__init__(0, os.getppid(), [_listen(host, port)], None, 0, config, Logger(config))
+        super().__init__(0, 0, [listener], None, 0, *settings)
         self.wsgi = self._runtime = runtime
 
     def serve_forever(self) -> None:
@@ -146,4 +151,12 @@ class Server(ThreadWorker):  # type: ignore[misc]
         """Signals belong to the main thread."""
 
     def notify(self) -> None:
-        """No supervisor waits for a heartbeat."""
+        """No arbiter waits for a heartbeat."""
+
+    def is_parent_alive(self) -> bool:
+        """A forked process changes its parent as it starts."""
+        return True
+
+    def wait_for_and_dispatch_events(self, timeout: float) -> None:
+        """With no heartbeat to give, a thousand idle functions need not each wake every second."""
+        super().wait_for_and_dispatch_events(IDLE_SECONDS)

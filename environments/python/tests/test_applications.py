@@ -198,7 +198,7 @@ def test_a_lifespan_that_fails_fails_the_load(runtime, code):
     assert answer.text.endswith("OSError: no database\n")
 
 
-def test_an_asgi_application_is_refused_in_a_shared_pod(runtime):
-    assert "cannot be `infinite`" in runtime.try_load(LIVING, uid="first").text
+def test_an_asgi_application_is_refused_in_a_shared_interpreter(runtime):
+    assert "needs a process of its own" in runtime.try_load(LIVING, uid="first").text
     runtime.load(FLASK, uid="other")
     assert runtime.call("/healthz").text == "mine"

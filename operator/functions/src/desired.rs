@@ -17,7 +17,7 @@ pub struct PoolSpec {
     pub id: PoolId,
     pub environment: Key,
     pub size: u32,
-    /// One pod loads every function.
+    /// Each pod loads many functions.
     pub shared: bool,
     /// A whole Pod but for its name.
     pub template: Template,

@@ -18,19 +18,30 @@ const LOG_HEADING: &str = "\nIts log ends with:\n";
 pub struct Incident {
     pub function: Key,
     pub cause: Obstacle,
-    /// The pod whose log explains it.
-    pub pod: Option<Arc<PodView>>,
+    pub evidence: Evidence,
     /// The values that were loaded into the pod, and the Secrets that its spec names.
     pub loaded: Mask,
     pub secrets: SecretSources,
 }
 
+/// The log that explains an incident.
+#[derive(Debug, PartialEq)]
+pub enum Evidence {
+    None,
+    LogOf(Arc<PodView>),
+    Lines(String),
+}
+
 pub async fn record(context: Arc<Context>, incident: Incident) {
-    let Incident { function, cause, pod, loaded, secrets } = incident;
+    let Incident { function, cause, evidence, loaded, secrets } = incident;
     let reason: &str = cause.reason.into();
     let read_log = async {
-        // A shared pod's log may hold the Secrets of other functions, which this mask does not know.
-        let pod = pod.filter(|pod| !pod.shared)?;
+        let pod = match evidence {
+            Evidence::Lines(lines) => return Some(lines),
+            // A shared pod's log may hold the Secrets of other functions, which this mask does not know.
+            Evidence::LogOf(pod) if !pod.shared => pod,
+            Evidence::LogOf(_) | Evidence::None => return None,
+        };
         let has_restarted =
             cause.reason != Reason::CallTimedOut && pod.runtime.runs && pod.runtime.previous_id.is_some();
         Some(

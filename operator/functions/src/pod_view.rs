@@ -11,7 +11,7 @@ use std::{
 
 use fissile_crds::labels;
 use fissile_kit::{Key, PLACEMENT_GATE};
-use fissile_wire::{PodSetId, Revision, Uid, link, session::AgentAddress};
+use fissile_wire::{PodSetId, Revision, Uid, link, session::AgentAddress, supervisor::Password};
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition, PodSpec, PodStatus};
 use kube::ResourceExt;
 
@@ -183,7 +183,7 @@ impl PodView {
     }
 
     /// The pod as routers are told of it.
-    pub fn endpoint(&self, revision: Revision, once: bool) -> Option<link::Pod> {
+    pub fn endpoint(&self, revision: Revision, once: bool, password: Option<Password>) -> Option<link::Pod> {
         Some(link::Pod {
             uid: self.uid.clone(),
             revision,
@@ -191,6 +191,7 @@ impl PodView {
             agent: self.agent(),
             once,
             load_path: self.load_path.clone(),
+            password,
         })
     }
 }

@@ -6,6 +6,7 @@ mod provisioned;
 mod subjects;
 mod target;
 mod values;
+mod variables;
 mod version;
 
 use std::{
@@ -101,7 +102,8 @@ impl Resolver {
         let caches = &self.context.caches;
         let resolver = self.clone();
         caches.environments.on_change(move |change| {
-            if !is_status_only(change.old, change.new) {
+            let [old, new] = [change.old, change.new].map(|environment| environment?.isolation());
+            if !is_status_only(change.old, change.new) || old != new {
                 resolver.resolve_environment(change.key);
             }
         });
@@ -211,8 +213,14 @@ impl Resolver {
         let current = function.environment_name().and_then(|name| caches.environments.get(&key.sibling(name)));
         let environment = current.map(|current| Arc::new(pinned.environment(&current)));
         let package = || function.package_name().and_then(|name| caches.packages.get(&key.sibling(&name)));
+        let resolved = environment.clone().map(|environment| (environment.clone(), self.former_pool(&environment)));
+        let pool_id = |(_, pool): &ResolvedEnvironment| pool.as_ref().ok().map(|pool| pool.id.clone());
+        let today = function.environment_name().and_then(|name| self.environment(&key.sibling(name)));
+        // Status tells only of today's pool.
+        let unchanged = today.filter(|today| pool_id(today) == resolved.as_ref().and_then(pool_id));
         let dependencies = Dependencies {
-            environment: environment.clone().map(|environment| (environment.clone(), self.former_pool(&environment))),
+            isolation: unchanged.and_then(|(today, _)| today.isolation()),
+            environment: resolved,
             code: pinned.code().map_or_else(|| CodeSource::Package(package()), CodeSource::Pinned),
             data,
         };

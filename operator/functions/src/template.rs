@@ -20,6 +20,7 @@ use fissile_pods::{
 use fissile_wire::{
     PodSetId,
     agent::{READY_PATH, variables},
+    supervisor::SHARED_VARIABLE,
 };
 use k8s_openapi::{
     api::core::v1::{PodSchedulingGate, Probe, TopologySpreadConstraint},
@@ -33,7 +34,7 @@ pub use self::{
     identity::with_call_url,
     metadata::{function_labels, late_annotations, version_labels},
     state::StateAccess,
-    user::needs_own_pods,
+    user::{has_own_resources, needs_own_pods},
 };
 
 pub const AGENT_CONTAINER: &str = "fetcher";
@@ -123,6 +124,22 @@ pub fn stamp(pod: &mut Template, label: &str, hash: &str, agent_image: &str) {
         pod.set_annotation(AGENT_IMAGE_ANNOTATION, agent_image);
         pod.container(AGENT_CONTAINER).image = Some(agent_image.into());
     }
+}
+
+/// Tells a runtime of ours to give each function a process. Other runtimes ignore it, so it is no part of the hash.
+pub fn ask_for_processes(pod: &mut Template, environment: &Environment) {
+    // With two ports, something else stands in front of the runtime, which would not pass a greeting on.
+    if environment.is_infinite() && environment.load_port() == environment.function_port() {
+        for container in [AGENT_CONTAINER, &container_name(&environment.name_any())] {
+            push(&mut pod.container(container).env, variable(SHARED_VARIABLE, true));
+        }
+    }
+}
+
+/// Whether the container that takes the calls has this variable in its `env`.
+pub fn has_variable(pod: &Template, name: &str) -> bool {
+    let main = pod.spec.containers.iter().filter(|it| Some(it.name.as_str()) == pod.annotation(RUNTIME_ANNOTATION));
+    main.flat_map(|container| container.env.iter().flatten()).any(|variable| variable.name == name)
 }
 
 /// An object's name as a container's: with no dots, and not the agent's.

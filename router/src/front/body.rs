@@ -43,6 +43,8 @@ struct Streamed {
     caller: Option<(ActiveRequest, Version)>,
     /// Held back for one poll, in which hyper sends what it has buffered.
     error: Option<io::Error>,
+    /// What must be over before the caller learns of the error.
+    abandoning: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
 }
 
 impl Body {
@@ -51,7 +53,7 @@ impl Body {
     }
 
     pub(super) fn streamed(exchange: Exchange, recorder: CallRecorder) -> Self {
-        let streamed = Streamed { exchange: Some(exchange), recorder, caller: None, error: None };
+        let streamed = Streamed { exchange: Some(exchange), recorder, caller: None, error: None, abandoning: None };
         Self(Source::Streamed(Box::new(streamed)))
     }
 
@@ -86,6 +88,10 @@ impl Body {
 
 impl Streamed {
     fn poll(&mut self, cx: &mut Context) -> Poll<Option<Piece>> {
+        if let Some(abandoning) = &mut self.abandoning {
+            ready!(abandoning.as_mut().poll(cx));
+            self.abandoning = None;
+        }
         let Some(exchange) = &mut self.exchange else { return Poll::Ready(self.error.take().map(Err)) };
         match ready!(exchange.poll_frame(cx)) {
             Ok(frame) => {
@@ -93,7 +99,8 @@ impl Streamed {
                 Poll::Ready(frame.map(Ok))
             }
             Err(fault) => {
-                (self.exchange, self.error) = (None, Some(io::Error::other(fault.to_string())));
+                self.abandoning = self.exchange.take().map(|exchange| Box::pin(exchange.abandon(&fault)) as _);
+                self.error = Some(io::Error::other(fault.to_string()));
                 if let Some((busy, version)) = &self.caller {
                     self.recorder.failed(&Failure::from(fault), &busy.router.metrics);
                     if *version == Version::HTTP_10 {

@@ -230,7 +230,13 @@ impl Sent<'_> {
         let exchange = self.exchange.as_mut().expect("the head is awaited once");
         let status = poll_fn(|cx| exchange.poll_head(cx, headers)).await;
         let exchange = self.exchange.take().expect("the head is awaited once");
-        Ok((status?, exchange))
+        match status {
+            Ok(status) => Ok((status, exchange)),
+            Err(fault) => {
+                Box::pin(exchange.abandon(&fault)).await;
+                Err(fault)
+            }
+        }
     }
 }
 

@@ -140,7 +140,7 @@ impl From<Fault> for Failure {
         let (status, component, reason) = match fault {
             Fault::CallerStalled => (StatusCode::REQUEST_TIMEOUT, "router", "request_timeout"),
             Fault::CallerBody(_) => (StatusCode::BAD_REQUEST, "router", "bad_request"),
-            Fault::Runtime(_) => (StatusCode::BAD_GATEWAY, "function", REASON_FUNCTION_ERROR),
+            Fault::Runtime(_) | Fault::Dropped(_) => (StatusCode::BAD_GATEWAY, "function", REASON_FUNCTION_ERROR),
             Fault::PodLost => (StatusCode::BAD_GATEWAY, "function", REASON_POD_LOST),
             Fault::FunctionTimeout => (StatusCode::GATEWAY_TIMEOUT, "timeout", "function_timeout"),
             Fault::StreamIdle => (StatusCode::GATEWAY_TIMEOUT, "timeout", "stream_idle"),

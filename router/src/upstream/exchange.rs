@@ -87,7 +87,7 @@ impl Exchange {
                 return Poll::Ready(Ok(head.status));
             }
             if ready!(self.poll_receive(cx))? == 0 {
-                return Poll::Ready(Err(Fault::Runtime("closed the connection without an answer".into())));
+                return Poll::Ready(Err(Fault::Dropped("closed the connection without an answer".into())));
             }
         }
     }
@@ -108,7 +108,7 @@ impl Exchange {
             }
             if ready!(self.poll_receive(cx))? == 0 {
                 if self.decoder != Decoder::UntilClose {
-                    return Poll::Ready(Err(Fault::Runtime("closed the connection in mid-answer".into())));
+                    return Poll::Ready(Err(Fault::Dropped("closed the connection in mid-answer".into())));
                 }
                 self.decoder = Decoder::Done;
             }
@@ -143,6 +143,16 @@ impl Exchange {
             }
             connection.unsent.shrink_to(SMALL_READ);
             slot.endpoint.keep(connection, self.clock.moved_at);
+        }
+    }
+
+    /// Keeps the slot, and the caller waiting, until no call that follows can reach a runtime that is just ending.
+    pub fn abandon(self, fault: &Fault) -> impl Future<Output = ()> + Send + use<> {
+        let slot = matches!(fault, Fault::Dropped(_)).then_some(self.slot);
+        async move {
+            if let Some(slot) = slot {
+                slot.endpoint.until_alive_or_gone().await;
+            }
         }
     }
 

@@ -29,6 +29,9 @@ pub enum Fault {
     CallerBody(String),
     #[error("the runtime {0}")]
     Runtime(String),
+    /// The runtime may be ending.
+    #[error("the runtime {0}")]
+    Dropped(String),
     #[error("the function's pod stopped answering, as when its node is lost")]
     PodLost,
     #[error("the function did not finish within its functionTimeout")]
@@ -48,7 +51,7 @@ impl Fault {
         if fissile_wire::session::is_silence(error) {
             Self::PodLost
         } else {
-            Self::Runtime(format!("broke the connection: {error}"))
+            Self::Dropped(format!("broke the connection: {error}"))
         }
     }
 

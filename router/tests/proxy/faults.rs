@@ -15,9 +15,7 @@ use crate::{
 async fn garbage_gives_502_and_is_never_replayed() {
     let (rig, pod) = Rig::warm(&[]).await;
     for garbage in [
-        "",
         "hello\n",
-        "HTTP/1.1 200 OK\nContent-",
         "HTTP/1.1 200 OK\nContent-Length: 1\nContent-Length: 2\n\nok",
         "HTTP/1.1 200 OK\nContent-Length: -1\n\n",
         "HTTP/1.1 200 OK\nContent-Length: 5\nTransfer-Encoding: chunked\n\n0\n\n",
@@ -42,9 +40,26 @@ async fn a_reset_of_a_reused_connection_gives_502_and_is_never_replayed() {
     runtime.send(OK).await;
     runtime.head().await;
     runtime.reset();
+    pod.show_life().await;
     caller.message().await;
     caller.message().await.assert_failure(502, "function_error", true);
     not_yet(pod.accept()).await;
+}
+
+#[tokio::test]
+async fn no_call_follows_a_dropped_one_until_the_runtime_is_known_to_be_alive_or_gone() {
+    let (rig, mut pod) = Rig::warm(&[]).await;
+    for last_words in ["", "HTTP/1.1 200 OK\nContent-"] {
+        let mut caller = rig.get("/f").await;
+        pod.answer_with(last_words).await;
+        not_yet(caller.head()).await;
+        if last_words.is_empty() {
+            pod.show_life().await;
+        } else {
+            pod.runtime = None;
+        }
+        caller.message().await.assert_failure(502, "function_error", true);
+    }
 }
 
 #[tokio::test]
@@ -52,22 +67,26 @@ async fn an_answer_cut_short_never_looks_whole() {
     let (rig, pod) = Rig::warm(&[]).await;
     let mut caller = rig.get("/f").await;
     pod.answer_with("HTTP/1.1 200 OK\nContent-Length: 9\n\nhalf").await;
+    pod.show_life().await;
     assert_eq!(caller.head().await.header("content-length"), Some("9"));
     assert_eq!(caller.rest().await.unwrap(), "half");
 
     let cut = "HTTP/1.1 200 OK\nTransfer-Encoding: chunked\n\n4\nhalf\n";
     let mut caller = rig.get("/f").await;
     pod.answer_with(cut).await;
+    pod.show_life().await;
     caller.head().await;
     assert_eq!(caller.rest().await.unwrap(), "4\r\nhalf\r\n");
 
     let mut caller = rig.send("GET /f HTTP/1.0\n\n").await;
     pod.answer_with(cut).await;
+    pod.show_life().await;
     assert_eq!(caller.rest().await.unwrap_err().kind(), ErrorKind::ConnectionReset);
 
     let mut http2 = crate::forwarding::http2(&rig).await;
     let answer = http2.send_request(http::Request::get("http://h/f").body("".into()).unwrap());
     pod.answer_with(cut).await;
+    pod.show_life().await;
     soon(async { http_body_util::BodyExt::collect(answer.await?).await }).await.unwrap_err();
 }
 

@@ -251,13 +251,25 @@ impl Pod {
         let (agent, mut task) = (Arc::new(Mutex::new(agent)), JoinSet::new());
         task.spawn(lend(sessions, tls.clone(), uid.clone(), agent.clone()));
         let address = Some(AgentAddress { pod: uid.clone(), namespace: "shop".into(), address });
-        let named =
-            link::Pod { uid, revision: REVISION, runtime: runtime_address, agent: address, once, load_path: None };
+        let named = link::Pod {
+            uid,
+            revision: REVISION,
+            runtime: runtime_address,
+            agent: address,
+            once,
+            load_path: None,
+            password: None,
+        };
         Self { named, runtime: Some(runtime), agent, _task: task }
     }
 
     pub async fn accept(&self) -> Peer {
         Peer::new(soon(self.runtime.as_ref().unwrap().accept()).await.unwrap().0)
+    }
+
+    /// Takes the empty connection by which a router asks whether the runtime lives, and closes it.
+    pub async fn show_life(&self) {
+        self.accept().await.assert_closed().await;
     }
 
     /// Takes one call on a new connection, and closes that after the answer.

@@ -48,7 +48,7 @@ spec:
                 description: Turns Istio's sidecar injection off.
                 type: boolean
               allowedFunctionsPerContainer:
-                description: "\"single\" (the default), or \"infinite\" for one pod that loads every function."
+                description: "\"single\" (the default), or \"infinite\" for pods that each load many functions."
                 type: string
               builder:
                 description: The image that turns source into runnable code.

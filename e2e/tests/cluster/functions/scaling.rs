@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use fissile_e2e::{platform, throughout};
 
+use fissile_e2e::condition;
+
 use super::*;
 
 /// Holds each call until `?meet=` calls are in the pod at once, and answers with the most that ever were.
@@ -106,11 +108,16 @@ fn provisioned_pods_are_loaded_ahead_of_any_call_and_follow_their_windows() {
 }
 
 #[test]
-fn one_pod_of_an_infinite_environment_serves_every_function() {
+fn a_runtime_without_processes_serves_every_function_of_an_infinite_environment_from_one_pod() {
     let namespace = Namespace::new("infinite");
     let mut environment = manifest::environment(3);
     environment["spec"]["allowedFunctionsPerContainer"] = json!("infinite");
+    // Like Fission's images, it does not heed the variable that asks for processes.
+    let command = ["env", "-u", "FISSILE_SHARED", "python3", "-P", "-m", "fissile_runtime"];
+    environment["spec"]["runtime"]["container"] = json!({"name": "python", "command": command});
     namespace.apply(environment);
+    namespace
+        .wait_for("Environment", "python", "no isolation", |it| condition(it, "Isolated")["reason"] == "SharedProcess");
     let code = |word: &str| format!("import socket\ndef main(): return '{word} ' + socket.gethostname()");
     let (a, b) = (namespace.serve("a", code("a")), namespace.serve("b", code("b")));
     let pod = name(&namespace.wait_pool(1)[0]);

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_crds::{Environment, Kind, Validate, conditions, labels};
+use fissile_crds::{Environment, Isolation, Kind, Validate, conditions, labels};
 use fissile_kit::{Key, Next, SecretSources, certificates::agent_secret_name, controlled_by, explain, head};
 use fissile_wire::tls::Identity;
 use k8s_openapi::{
@@ -43,6 +43,7 @@ impl Controllers {
         let summary =
             pool.as_ref().ok().and_then(|pool| self.allocator.read(|fleet| fleet.pool_summary(&key, &pool.id)));
         let counts = summary.as_ref().map(|summary| summary.counts);
+        let isolation = summary.as_ref().and_then(|summary| summary.isolation).or(environment.isolation());
         self.allocator.metrics.pool(&key, counts);
         let refusal = prepared
             .as_ref()
@@ -60,6 +61,8 @@ impl Controllers {
             let mut status = environment.status.clone().unwrap_or_default();
             conditions::set(&mut status.conditions, conditions::READY, &ready, generation, now);
             conditions::set_unsupported(&mut status.conditions, &environment.unsupported(), generation, now);
+            let isolated = isolation.map(Isolation::verdict);
+            conditions::set_or_remove(&mut status.conditions, conditions::ISOLATED, isolated.as_ref(), generation, now);
             status.observed_generation = generation.unwrap_or_default();
             (status.warm_pods, status.loaded_pods) = counts.map_or((0, 0), |counts| (counts.warm, counts.loaded));
             self.context.cluster.write_status(&*environment, environment.status.as_ref(), &status).await?;

@@ -23,6 +23,7 @@ use tokio::time::Instant;
 
 use super::{Effect, Fleet, pod::Reach};
 use crate::{
+    incident::Evidence,
     obstacle::Obstacle,
     pod_view::{Origin, PodView},
 };
@@ -158,7 +159,7 @@ impl Fleet {
             self.pool(&id).note(why.clone());
         }
         for pod_set in &pod_sets {
-            self.incident(pod_set, why.clone(), None);
+            self.incident(pod_set, why.clone(), Evidence::None);
         }
         self.set_reach(uid, Reach::NodeLost);
     }

@@ -6,12 +6,14 @@ mod life;
 mod log_owner;
 mod news;
 mod placement;
+mod sharing;
 
 use std::sync::Arc;
 
 use fissile_wire::{
     PodSetId, Revision,
     agent::{Fault, Phase, Report},
+    link,
 };
 use tokio::time::Instant;
 
@@ -40,8 +42,8 @@ pub(super) struct Pod {
     /// Orders that were sent, and that the report may not show yet.
     pub retiring: bool,
     unloading: Vec<Revision>,
-    /// The pod sets that list this pod among their instances.
-    listed: Vec<PodSetId>,
+    /// The instances that pod sets list in this pod.
+    listed: Vec<(PodSetId, Revision)>,
     /// The last pod sets that did.
     pub last_pod_sets: Vec<PodSetId>,
     /// The last revision that it held, to which its crash or its log belongs.
@@ -50,6 +52,8 @@ pub(super) struct Pod {
     log_wanted: bool,
     drained_at: Option<Instant>,
     pub last_used: Instant,
+    /// The sha256 of the archive that it has unpacked ahead of a load, and since when.
+    pub prepared: Option<(Arc<str>, Instant)>,
 }
 
 #[derive(Debug)]
@@ -80,13 +84,15 @@ impl Pod {
             log_wanted: false,
             drained_at: None,
             last_used: now,
+            prepared: None,
             view,
         }
     }
 
     /// Forgets the orders that a report shows to be over, and gives the pending loads among them.
-    fn close_orders(&mut self, report: &Report) -> Vec<PendingLoad> {
-        let holding_of = |revision| report.holds.iter().find(|holding| holding.revision == revision);
+    /// `lost` are the revisions whose processes have ended since the last report.
+    fn close_orders(&mut self, report: &Report, lost: &[Revision]) -> Vec<PendingLoad> {
+        let holding_of = |revision| report.holding(revision);
         self.unloading.retain(|revision| {
             holding_of(*revision).is_some()
                 || self.pending_loads.iter().any(|pending_load| pending_load.revision == *revision)
@@ -94,6 +100,7 @@ impl Pod {
         // A pending load is over when its load has ended, or when the other replica's load came first.
         let is_over = |pending_load: &mut PendingLoad| match holding_of(pending_load.revision) {
             Some(holding) => holding.phase != Phase::Loading,
+            None if report.processes.is_some() => report.retired.is_some() || lost.contains(&pending_load.revision),
             None => {
                 !report.listening
                     || report.holds.iter().any(|other| !self.view.shared || other.pod_set == pending_load.pod_set)
@@ -123,9 +130,9 @@ impl Pod {
         self.is_warm() && !self.is_leaving() && !self.has_taken(|_| true)
     }
 
-    /// For members of a pool.
-    pub fn can_take(&self, pod_set: &PodSetId) -> bool {
-        self.is_warm() && !self.has_taken(|other| other == pod_set)
+    /// The pod as routers are told of it.
+    pub fn endpoint(&self, revision: Revision, once: bool) -> Option<link::Pod> {
+        self.view.endpoint(revision, once, self.processes().map(|processes| processes.password.clone()))
     }
 
     pub fn is_unused(&self) -> bool {

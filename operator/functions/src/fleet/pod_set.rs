@@ -65,13 +65,19 @@ pub(super) struct Backlog {
     heard_at: Instant,
 }
 
-/// The function in one pod.
+/// A revision of the function in one pod.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Instance {
     pub pod: Uid,
     pub revision: Revision,
     pub stage: Stage,
     pub since: Instant,
+}
+
+impl Instance {
+    pub fn is(&self, pod: &Uid, revision: Revision) -> bool {
+        self.revision == revision && self.pod == *pod
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -141,11 +147,14 @@ impl PodSet {
         self.desired.iter().flat_map(Desired::targets)
     }
 
-    /// Hides the Secrets that its pods were given as files.
+    /// Hides the Secrets that its pods were given with a load.
     pub fn mask(&self) -> Mask {
         let targets = self.wanted().chain(&self.revisions.serving_target);
-        let folders = targets.filter_map(|target| target.load.as_ref()).flat_map(|load| &load.secrets);
-        Mask::new(folders.flat_map(|folder| folder.files.values()).map(|value| &**value))
+        let values = targets.filter_map(|target| target.load.as_ref()).flat_map(|load| {
+            let variables = load.variables.iter().filter(|variable| variable.is_secret).map(|variable| &variable.value);
+            load.secrets.iter().flat_map(|folder| folder.files.values()).chain(variables)
+        });
+        Mask::new(values.map(|value| &**value))
     }
 
     pub fn demand(&mut self, router: RouterId, demand: &Demand, now: Instant) {

@@ -1,12 +1,15 @@
 //! A pool of warm pods: who gets the next one, and how many to make.
 
+mod prepared;
+mod shared;
+
 use std::{
     collections::{BTreeMap, HashSet},
     sync::Arc,
     time::Duration,
 };
 
-use fissile_crds::Verdict;
+use fissile_crds::{Isolation, Verdict};
 use fissile_kit::Key;
 use fissile_process::Backoff;
 use fissile_wire::{PodSetId, Uid, link::ToRouter, session::AgentAddress};
@@ -51,11 +54,13 @@ pub(super) struct Pool {
     paused_until: Option<Instant>,
     start_time: Option<Duration>,
     has_been_warm: bool,
+    /// The weakest among the pods of a shared pool.
+    isolation: Option<Isolation>,
     surplus_since: Option<Instant>,
     pub announced: Vec<AgentAddress>,
     pub has_ticked: bool,
     counts: PoolCounts,
-    reported: Option<(PoolCounts, Option<Obstacle>)>,
+    reported: Option<(PoolCounts, Option<Obstacle>, Option<Isolation>)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -74,6 +79,7 @@ pub struct PoolCounts {
 #[derive(Clone, Debug, PartialEq)]
 pub struct PoolSummary {
     pub ready: Verdict,
+    pub isolation: Option<Isolation>,
     /// Of the Environment's own pool, but `loaded`, which covers all.
     pub counts: PoolCounts,
 }
@@ -191,6 +197,7 @@ impl Fleet {
         };
         Some(PoolSummary {
             ready,
+            isolation: pool.isolation,
             counts: PoolCounts { loaded: all.map(|pool| pool.counts.loaded).sum(), ..pool.counts },
         })
     }
@@ -236,13 +243,14 @@ impl Fleet {
 
     fn next_turn(&self, id: &PoolId) -> Option<(PodSetId, Uid, Arc<Target>, Instant)> {
         let pool = self.pools.get(id)?;
-        let warm: Vec<_> = self.members(pool).filter(|pod| pod.is_warm()).collect();
+        let warm: Vec<_> = self.members(pool).filter(|pod| pod.takes_loads()).collect();
         if warm.is_empty() {
             return None;
         }
         let mut turns = pool.queue.in_order().filter_map(|pod_set| {
             let need = self.pod_sets.get(pod_set)?.needs.iter().find(|need| need.target.pool() == Some(id))?;
-            Some((pod_set, need, warm.iter().find(|pod| pod.can_take(pod_set))?))
+            let load = need.target.load.as_ref()?;
+            Some((pod_set, need, warm.iter().filter(|pod| pod.can_take(load)).min_by_key(|pod| pod.rank_for(load))?))
         });
         let urgent = turns.clone().find(|(_, need, _)| need.urgent);
         let (pod_set, need, pod) = urgent.or_else(|| turns.next())?;
@@ -264,9 +272,13 @@ impl Fleet {
         let warm = current.iter().filter(|pod| pod.is_warm()).count() as u32;
         let supply = (current.len() + pool.unseen.len()) as u32;
         let starting = supply - warm;
-        // A shared pod that holds another revision of a function is of no use to it.
+        if shared {
+            pool.isolation = shared::isolation(pool.isolation, &current);
+        }
         let goal = match (pool.spec(), shared) {
             (None, _) => 0,
+            (_, true) if pool.isolation != Some(Isolation::SharedProcess) => self.shared_goal(pool, size, &current),
+            // One process cannot hold two revisions of a function.
             (_, true) if owed > 0 => warm + 1,
             _ => size.saturating_add(owed),
         };
@@ -287,7 +299,7 @@ impl Fleet {
             self.most_starting
         };
         let missing = goal.saturating_sub(supply).min(room.saturating_sub(starting));
-        let all_warm = members.iter().filter(|pod| pod.is_warm()).count() as u32;
+        let all_warm = members.iter().filter(|pod| pod.takes_loads()).count() as u32;
         pool.counts = PoolCounts { size, warm: all_warm, starting, loaded: pool.loaded.len() as u32, owed, missing };
 
         let extra = (current.len() as u32).saturating_sub(goal);
@@ -320,7 +332,7 @@ impl Fleet {
             self.effects.push(Effect::TellRouters(ToRouter::Warm { pool: id.to_string(), agents }));
         }
 
-        let state = Some((pool.counts, pool.trouble.clone()));
+        let state = Some((pool.counts, pool.trouble.clone(), pool.isolation));
         if pool.reported != state
             && let Some(key) = pool.environment.clone()
         {

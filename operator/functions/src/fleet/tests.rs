@@ -1,6 +1,8 @@
 mod callers;
 mod fallback;
 mod nodes;
+mod prepared;
+mod shared;
 mod world;
 
 use std::time::Duration;

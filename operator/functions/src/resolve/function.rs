@@ -35,7 +35,8 @@ impl Resolver {
         let environment = function.environment_name().and_then(|name| self.environment(&key.sibling(name)));
         let package = self.context.caches.package_of(&function);
         let code = CodeSource::Package(package.clone());
-        let dependencies = Dependencies { environment: environment.clone(), code, data: &held.data };
+        let isolation = environment.as_ref().and_then(|(environment, _)| environment.isolation());
+        let dependencies = Dependencies { environment: environment.clone(), isolation, code, data: &held.data };
         let target = self.builder(&key).target(&pod_set, &function, Role::Newest, dependencies).map(Arc::new);
 
         let environment = environment.map(|(environment, _)| environment);

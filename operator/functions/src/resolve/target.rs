@@ -5,7 +5,8 @@ use std::{collections::HashMap, sync::Arc};
 use aws_lc_rs::hmac;
 use bytes::Bytes;
 use fissile_crds::{
-    Code, DataReference, Environment, Executor, Function, FunctionVersion, Package, Validate, Verdict, labels,
+    Code, DataReference, Environment, Executor, Function, FunctionVersion, Isolation, Package, Validate, Verdict,
+    labels,
 };
 use fissile_kit::{Cache, Key};
 use fissile_pods::{PodRules, Template};
@@ -17,7 +18,7 @@ use fissile_wire::{
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{Kind, Reference, ResolvedEnvironment, values::Data};
+use super::{Kind, Reference, ResolvedEnvironment, values::Data, variables};
 use crate::{
     desired::{PoolSpec, Scale, Supply, Target},
     template::{self, StateAccess, with_call_url},
@@ -42,6 +43,7 @@ pub struct TargetBuilder<'a> {
 /// What a function refers to, as far as it exists.
 pub(super) struct Dependencies<'a> {
     pub environment: Option<ResolvedEnvironment>,
+    pub isolation: Option<Isolation>,
     pub code: CodeSource<'a>,
     pub data: &'a HashMap<Reference, Arc<Data>>,
 }
@@ -112,11 +114,10 @@ pub fn scale(function: &Function, environment: Option<&Environment>, provisioned
     if function.executor() != Executor::PoolManager {
         Scale { least: function.min_scale(), most: function.max_scale(), retained: 0, once: false, ..scale }
     } else if environment.is_some_and(Environment::is_infinite) && !scale.once {
-        // The one pod takes all the calls that the function's pods together could.
+        // One pod takes all the calls that the function's pods together could.
         Scale {
             least: scale.least.min(1),
             most: 1,
-            retained: 1,
             slots_per_pod: scale.slots_per_pod.saturating_mul(scale.most),
             ..scale
         }
@@ -154,7 +155,7 @@ impl TargetBuilder<'_> {
     ) -> Result<Target, Verdict> {
         Verdict::from_problems(&function.validate()).map_or(Ok(()), Err)?;
         self.check_account(&Key::of(function), function.service_account())?;
-        let Dependencies { environment, code, data } = dependencies;
+        let Dependencies { environment, isolation, code, data } = dependencies;
         if function.executor() == Executor::Container {
             let pod =
                 role.mark(with_call_url(template::container_pod(pod_set, function, &self.rules), &self.router_url));
@@ -172,8 +173,18 @@ impl TargetBuilder<'_> {
         let all_data = digests(function, data, |_| true)?;
 
         let is_newest = matches!(role, Role::Newest);
-        // A shared runtime tells its functions apart by their UIDs, which a function's versions have in common.
-        let cannot_share = environment.is_infinite() && matches!(role, Role::Version(_));
+        let in_process = match isolation {
+            Some(Isolation::ProcessPerFunction) => variables::of_process(function, &pool.template, data)?,
+            _ => None,
+        };
+        let needs_own_pods = match role {
+            // A shared runtime may tell its functions apart by their UIDs, which a function's versions have in common.
+            Role::Version(_) if environment.is_infinite() => true,
+            _ if isolation == Some(Isolation::NoLandlock) && !function.spec.secrets.is_empty() => true,
+            _ => in_process.is_none() && template::needs_own_pods(function),
+        };
+        let shares = environment.is_infinite() && function.executor() == Executor::PoolManager && !needs_own_pods;
+        let variables = in_process.filter(|_| shares).unwrap_or_default();
         let pods = match function.executor() {
             Executor::NewDeploy => {
                 let pod = with_call_url(
@@ -182,11 +193,13 @@ impl TargetBuilder<'_> {
                 );
                 Supply::Deployment(role.mark(self.state.offer_to_runtime(pod)).into())
             }
-            _ if template::needs_own_pods(function) || cannot_share => {
+            _ if needs_own_pods => {
                 // The kubelet reads variables as the pod starts, so a new value needs new warm pods.
                 let salt = json!([pod_set, digests(function, data, |how| how != Use::Listed)?]);
                 let own = self.pool_for(&environment, Some(function), &salt);
-                Supply::OwnPool(Arc::new(PoolSpec { size: if is_newest { own.size } else { 0 }, ..own }))
+                // Until an Environment's first pod has reported, its functions may yet turn out to need no pods.
+                let is_settled = isolation.is_some() || !environment.is_infinite();
+                Supply::OwnPool(Arc::new(PoolSpec { size: if is_newest && is_settled { own.size } else { 0 }, ..own }))
             }
             _ if is_newest => Supply::Pool(pool.id.clone()),
             _ => Supply::OwnPool(pool),
@@ -196,7 +209,8 @@ impl TargetBuilder<'_> {
         let (secrets, config_maps) =
             (folders(Kind::Secret, &function.spec.secrets), folders(Kind::ConfigMap, &function.spec.configmaps));
         let files = secrets.iter().chain(&config_maps).flat_map(|folder| folder.files.iter());
-        if files.map(|(name, value)| name.len() + value.len()).sum::<usize>() > DATA_LIMIT {
+        let values = files.chain(variables.iter().map(|variable| (&variable.name, &variable.value)));
+        if values.map(|(name, value)| name.len() + value.len()).sum::<usize>() > DATA_LIMIT {
             let message = format!(
                 "its Secrets and ConfigMaps hold more than {} MiB; put such data in its Package",
                 DATA_LIMIT >> 20
@@ -213,7 +227,8 @@ impl TargetBuilder<'_> {
             scale.slots_per_pod,
             scale.once
         ]);
-        let revision = self.hash(&json!([pod_set, code.sha256(), how, identity(&pods), all_data, paths]));
+        let held = json!([pod_set, code.sha256(), how, identity(&pods), all_data, paths]);
+        let revision = self.hash(&if variables.is_empty() { held } else { json!([held, variables]) });
         let load = Load {
             pod_set: pod_set.clone(),
             function: metadata(function),
@@ -224,8 +239,10 @@ impl TargetBuilder<'_> {
             environment_version: environment.spec.version.clamp(1, 3) as u8,
             load_path: environment.load_path().into(),
             shared: environment.is_infinite(),
+            needs_confinement: shares && !(secrets.is_empty() && variables.is_empty()),
             secrets,
             config_maps,
+            variables,
             state_token,
             slots: scale.slots_per_pod,
             once: scale.once,
@@ -243,6 +260,7 @@ impl TargetBuilder<'_> {
         let mut template = self.state.offer_to_runtime(pod);
         let id = self.hash(&json!([template, salt])).to_string();
         template::stamp(&mut template, template::POOL_LABEL, &id, self.agent_image);
+        template::ask_for_processes(&mut template, environment);
         let size = match (function, environment.is_infinite()) {
             (None, true) => 1,
             (None, false) => environment.pool_size(),
@@ -357,106 +375,4 @@ fn missing(kind: Kind, name: &str) -> Verdict {
 }
 
 #[cfg(test)]
-mod tests {
-    use fissile_pods::merge;
-
-    use super::*;
-
-    /// Resolves a function after `change` has been merged over its world.
-    fn resolve(change: Value) -> Result<Target, Verdict> {
-        let metadata = |name: &str| json!({ "name": name, "namespace": "shop", "uid": name });
-        let function = json!({ "environment": { "name": "e" }, "package": { "packageref": { "name": "p" } }, "secrets": [{ "name": "s" }] });
-        let mut world = json!({
-            "agent": "agent:1",
-            "secret": "one",
-            "environment": { "metadata": metadata("e"), "spec": { "version": 3, "poolsize": 3, "runtime": { "image": "i" } } },
-            "package": { "metadata": metadata("p"), "spec": { "environment": { "name": "e" }, "deployment": { "literal": "YQ==" } } },
-            "function": { "metadata": metadata("f"), "spec": function },
-        });
-        merge(&mut world, change);
-        let hash_key = hmac::Key::new(hmac::HMAC_SHA256, b"key");
-        let agent_image = world["agent"].as_str().unwrap();
-        let state = StateAccess { url: String::new(), signer: fissile_wire::signing::Signer::new(b"secret") };
-        let accounts = &Cache::default();
-        accounts.set(Key::new("shop", "open"), Some(()));
-        let builder = TargetBuilder {
-            hash_key: &hash_key,
-            agent_image,
-            store: String::new(),
-            state,
-            router_url: "http://r".into(),
-            accounts,
-            rules: PodRules::default(),
-        };
-        let environment: Arc<Environment> = serde_json::from_value(world["environment"].clone()).unwrap();
-        let secret = Data::new(String::new(), [("k".into(), world["secret"].to_string().into_bytes().into())].into());
-        let dependencies = Dependencies {
-            environment: Some((environment.clone(), Ok(Arc::new(builder.pool(&environment))))),
-            code: CodeSource::Package(serde_json::from_value(world["package"].clone()).unwrap()),
-            data: &[((Kind::Secret, Key::new("shop", "s")), Arc::new(secret))].into(),
-        };
-        builder.target(
-            &PodSetId::of_function(world["function"]["metadata"]["uid"].as_str().unwrap()),
-            &serde_json::from_value(world["function"].clone()).unwrap(),
-            Role::Newest,
-            dependencies,
-        )
-    }
-
-    #[test]
-    fn a_revision_changes_with_what_a_pod_holds_and_with_nothing_else() {
-        let rolls = |change: &Value| resolve(change.clone()).unwrap().revision != resolve(json!({})).unwrap().revision;
-        for change in [
-            json!({ "secret": "two" }),
-            json!({ "package": { "spec": { "deployment": { "literal": "Yg==" } } } }),
-            json!({ "environment": { "spec": { "runtime": { "image": "j" } } } }),
-            json!({ "function": { "spec": { "package": { "functionName": "other" } } } }),
-            json!({ "function": { "spec": { "env": [{ "name": "A", "value": "b" }] } } }),
-            json!({ "function": { "metadata": { "uid": "made-again" } } }),
-        ] {
-            assert!(rolls(&change), "{change}");
-        }
-        for change in [
-            json!({ "agent": "agent:2" }),
-            json!({ "environment": { "spec": { "poolsize": 9 } } }),
-            json!({ "function": { "spec": { "concurrency": 2, "idletimeout": 5 }, "metadata": { "resourceVersion": "9" } } }),
-        ] {
-            assert!(!rolls(&change), "{change}");
-        }
-    }
-
-    #[test]
-    fn an_account_needs_its_label_and_its_token_reaches_the_runtime_alone() {
-        let with = |account: &str, sharing: &str| {
-            let runtime = json!({ "podspec": { "automountServiceAccountToken": true } });
-            resolve(json!({
-                "function": { "spec": { "serviceAccountName": account } },
-                "environment": { "spec": { "allowedFunctionsPerContainer": sharing, "runtime": runtime } },
-            }))
-        };
-        assert_eq!(with("shut", "single").unwrap_err().reason, "ServiceAccountNotAllowed");
-        assert!(with("open", "infinite").unwrap_err().message.contains("would share the account"));
-
-        let Supply::OwnPool(pool) = with("open", "single").unwrap().supply else { panic!("it shares a pool") };
-        let spec = &pool.template.spec;
-        assert_eq!(
-            (spec.service_account_name.as_deref(), spec.automount_service_account_token),
-            (Some("open"), Some(false))
-        );
-        let has_token = spec.containers.iter().map(|it| json!(it.volume_mounts).to_string().contains("serviceaccount"));
-        assert_eq!(Vec::from_iter(has_token), [true, false]);
-    }
-
-    #[test]
-    fn a_missing_reference_is_named_unless_it_is_optional() {
-        let with = |optional| {
-            resolve(
-                json!({ "function": { "spec": { "envFrom": [{ "configMapRef": { "name": "c", "optional": optional } }] } } }),
-            )
-        };
-        assert!(with(true).is_ok());
-        let why = with(false).unwrap_err();
-        assert_eq!(why.reason, "ConfigMapNotFound");
-        assert!(why.message.starts_with("ConfigMap c does not exist"), "{}", why.message);
-    }
-}
+mod tests;

@@ -38,6 +38,10 @@ pub fn needs_own_pods(function: &Function) -> bool {
     function_settings(function) != Container::default() || function.service_account().is_some()
 }
 
+pub fn has_own_resources(function: &Function) -> bool {
+    nonzero_resources(&function.spec.resources).is_some()
+}
+
 /// In Fission's objects, an amount of zero means that it is not set.
 pub fn nonzero_resources(given: &ResourceRequirements) -> Option<ResourceRequirements> {
     let nonzero = |amounts: &Option<BTreeMap<String, Quantity>>| {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use fissile_wire::{
     PodSetId, Revision, Uid,
-    agent::{Fault, Holding, LoadFailure, Phase, Report, Retirement, ToAgent},
+    agent::{Cause, Fault, Holding, LoadFailure, Loss, Phase, Report, Retirement, ToAgent},
     link,
 };
 
 use super::{PendingLoad, Pod, PodAction};
 use crate::{
     fleet::{Effect, Fleet},
-    incident::Incident,
+    incident::{Evidence, Incident},
     obstacle::{Obstacle, Reason},
     pod_view::{Origin, PodView, Waiting},
 };
@@ -78,8 +78,13 @@ impl Fleet {
     fn container_ended(&mut self, uid: &Uid, why: Obstacle) {
         let now = self.now;
         let Some(pod) = self.pods.get_mut(uid) else { return };
-        if let Some((pod_set, _)) = pod.last_held.clone() {
-            self.incident(&pod_set, why, Some(uid));
+        let evidence = Evidence::LogOf(pod.view.clone());
+        if pod.view.shared && !pod.last_pod_sets.is_empty() {
+            for pod_set in pod.last_pod_sets.clone() {
+                self.incident(&pod_set, why.clone(), Evidence::None);
+            }
+        } else if let Some((pod_set, _)) = pod.last_held.clone() {
+            self.incident(&pod_set, why, evidence);
         } else if let Origin::Pool { id, .. } = pod.view.origin.clone()
             && !pod.retiring
         {
@@ -124,10 +129,16 @@ impl Fleet {
         if report.is_drained() {
             pod.drained_at.get_or_insert(now);
         }
+        if report.prepared != old.as_ref().and_then(|old| old.prepared.clone()) {
+            pod.prepared = report.prepared.clone().map(|sha256| (sha256, now));
+        }
         if old.is_none() && pod.retiring {
             self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Retire));
         }
-        let ended = pod.close_orders(&report);
+        let known = old.as_ref().unwrap_or(&report).losses.last().map(|loss| loss.number);
+        let losses = report.losses.iter().filter(|loss| Some(loss.number) > known);
+        let ended = pod.close_orders(&report, &Vec::from_iter(losses.clone().map(|loss| loss.revision)));
+        let view = pod.view.clone();
 
         self.note_warmth(uid);
         for holding in report.holds.iter().filter(|holding| old.as_ref().is_none_or(|old| !old.holds.contains(holding)))
@@ -141,10 +152,24 @@ impl Fleet {
         if report.retired == Some(Retirement::CallTimedOut) && old.is_some_and(|old| old.retired.is_none()) {
             let note = "a call was not answered within functionTimeout, so its pod is being replaced";
             report.holds.iter().for_each(|holding| {
-                self.incident(&holding.pod_set, Obstacle::new(Reason::CallTimedOut, note), Some(uid))
+                self.incident(
+                    &holding.pod_set,
+                    Obstacle::new(Reason::CallTimedOut, note),
+                    Evidence::LogOf(view.clone()),
+                )
             });
         }
+        losses.for_each(|loss| self.process_lost(loss));
         self.refresh(uid);
+    }
+
+    fn process_lost(&mut self, Loss { pod_set, ending, .. }: &Loss) {
+        let reason = match ending.cause {
+            Cause::OutOfMemory => Reason::OutOfMemory,
+            Cause::TimedOut => Reason::CallTimedOut,
+            Cause::Exited | Cause::NotStarted => Reason::RuntimeExited,
+        };
+        self.incident(pod_set, Obstacle::new(reason, &ending.message), Evidence::Lines(ending.log.clone()));
     }
 
     /// `pending_load` is there if this replica asked for the load.
@@ -180,22 +205,21 @@ impl Fleet {
         record.revisions.failed(revision, failure, left_no_pod, now);
         if !left_no_pod {
             let message = format!("one more pod could not be loaded: {}", failure.message);
-            self.incident(pod_set, Obstacle::new(Reason::LoadFailed, message), None);
+            self.incident(pod_set, Obstacle::new(Reason::LoadFailed, message), Evidence::None);
         }
-        if let Some(pod) = self.pods.get_mut(uid) {
+        // The log of a pod with processes is mostly that of other functions.
+        if let Some(pod) = self.pods.get_mut(uid).filter(|pod| pod.processes().is_none()) {
             (pod.last_held, pod.log_wanted) = (Some((pod_set.clone(), revision)), failure.fault != Fault::Platform);
         }
         self.release(uid, revision);
     }
 
-    /// The Event gets the end of the log of `pod`.
-    pub(in crate::fleet) fn incident(&mut self, pod_set: &PodSetId, mut cause: Obstacle, pod: Option<&Uid>) {
+    pub(in crate::fleet) fn incident(&mut self, pod_set: &PodSetId, mut cause: Obstacle, evidence: Evidence) {
         let Some(record) = self.pod_sets.get(pod_set).filter(|_| self.leading) else { return };
         let Some(desired) = &record.desired else { return };
         let (loaded, secrets) = (record.mask(), self.secret_sources(pod_set));
         cause.message = loaded.apply(&cause.message);
-        let pod = pod.and_then(|uid| self.pods.get(uid)).map(|pod| pod.view.clone());
-        let incident = Incident { function: desired.key.clone(), cause, pod, loaded, secrets };
+        let incident = Incident { function: desired.key.clone(), cause, evidence, loaded, secrets };
         self.effects.push(Effect::Incident(Box::new(incident)));
     }
 

@@ -24,10 +24,10 @@ impl Fleet {
         self.refresh(uid);
     }
 
-    /// A shared pod stays, unless its runtime may be stuck in this load and would hold up every later one.
+    /// A shared pod stays, unless its one process may be stuck in this load and would hold up every later one.
     pub(in crate::fleet) fn release(&mut self, uid: &Uid, revision: Revision) {
         match self.pods.get_mut(uid) {
-            Some(pod) if pod.view.shared && !pod.has_unfinished_load(revision) => {
+            Some(pod) if pod.view.shared && (pod.processes().is_some() || !pod.has_unfinished_load(revision)) => {
                 pod.unloading.push(revision);
                 self.effects.push(Effect::TellAgent(uid.clone(), ToAgent::Unload(revision)));
                 self.refresh(uid);
@@ -54,10 +54,10 @@ impl Fleet {
         let now = self.now;
         let Some(pod) = self.pods.get_mut(uid) else { return };
         let instances = pod.instances();
-        let listed =
-            std::mem::replace(&mut pod.listed, instances.iter().map(|(pod_set, ..)| pod_set.clone()).collect());
+        let to_list = instances.iter().map(|(pod_set, revision, _)| (pod_set.clone(), *revision)).collect();
+        let listed = std::mem::replace(&mut pod.listed, to_list);
         if !pod.listed.is_empty() {
-            pod.last_pod_sets.clone_from(&pod.listed);
+            pod.last_pod_sets = pod.listed.iter().map(|(pod_set, _)| pod_set.clone()).collect();
         }
         if pod.is_out_of_touch() || !pod.view.avoided_nodes.is_empty() {
             self.nodes.watched_pods.insert(uid.clone());
@@ -88,8 +88,8 @@ impl Fleet {
         for pod_set in self.pods.get(uid).filter(|_| instances.is_empty()).iter().flat_map(|pod| &pod.last_pod_sets) {
             self.unsettled_pod_sets.insert(pod_set.clone());
         }
-        for gone in listed.iter().filter(|listed| instances.iter().all(|(pod_set, ..)| pod_set != *listed)) {
-            self.unlist(gone, uid);
+        for (pod_set, revision) in listed.iter().filter(|(_, old)| instances.iter().all(|(_, new, _)| new != old)) {
+            self.unlist(pod_set, uid, *revision);
         }
         for (pod_set, revision, stage) in instances {
             self.list(&pod_set, Instance { pod: uid.clone(), revision, stage, since: now });
@@ -101,7 +101,7 @@ impl Fleet {
         let known = self
             .pod_sets
             .get(pod_set)
-            .and_then(|known| known.instances.iter().position(|other| other.pod == instance.pod));
+            .and_then(|known| known.instances.iter().position(|other| other.is(&instance.pod, instance.revision)));
         let was = known.and_then(|place| self.pod_sets.get(pod_set)?.instances.get(place)).map(|known| known.stage);
         if was == Some(instance.stage) {
             return;
@@ -120,10 +120,10 @@ impl Fleet {
         pod_set.instances.push(instance);
     }
 
-    fn unlist(&mut self, pod_set: &PodSetId, pod: &Uid) {
+    fn unlist(&mut self, pod_set: &PodSetId, pod: &Uid, revision: Revision) {
         let now = self.now;
         let pod_set = self.pod_set(pod_set);
-        let gone = pod_set.instances.extract_if(.., |instance| instance.pod == *pod).last();
+        let gone = pod_set.instances.extract_if(.., |instance| instance.is(pod, revision)).last();
         let served = gone.filter(|gone| gone.stage != Stage::Loading).zip(pod_set.desired.as_ref());
         let effect =
             served.map(|(gone, desired)| Effect::Unloaded { function: desired.key.clone(), after: now - gone.since });

@@ -40,6 +40,9 @@ impl Fleet {
         self.fail_calls(id, &mut pod_set);
         let pending_loads = self.ask_for_pods(id, &mut pod_set);
         self.summarize(&mut pod_set);
+        if let Some(target) = pod_set.target().filter(|_| !spare.is_empty() && spare.len() == pod_set.instances.len()) {
+            self.prepare_next_start(target);
+        }
 
         let abandoned = pod_set.desired.is_none() && pod_set.abandon_at <= now;
         let forgotten =
@@ -85,7 +88,13 @@ impl Fleet {
         spare.extend(current.drain(current.len().min(scale.most as usize)..));
 
         let is_idle = |instance: &&Instance| {
-            let unused = self.pods.get(&instance.pod).is_some_and(|pod| scale.is_idle_after(self.now - pod.last_used));
+            let last_used = self.pods.get(&instance.pod).and_then(|pod| match pod.processes() {
+                Some(_) => pod_set.last_used,
+                // A runtime that has no processes cannot let go of one function among many.
+                None if pod.view.shared && !scale.once => None,
+                None => Some(pod.last_used),
+            });
+            let unused = last_used.is_some_and(|last_used| scale.is_idle_after(self.now - last_used));
             unused && instance.stage == Stage::Serving && pod_set.demands.is_empty()
         };
         let kept = scale.least.max(scale.retained).max(pod_set.pods_kept_for_rollout());
@@ -106,9 +115,8 @@ impl Fleet {
         if serving.clone().map(|instance| (&instance.pod, instance.revision)).eq(listed) {
             return;
         }
-        let mut pods: Vec<_> = serving
-            .filter_map(|instance| self.pods.get(&instance.pod)?.view.endpoint(instance.revision, once))
-            .collect();
+        let mut pods: Vec<_> =
+            serving.filter_map(|instance| self.pods.get(&instance.pod)?.endpoint(instance.revision, once)).collect();
         if pods.is_empty() {
             pods = self.stand_ins(pod_set);
         }

@@ -11,7 +11,7 @@ use fissile_agent::pod_state::PodState;
 use fissile_kit::Key;
 use fissile_wire::{
     PodSetId, Revision, Uid,
-    agent::{Fault, Load, LoadFailure, LoadTimes, Phase, Retirement, ToAgent},
+    agent::{Code, Fault, Load, LoadFailure, LoadTimes, Phase, Processes, Retirement, ToAgent},
     link::{self, Demand, ToRouter},
 };
 use tokio::time::Instant;
@@ -58,6 +58,10 @@ pub struct World {
     dead_nodes: BTreeSet<Arc<str>>,
     avoided_nodes: BTreeSet<Arc<str>>,
     pub incidents: Vec<String>,
+    /// What the pods of a shared pool report.
+    processes: Option<Processes>,
+    /// The size of the archives of functions that are applied from now on.
+    pub archive_bytes: u64,
 }
 
 pub fn pod_set(function: u64) -> PodSetId {
@@ -74,12 +78,16 @@ fn environment() -> Key {
 
 impl World {
     pub fn new(size: u32, most_starting: u32) -> Self {
+        Self::with(size, most_starting, None)
+    }
+
+    pub fn with(size: u32, most_starting: u32, processes: Option<Processes>) -> Self {
         let now = Instant::now();
         let pool = PoolSpec {
             id: "pool".into(),
             environment: environment(),
             size,
-            shared: false,
+            shared: processes.is_some(),
             template: Default::default(),
         };
         let mut world = Self {
@@ -103,6 +111,8 @@ impl World {
             dead_nodes: BTreeSet::new(),
             avoided_nodes: BTreeSet::new(),
             incidents: Vec::new(),
+            processes,
+            archive_bytes: 0,
         };
         world.restart();
         world
@@ -140,8 +150,15 @@ impl World {
         let uid = pod_set(function);
         let target = |version, supply| {
             let revision = revision(function, version);
-            let load =
-                Load { pod_set: uid.clone(), slots: scale.slots_per_pod, once: scale.once, ..Load::empty(revision) };
+            let (store, namespace) = Default::default();
+            let load = Load {
+                pod_set: uid.clone(),
+                code: Code::Stored { store, namespace, sha256: revision.to_string(), size: self.archive_bytes },
+                shared: self.pool.shared,
+                slots: scale.slots_per_pod,
+                once: scale.once,
+                ..Load::empty(revision)
+            };
             Arc::new(Target { revision, load: Some(Arc::new(load)), supply })
         };
         let former_pool = || Supply::OwnPool(Arc::new(PoolSpec { size: 0, ..PoolSpec::clone(&self.pool) }));
@@ -239,6 +256,7 @@ impl World {
             self.now += STEP;
             self.fleet.advance(self.now);
             self.finish_loads();
+            self.end_drained_processes();
             self.start_pods();
             self.fleet.tick();
             self.settle();
@@ -259,6 +277,16 @@ impl World {
         (warm, loaded)
     }
 
+    fn end_drained_processes(&mut self) {
+        let reports =
+            self.pods.iter().filter(|_| self.processes.is_some()).map(|(pod, (_, it))| (pod.clone(), it.report()));
+        for (pod, report) in Vec::from_iter(reports) {
+            for holding in report.holds.iter().filter(|holding| holding.phase == Phase::Drained) {
+                self.with_agent(&pod, |agent| agent.remove(holding.revision, None));
+            }
+        }
+    }
+
     fn start_pods(&mut self) {
         for pod in std::mem::take(&mut self.starting) {
             let Some((view, agent)) = self.pods.get_mut(&pod) else { continue };
@@ -273,6 +301,7 @@ impl World {
                 self.starting.push(pod);
                 continue;
             }
+            self.processes.iter().for_each(|processes| agent.set_processes(processes.clone()));
             agent.set_listening();
             self.fleet.observe_pod(Arc::new(view.clone()));
             self.fleet.hear_agent(&pod, Some(agent.report()));
@@ -326,7 +355,7 @@ impl World {
                 environment_uid: None,
                 revision: None,
                 labelled: false,
-                shared: false,
+                shared: creation.pool.shared,
                 outdated: false,
                 runtime: Default::default(),
                 load_path: None,
@@ -405,6 +434,7 @@ impl World {
                 self.loads.push(load.pod_set.clone());
             }
             ToAgent::Load(_) | ToAgent::ServeOn => {}
+            ToAgent::Prepare(code) => drop(self.with_agent(pod, |agent| agent.prepare(code.sha256()))),
             ToAgent::Unload(revision) => self.with_agent(pod, |agent| agent.unload(revision)).unwrap_or_default(),
             ToAgent::Retire => self.with_agent(pod, |agent| agent.retire(Retirement::Asked)).unwrap_or_default(),
         }

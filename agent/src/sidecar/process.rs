@@ -1,0 +1,140 @@
+//! The life of a function that has a process of its own: its load, its end, and the removal of its files.
+
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use fissile_wire::{
+    agent::{Cause, Ending, Fault, Load, LoadFailure, LoadTimes, Phase, Report},
+    runtime::CODE_DIRECTORY,
+    supervisor::{ProcessId, Start},
+};
+use tokio::time::Instant;
+
+use super::{
+    Sidecar,
+    load::{self, data_folders},
+    supervisor::{Process, Supervisor},
+};
+
+/// The runtime may run under any UID. What keeps other functions out is their confinement.
+const DIRECTORY_MODE: u32 = 0o777;
+
+struct Life<'a> {
+    sidecar: &'a Sidecar,
+    supervisor: &'a Supervisor,
+    load: &'a Load,
+    id: ProcessId,
+    directory: PathBuf,
+    process: Arc<Process>,
+}
+
+pub async fn run(sidecar: Arc<Sidecar>, supervisor: Arc<Supervisor>, load: Arc<Load>) {
+    let id = supervisor.next_id();
+    let directory = Path::new(CODE_DIRECTORY).join(id.to_string());
+    let life = Life { sidecar: &sidecar, supervisor: &supervisor, load: &load, id, directory, process: Arc::default() };
+    for folder in data_folders(&load) {
+        *sidecar.folder_users.lock().entry(folder).or_default() += 1;
+    }
+    life.run().await;
+
+    for folder in data_folders(&load) {
+        let mut users = sidecar.folder_users.lock();
+        if *users.entry(folder.clone()).and_modify(|count| *count -= 1).or_default() == 0 {
+            users.remove(&folder);
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+    let _ = tokio::fs::remove_dir_all(&life.directory).await;
+}
+
+impl Life<'_> {
+    async fn run(&self) {
+        let (sidecar, revision) = (self.sidecar, self.load.revision);
+        let is_drained = |report: &Report| report.holding(revision).is_none_or(|it| it.phase == Phase::Drained);
+        let loaded = tokio::select! {
+            result = load::within_deadline(self.load, self.carry_out()) => Some(result),
+            () = sidecar.until(is_drained) => None,
+        };
+        let serves = matches!(loaded, Some(Ok(_)));
+        if loaded.is_some_and(|result| sidecar.change(|pod_state| pod_state.loaded(revision, result))) && !serves {
+            // The failure stays in the report until an operator has seen it.
+            return self.stop(true).await;
+        }
+
+        let mut ending = None;
+        if serves {
+            tokio::select! {
+                ended = self.process.ended.wait() => ending = Some(ended.clone()),
+                () = sidecar.until(is_drained) => {}
+            }
+        }
+        sidecar.change(|pod_state| pod_state.unload(revision));
+        sidecar.until(is_drained).await;
+        let has_timed_out = sidecar.pod_state.lock().has_timed_out(revision);
+        if has_timed_out && ending.is_none() {
+            self.stop(true).await;
+            let log = self.process.ended.get().map(|ended| ended.log.clone()).unwrap_or_default();
+            let message = "a call was not answered within functionTimeout, so its process was ended".into();
+            ending = Some(Ending { cause: Cause::TimedOut, message, log });
+        }
+        // Asked before the place is free, so that the supervisor never has two processes of one revision.
+        let is_stopping = self.supervisor.stop(self.id, !serves).await;
+        sidecar.change(|pod_state| pod_state.remove(revision, ending));
+        if is_stopping {
+            self.process.ended.wait().await;
+        }
+    }
+
+    async fn stop(&self, forced: bool) {
+        if self.supervisor.stop(self.id, forced).await {
+            self.process.ended.wait().await;
+        }
+    }
+
+    async fn carry_out(&self) -> Result<LoadTimes, LoadFailure> {
+        let (started, load) = (Instant::now(), self.load);
+        fs::create_dir(&self.directory)
+            .and_then(|()| fs::set_permissions(&self.directory, Permissions::from_mode(DIRECTORY_MODE)))
+            .map_err(|error| load::cannot_write(&self.directory, &error))?;
+        load::write_data(load)?;
+        let start = Start {
+            process: self.id,
+            revision: load.revision,
+            name: load.function.name.clone(),
+            directory: self.directory.clone(),
+            readable: data_folders(load).collect(),
+            variables: load.variables.clone(),
+        };
+        // The process starts while its code is put in place.
+        self.supervisor.start(start, &self.process).await;
+        let path = self.directory.join(load::ARCHIVE_NAME);
+        let placed = load::place_code(self.sidecar, load, &path).await?;
+        let placing = started.elapsed();
+
+        let request = async {
+            self.process.started.wait().await;
+            load::request(self.sidecar, load, &path, &placed, Some(&self.supervisor.password)).await
+        };
+        let ended = tokio::select! {
+            ended = self.process.ended.wait() => ended,
+            answer = request => match answer {
+                Ok(()) => return Ok(load::times(started, placing)),
+                Err(load::Refusal::Answered(failure)) => return Err(failure),
+                // It is ending, and the supervisor knows why.
+                Err(load::Refusal::Silent(_)) => self.process.ended.wait().await,
+            },
+        };
+        Err(self.failure(ended))
+    }
+
+    fn failure(&self, Ending { cause, message, log }: &Ending) -> LoadFailure {
+        let has_neighbours = self.sidecar.report.borrow().holds.len() > 1;
+        let may_load_elsewhere = *cause == Cause::NotStarted || (*cause == Cause::OutOfMemory && has_neighbours);
+        let message = if log.is_empty() { message.clone() } else { format!("{message}\nIts log ends with:\n{log}") };
+        LoadFailure { fault: if may_load_elsewhere { Fault::Platform } else { Fault::Code }, message }
+    }
+}
