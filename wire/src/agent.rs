@@ -202,6 +202,8 @@ pub struct Ending {
 pub enum Cause {
     NotStarted,
     OutOfMemory,
+    /// The pod had no room for it, which showed only as it loaded. It has had no call.
+    CrowdedOut,
     TimedOut,
     #[serde(other)]
     Exited,

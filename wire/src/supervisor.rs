@@ -8,7 +8,9 @@
 //!    | <------ Hello --------- |                              |
 //!    | ------- Start --------> |                              |
 //!    | <----- Started -------- |                              |
-//!    | - greeting, the load -> | <----- greeting, calls ----- |
+//!    | - greeting, the load -> |                              |
+//!    | ------- Loaded -------> |                              |
+//!    | <----- Admitted ------- | <----- greeting, calls ----- |
 //!    | -------- Stop --------> |                              |
 //!    | <------ Ended --------- |                              |
 //! ```
@@ -45,6 +47,8 @@ pub type ProcessId = u64;
 #[serde(rename_all = "camelCase")]
 pub enum ToSupervisor {
     Start(Start),
+    /// Only now is its size known. It is admitted if the pod has room for that, and ended otherwise.
+    Loaded(ProcessId),
     /// Unless it is `forced`, the process gets a few seconds to end by itself.
     Stop {
         process: ProcessId,
@@ -74,6 +78,7 @@ pub enum FromSupervisor {
     /// A new value of [`Processes::capacity`].
     Capacity(u32),
     Started(ProcessId),
+    Admitted(ProcessId),
     /// Comes once for each `Start`, whether or not the process ever ran.
     Ended(ProcessId, Ending),
 }

@@ -59,13 +59,15 @@ impl Life<'_> {
             result = load::within_deadline(self.load, self.carry_out()) => Some(result),
             () = sidecar.until(is_drained) => None,
         };
+        // That is no fault of the code's, so the calls that wait for it go on waiting for another pod.
+        let mut ending = self.process.ended.get().filter(|ended| ended.cause == Cause::CrowdedOut).cloned();
+        let loaded = loaded.filter(|_| ending.is_none());
         let serves = matches!(loaded, Some(Ok(_)));
         if loaded.is_some_and(|result| sidecar.change(|pod_state| pod_state.loaded(revision, result))) && !serves {
             // The failure stays in the report until an operator has seen it.
             return self.stop(true).await;
         }
 
-        let mut ending = None;
         if serves {
             tokio::select! {
                 ended = self.process.ended.wait() => ending = Some(ended.clone()),
@@ -117,7 +119,10 @@ impl Life<'_> {
 
         let request = async {
             self.process.started.wait().await;
-            load::request(self.sidecar, load, &path, &placed, Some(&self.supervisor.password)).await
+            load::request(self.sidecar, load, &path, &placed, Some(&self.supervisor.password)).await?;
+            self.supervisor.loaded(self.id).await;
+            self.process.admitted.wait().await;
+            Ok(())
         };
         let ended = tokio::select! {
             ended = self.process.ended.wait() => ended,
@@ -128,13 +133,11 @@ impl Life<'_> {
                 Err(load::Refusal::Silent(_)) => self.process.ended.wait().await,
             },
         };
-        Err(self.failure(ended))
+        Err(failure(ended))
     }
+}
 
-    fn failure(&self, Ending { cause, message, log }: &Ending) -> LoadFailure {
-        let has_neighbours = self.sidecar.report.borrow().holds.len() > 1;
-        let may_load_elsewhere = *cause == Cause::NotStarted || (*cause == Cause::OutOfMemory && has_neighbours);
-        let message = if log.is_empty() { message.clone() } else { format!("{message}\nIts log ends with:\n{log}") };
-        LoadFailure { fault: if may_load_elsewhere { Fault::Platform } else { Fault::Code }, message }
-    }
+fn failure(Ending { cause, message, log }: &Ending) -> LoadFailure {
+    let message = if log.is_empty() { message.clone() } else { format!("{message}\nIts log ends with:\n{log}") };
+    LoadFailure { fault: if *cause == Cause::NotStarted { Fault::Platform } else { Fault::Code }, message }
 }

@@ -35,6 +35,7 @@ pub struct Supervisor {
 #[derive(Default)]
 pub struct Process {
     pub started: SetOnce<()>,
+    pub admitted: SetOnce<()>,
     pub ended: SetOnce<Ending>,
 }
 
@@ -47,6 +48,10 @@ impl Supervisor {
         let Ok(place) = self.orders.reserve().await else { return };
         self.processes.lock().insert(start.process, process.clone());
         place.send(ToSupervisor::Start(start));
+    }
+
+    pub async fn loaded(&self, process: ProcessId) {
+        let _ = self.orders.send(ToSupervisor::Loaded(process)).await;
     }
 
     /// Whether there is such a process, whose end is then to be awaited.
@@ -90,6 +95,7 @@ async fn converse(
                 FromSupervisor::Hello(_) => {}
                 FromSupervisor::Capacity(capacity) => sidecar.change(|pod_state| pod_state.set_capacity(capacity)),
                 FromSupervisor::Started(id) => drop(supervisor.processes.lock().get(&id).map(|it| it.started.set(()))),
+                FromSupervisor::Admitted(id) => drop(supervisor.processes.lock().get(&id).map(|it| it.admitted.set(()))),
                 FromSupervisor::Ended(id, ending) => {
                     drop(supervisor.processes.lock().remove(&id).map(|process| process.ended.set(ending)));
                 }

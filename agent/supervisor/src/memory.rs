@@ -6,6 +6,8 @@ use std::{fs, io, time::Duration};
 const MOST_PROCESSES: u32 = 100;
 /// New functions go elsewhere from this share of the limit on, which leaves the others room for their calls.
 const FULL_PERCENT: u64 = 70;
+/// A function that has just been loaded, and turns out to fill the pod this far, is moved to another.
+const OVERFULL_PERCENT: u64 = 80;
 /// On cgroup v2 the limit itself ends every process of the container, so we must act before it.
 const CRITICAL_PERCENT: u64 = 90;
 /// In bytes a millisecond. A process cannot fill fresh pages much faster.
@@ -50,6 +52,10 @@ impl Memory {
             io::Result::Ok(Self { used, limit: limit.min(of_node) })
         };
         read(&CGROUP_V2).or_else(|_| read(&CGROUP_V1)).unwrap_or(Self { used: 0, limit: of_node })
+    }
+
+    pub fn is_overfull(self) -> bool {
+        self.room_below(OVERFULL_PERCENT) == 0
     }
 
     pub fn is_critical(self) -> bool {

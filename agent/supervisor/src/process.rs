@@ -43,6 +43,8 @@ pub struct Process {
     pub directory: PathBuf,
     pub output: Output,
     pub state: State,
+    /// Until then it has no calls, and so can be ended at no cost.
+    pub is_admitted: bool,
 }
 
 pub enum State {
@@ -50,14 +52,14 @@ pub enum State {
     /// It has been asked to end, and is killed at this time.
     Stopping(Instant),
     /// With the reason, if it is ours.
-    Killed(Option<String>),
+    Killed(Option<(Cause, String)>),
 }
 
 impl Process {
     /// Waits for its last output, and removes what it wrote, which the agent's user may be unable to.
     pub async fn finish(self, status: WaitStatus) -> Ending {
         let (cause, message) = match (self.state, status.terminating_signal()) {
-            (State::Killed(Some(why)), _) => (Cause::OutOfMemory, why),
+            (State::Killed(Some(why)), _) => why,
             (State::Running, Some(signal)) if signal == Signal::KILL.as_raw() => {
                 (Cause::Exited, "the function's process was killed, as happens when memory runs out".into())
             }

@@ -30,6 +30,8 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(6);
 /// Each new capacity costs a report to every operator.
 const CAPACITY_INTERVAL: Duration = Duration::from_millis(250);
+/// A pod that has had to end a process for lack of room takes no other for this long, lest it get the same one back.
+const CROWDED_PAUSE: Duration = Duration::from_secs(30);
 const IDLE_PAUSE: Duration = Duration::from_secs(3600);
 /// What a new process is taken to need until there are some to measure.
 const FORKED_BYTES: u64 = 8 << 20;
@@ -46,6 +48,7 @@ struct Supervisor<'a> {
     processes: HashMap<Pid, Process>,
     ended: JoinSet<FromSupervisor>,
     used_when_empty: u64,
+    crowded_at: Option<Instant>,
 }
 
 /// Runs until SIGTERM, or until the agent has gone.
@@ -64,6 +67,7 @@ pub async fn run(command: &[OsString], forks: bool) -> io::Result<()> {
         processes: HashMap::new(),
         ended: JoinSet::new(),
         used_when_empty: Memory::now().used,
+        crowded_at: None,
     };
     let outcome = tokio::select! {
         outcome = supervisor.serve(&mut children) => outcome,
@@ -100,14 +104,17 @@ impl Supervisor<'_> {
                     let (memory, now) = (Memory::now(), Instant::now());
                     self.enforce_limits(memory, now);
                     let fits = self.capacity(memory);
-                    if fits != capacity && now - told_at >= CAPACITY_INTERVAL {
+                    if fits != capacity && (now - told_at >= CAPACITY_INTERVAL || self.crowded_at > Some(told_at)) {
                         (capacity, told_at) = (fits, now);
                         agent.send(&FromSupervisor::Capacity(capacity)).await?;
                     }
                     let is_idle = self.processes.is_empty() && fits == capacity;
                     next_look = now + if is_idle { IDLE_PAUSE } else { memory.pause() };
                 }
-                _ = children.recv() => self.bury(),
+                _ = children.recv() => {
+                    self.bury();
+                    next_look = Instant::now();
+                }
                 Some(Ok(ended)) = self.ended.join_next() => agent.send(&ended).await?,
                 order = agent.receive() => match order? {
                     ToSupervisor::Start(start) => {
@@ -117,9 +124,12 @@ impl Supervisor<'_> {
                         agent.send(&answer).await?;
                         next_look = next_look.min(Instant::now() + Duration::from_millis(10));
                     }
+                    ToSupervisor::Loaded(process) if self.admit(process) => {
+                        agent.send(&FromSupervisor::Admitted(process)).await?;
+                    }
+                    ToSupervisor::Loaded(_) => next_look = Instant::now(),
                     ToSupervisor::Stop { process, forced } => {
-                        let pid = self.processes.iter().find(|(_, it)| it.id == process).map(|(pid, _)| *pid);
-                        pid.into_iter().for_each(|pid| self.stop(pid, forced));
+                        self.pid_of(process).into_iter().for_each(|pid| self.stop(pid, forced));
                     }
                 },
             }
@@ -144,8 +154,35 @@ impl Supervisor<'_> {
         process::lower_priority(pid);
         self.listener.open(start.revision, ours);
         let Start { process: id, revision, directory, .. } = start.clone();
-        self.processes.insert(pid, Process { id, revision, directory, output, state: State::Running });
+        self.processes
+            .insert(pid, Process { id, revision, directory, output, state: State::Running, is_admitted: false });
         Ok(())
+    }
+
+    fn pid_of(&self, id: ProcessId) -> Option<Pid> {
+        self.processes.iter().find(|(_, process)| process.id == id).map(|(pid, _)| *pid)
+    }
+
+    fn running(&self) -> impl Iterator<Item = (&Pid, &Process)> {
+        self.processes.iter().filter(|(_, process)| matches!(process.state, State::Running))
+    }
+
+    fn admit(&mut self, id: ProcessId) -> bool {
+        let Some((&pid, _)) = self.running().find(|(_, process)| process.id == id) else { return false };
+        let is_in_the_way = self.running().count() > 1 && Memory::now().is_overfull();
+        if is_in_the_way {
+            self.crowd_out(pid);
+        } else {
+            self.processes.entry(pid).and_modify(|process| process.is_admitted = true);
+        }
+        !is_in_the_way
+    }
+
+    /// For a process that has had no call.
+    fn crowd_out(&mut self, pid: Pid) {
+        self.crowded_at = Some(Instant::now());
+        let why = "the function did not fit beside the others in its pod, and is loaded into another";
+        self.kill(pid, Some((Cause::CrowdedOut, why.into())));
     }
 
     fn stop(&mut self, pid: Pid, forced: bool) {
@@ -159,7 +196,7 @@ impl Supervisor<'_> {
         }
     }
 
-    fn kill(&mut self, pid: Pid, why: Option<String>) {
+    fn kill(&mut self, pid: Pid, why: Option<(Cause, String)>) {
         if let Some(process) = self.processes.get_mut(&pid).filter(|it| !matches!(it.state, State::Killed(_))) {
             // Once a process has been asked to stop, its revision may belong to its successor.
             if matches!(process.state, State::Running) {
@@ -175,6 +212,11 @@ impl Supervisor<'_> {
         let mut heads = Vec::new();
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG) {
             self.parent.take_if(|parent| parent.pid == pid);
+            // The kernel was quicker than we were.
+            let is_loading = self.running().any(|(other, process)| *other == pid && !process.is_admitted);
+            if is_loading && status.terminating_signal() == Some(Signal::KILL.as_raw()) && self.running().count() > 1 {
+                self.crowd_out(pid);
+            }
             let Some(process) = self.processes.remove(&pid) else { continue };
             if matches!(process.state, State::Running) {
                 self.listener.close(process.revision);
@@ -197,19 +239,28 @@ impl Supervisor<'_> {
             return;
         }
         let parent = self.parent.as_ref().map(|parent| parent.pid);
+        let is_loading = |pid: &Pid| self.running().any(|(other, process)| other == pid && !process.is_admitted);
         let families = family::all().into_iter().filter(|(head, _)| Some(*head) != parent);
-        if let Some((head, largest)) = families.max_by_key(|(_, family)| family.bytes) {
-            largest.kill();
-            let (took, limit) = (largest.bytes >> 20, memory.limit >> 20);
-            let why = format!(
-                "the function's process was ended because it took the most memory, {took} MiB, when its pod neared its \
-                 limit of {limit} MiB; raise the Environment's resources.limits.memory, or give the function resources"
-            );
-            self.kill(head, Some(why));
+        let Some((head, family)) = families.max_by_key(|(head, family)| (is_loading(head), family.bytes)) else {
+            return;
+        };
+        if is_loading(&head) && self.running().count() > 1 {
+            return self.crowd_out(head);
         }
+        family.kill();
+        let (took, limit) = (family.bytes >> 20, memory.limit >> 20);
+        let why = format!(
+            "the function's process was ended because it took the most memory, {took} MiB, when its pod neared its \
+             limit of {limit} MiB; raise the Environment's resources.limits.memory, or give the function resources"
+        );
+        self.kill(head, Some((Cause::OutOfMemory, why)));
     }
 
     fn capacity(&self, memory: Memory) -> u32 {
+        let is_crowded = self.crowded_at.is_some_and(|since| since.elapsed() < CROWDED_PAUSE);
+        if is_crowded && !self.processes.is_empty() {
+            return 1;
+        }
         let least_each = if self.forks { FORKED_BYTES } else { FRESH_BYTES };
         memory.capacity(self.processes.len() as u32, self.used_when_empty, least_each)
     }

@@ -30,7 +30,7 @@ const CLOSED_REST: Duration = Duration::from_secs(1);
 /// passed on, so doing that after every short call would cost more than the calls do.
 pub(super) const TURN: Duration = Duration::from_millis(8);
 /// With many calls waiting, a turn serves this share of them.
-const TURN_DIVISOR: u32 = 8;
+const TURN_DIVISOR: u32 = 16;
 pub(super) const LONGEST_TURN: Duration = Duration::from_millis(100);
 pub(super) const QUIET: Duration = Duration::from_secs(50);
 

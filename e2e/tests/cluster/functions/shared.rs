@@ -233,12 +233,11 @@ fn code_that_cannot_load_is_named_and_an_asgi_application_loads() {
 #[test]
 fn the_environment_grows_as_its_pods_fill_and_shrinks_again() {
     let namespace = infinite("grow", json!({"resources": {"limits": {"memory": "128Mi"}}}), "ProcessPerFunction");
-    let large = format!("held = b'x' * (24 << 20)\n{SUBJECT}");
+    let large = format!("import time\nheld = [(b'x' * (1 << 20), time.sleep(0.01)) for _ in range(30)]\n{SUBJECT}");
     let routes = ["a", "b", "c", "d"].map(|name| namespace.serve_with(name, &large, json!({"idletimeout": 600})));
-    let answers = routes.each_ref().map(|route| {
-        // A pod tells of its room a moment after a load.
-        std::thread::sleep(Duration::from_secs(1));
-        route.get().ok()
+    // All are loaded at once, before the pod can know their size, and yet no call fails.
+    let answers = std::thread::scope(|scope| {
+        routes.each_ref().map(|route| scope.spawn(|| route.get().ok())).map(|call| call.join().unwrap())
     });
     assert!(BTreeSet::from_iter(answers.iter().map(|answer| pod_of(answer))).len() > 1, "{answers:?}");
     for name in ["a", "b", "c", "d"] {

@@ -165,6 +165,7 @@ impl Fleet {
 
     fn process_lost(&mut self, Loss { pod_set, ending, .. }: &Loss) {
         let reason = match ending.cause {
+            Cause::CrowdedOut => return,
             Cause::OutOfMemory => Reason::OutOfMemory,
             Cause::TimedOut => Reason::CallTimedOut,
             Cause::Exited | Cause::NotStarted => Reason::RuntimeExited,
