@@ -2,7 +2,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use fissile_e2e::cluster::peak_kib;
-use fissile_e2e::{cluster, condition, eventually_within, free_port, serve_files};
+use fissile_e2e::{cluster, condition, eventually, eventually_within, free_port, serve_files};
 
 use super::web::Web;
 use super::*;
@@ -125,4 +125,38 @@ fn a_gibibyte_loads_with_the_store_and_the_agent_under_64_mib() {
     let store = peak_kib(&fissile_e2e::platform::pods("store")[0]).unwrap();
     println!("peak resident KiB: download {downloader}, agent {agent}, store {store}");
     assert!([downloader, agent, store].iter().all(|peak| (1..64 << 10).contains(peak)));
+}
+
+#[test]
+fn an_idle_functions_large_archive_is_unpacked_ahead_and_no_other_function_sees_it() {
+    let (namespace, web) = (Namespace::new("prepared"), Web::start());
+    let code = "import os\ndef main(): return [os.stat('main.py').st_ino, os.listdir('/userfunc')]";
+    let noise = Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(1 << 20));
+    let zip = manifest::zip(&[("main.py", code.as_bytes()), ("noise", &noise)]);
+    namespace.apply(json!([manifest::environment(1), from_url("large", web.file("/code.zip", &zip))]));
+    namespace.wait_ready("Package", "large");
+    let route = expose(&namespace, "large");
+    let inode_when_prepared = || {
+        namespace.wait_pool(1);
+        namespace.patch("Function", "large", json!({"spec": {"idletimeout": 1}}));
+        let inode = eventually("the archive to be unpacked", || {
+            let pod = namespace.wait_pool(1)[0]["metadata"]["name"].as_str().unwrap().to_owned();
+            let found = namespace.kubectl(&["exec", &pod, "--", "stat", "-c%i", "/userfunc/.prepared/deployarchive/main.py"]);
+            found.stdout.trim().parse::<u64>().map_err(|_| found.stderr)
+        });
+        namespace.patch("Function", "large", json!({"spec": {"idletimeout": 600}}));
+        let is_current = |it: &Value| it["status"]["observedGeneration"] == it["metadata"]["generation"];
+        namespace.wait_for("Function", "large", "the longer idletimeout", is_current);
+        inode
+    };
+
+    route.get().ok();
+    namespace.wait_pods("functionName=large", 1);
+    let inode = inode_when_prepared();
+    assert_eq!(route.get().json(), json!([inode, ["deployarchive"]]));
+
+    namespace.wait_pods("functionName=large", 1);
+    inode_when_prepared();
+    let other = namespace.serve("other", "import os\ndef main(): return os.listdir('/userfunc')");
+    assert_eq!(other.get().json(), json!(["deployarchive"]));
 }
