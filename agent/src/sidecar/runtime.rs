@@ -132,6 +132,7 @@ pub async fn watch(sidecar: Arc<Sidecar>) {
     let port = sidecar.runtime.load_port;
     loop {
         until_listening(port).await;
+        relay::prepare();
         if sidecar.runtime.may_be_supervised {
             supervisor::connect(&sidecar).await;
         }

@@ -4,7 +4,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use fissile_process::accept;
 use fissile_wire::{
-    agent::{Report, Retirement, ToAgent},
+    agent::{Phase, Report, Retirement, ToAgent},
     frame::Channel,
     session,
     slots::{ToBorrower, ToLender},
@@ -13,7 +13,7 @@ use fissile_wire::{
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::{Semaphore, mpsc},
-    time::sleep,
+    time::{sleep, timeout},
 };
 
 use super::{Sidecar, load, prepared, process, runtime};
@@ -21,6 +21,8 @@ use crate::{lender::BorrowerId, pod_state::PodState};
 
 const SESSION_LIMIT: usize = 512;
 const OUTBOX_LIMIT: usize = 1024;
+/// The start of a load that ends this soon is not reported, since reading of it would take CPU from the load.
+const BRIEF_LOAD: Duration = Duration::from_millis(10);
 /// How long a router that was cut off has to say that its calls still run.
 const RETURN_WINDOW: Duration = Duration::from_secs(10);
 
@@ -58,6 +60,9 @@ async fn obey(sidecar: &Arc<Sidecar>, mut operator: Channel<Stream, ToAgent, Rep
     loop {
         tokio::select! {
             Ok(()) = reports.changed() => {
+                if has_begun_its_load(&reports.borrow_and_update()) {
+                    let _ = timeout(BRIEF_LOAD, reports.changed()).await;
+                }
                 operator.queue(&reports.borrow_and_update())?;
                 operator.flush().await?;
             }
@@ -76,6 +81,10 @@ async fn obey(sidecar: &Arc<Sidecar>, mut operator: Channel<Stream, ToAgent, Rep
             },
         }
     }
+}
+
+fn has_begun_its_load(report: &Report) -> bool {
+    report.processes.is_none() && matches!(&report.holds[..], [only] if only.phase == Phase::Loading)
 }
 
 async fn lend(sidecar: &Sidecar, mut router: Channel<Stream, ToLender, ToBorrower>, id: BorrowerId) -> io::Result<()> {

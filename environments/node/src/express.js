@@ -4,22 +4,23 @@
  */
 
 import { hash } from "node:crypto";
-import { IncomingMessage, ServerResponse } from "node:http";
 import express from "express";
+import { IncomingMessage, ServerResponse } from "./http.js";
+
+/** @import * as http from "node:http" */
 
 const app = express();
 
 export class ExpressRequest extends IncomingMessage {}
 Object.setPrototypeOf(ExpressRequest.prototype, app.request);
 
-/** @extends {ServerResponse<any>} */
 export class ExpressResponse extends ServerResponse {}
 Object.setPrototypeOf(ExpressResponse.prototype, app.response);
 
 /**
  * Adds what Express's router would have.
- * @param {IncomingMessage} incoming
- * @param {ServerResponse} outgoing
+ * @param {http.IncomingMessage} incoming
+ * @param {http.ServerResponse} outgoing
  */
 export function asExpress(incoming, outgoing) {
   const request = /** @type {express.Request} */ (incoming);
@@ -53,8 +54,8 @@ export function sendBody(response, body) {
 
 /**
  * For an application, whose own framework would trip over Express's getters.
- * @param {IncomingMessage} request
- * @param {ServerResponse} [response]
+ * @param {http.IncomingMessage} request
+ * @param {http.ServerResponse} [response]
  */
 export function removeExpress(request, response) {
   Object.setPrototypeOf(request, IncomingMessage.prototype);

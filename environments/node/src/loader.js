@@ -1,13 +1,13 @@
 /** Makes a handler of a file or a folder. */
 
 import { statSync } from "node:fs";
-import { Server } from "node:http";
 import { dirname, relative } from "node:path";
 import { PlainError } from "./describe.js";
 import { findFile, parseEntryPoint } from "./entry-point.js";
 import { listenerHandler, serverHandler } from "./handlers/application.js";
 import { fetchHandler } from "./handlers/fetch.js";
 import { fissionHandler } from "./handlers/fission.js";
+import { Server } from "./http.js";
 import { importScript } from "./import.js";
 
 /** @import { Handler } from "./server.js" */

@@ -1,11 +1,11 @@
 /** The HTTP server, set up to stand behind the router. */
 
 import { once } from "node:events";
-import { createServer } from "node:http";
 import { calls, hasBody, keepInCall } from "./call.js";
 import { describe } from "./describe.js";
 import { ExpressRequest, ExpressResponse } from "./express.js";
 import { failResponse } from "./failures.js";
+import { createServer } from "./http.js";
 
 /** @import { IncomingMessage, ServerResponse } from "node:http" */
 

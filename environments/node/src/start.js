@@ -5,7 +5,6 @@ import { reportStrayErrors } from "./failures.js";
 import { tagOutput } from "./logs.js";
 import { Runtime } from "./runtime.js";
 import { adoptConnections, listen } from "./server.js";
-import { warmUp } from "./warm-up.js";
 
 tagOutput();
 const runtime = new Runtime(process.env.USERFUNCVOL || "/userfunc");
@@ -13,6 +12,7 @@ if (process.env.FISSILE_ROLE) {
   delete process.env.FISSILE_ROLE;
   adoptConnections(runtime);
 } else {
+  const { warmUp } = await import("./warm-up.js");
   await warmUp();
   await listen(runtime, Number(process.env.RUNTIME_PORT || 8888), process.env.RUNTIME_HOST || undefined);
 }

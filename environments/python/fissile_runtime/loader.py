@@ -45,7 +45,7 @@ def load(code: Path, entry_point: str) -> Loaded:
         search_paths.add_requirements(code)
     else:
         search_paths.add_single_file(code)
-    app = importlib.import_module(WEB_MODULE).FunctionApp(str(folder))
+    app = importlib.import_module(WEB_MODULE).FunctionApp.for_folder(str(folder))
     with app.app_context():
         module = _import_from_package(code, module_name) if is_package else _import_file(code, "main")
     where = module_name if is_package else "the file"

@@ -8,9 +8,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
-from wsgiref.util import setup_testing_defaults
 
-from fissile_runtime import loader, web
+from fissile_runtime import loader
 from fissile_runtime.errors import LoadError, describe
 from fissile_runtime.exits import no_exit
 from fissile_runtime.forwarded import as_the_caller_sent
@@ -32,7 +31,6 @@ class Runtime:
         self._latest: loader.Loaded | None = None
         # Set once an ASGI application is loaded. It takes every connection from then on.
         self.adopt: Callable[[socket.socket], None] | None = None
-        _warm_up()
 
     @property
     def is_empty(self) -> bool:
@@ -101,12 +99,3 @@ class Runtime:
             finally:
                 if hasattr(body, "close"):
                     context.run(body.close)
-
-
-def _warm_up() -> None:
-    """Pays for Flask's lazy imports and caches while the pod waits in its pool, not during a cold start."""
-    app = web.FunctionApp("/")
-    app.function = lambda: {"warm": True}
-    environ: WSGIEnvironment = {}
-    setup_testing_defaults(environ)
-    list(app(environ, lambda *_: lambda _: None))

@@ -70,6 +70,7 @@ SETTINGS = {
     "limit_request_line": 0,
     "limit_request_field_size": 128 * 1024,
     "limit_request_fields": 1024,
+    "http_parser": "python",
     "header_map": "dangerous",
     "forwarded_allow_ips": "",
     "pre_request": _begin_request,

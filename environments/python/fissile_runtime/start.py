@@ -12,6 +12,7 @@ from fissile_runtime import logs, search_paths, supervised
 from fissile_runtime.main_thread import MainThread
 from fissile_runtime.runtime import Runtime
 from fissile_runtime.server import Server, listen, server_settings
+from fissile_runtime.warm_up import warm_up
 
 
 def stop(*_: object) -> None:
@@ -30,6 +31,7 @@ def main() -> None:
     main_thread = MainThread()
     runtime = Runtime(Path(os.environ.get("USERFUNCVOL", "/userfunc")), main_thread)
     settings = server_settings()
+    warm_up(settings[0])
     # What exists now lives for ever, so no collection needs to look at it, and a forked process can go on sharing it.
     gc.freeze()
 

@@ -5,7 +5,7 @@ This is the only module that imports Flask, so that it can be imported again ove
 
 import logging
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, ClassVar
 
 import flask
 from flask.logging import default_handler
@@ -15,9 +15,17 @@ from fissile_runtime.exits import no_exit
 
 class FunctionApp(flask.Flask):
     function: Callable[[], Any]
+    # Made ahead of a load.
+    spares: ClassVar[list["FunctionApp"]] = []
 
-    def __init__(self, folder: str) -> None:
-        super().__init__("function", root_path=folder, instance_path=folder, static_folder=None)
+    @classmethod
+    def for_folder(cls, folder: str) -> "FunctionApp":
+        app = cls.spares.pop() if cls.spares else cls()
+        app.root_path = app.instance_path = app.config.root_path = folder
+        return app
+
+    def __init__(self) -> None:
+        super().__init__("function", root_path="/", instance_path="/", static_folder=None)
         self.logger.removeHandler(default_handler)
         self.logger.setLevel(logging.DEBUG)
 

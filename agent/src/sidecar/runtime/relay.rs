@@ -39,6 +39,11 @@ pub fn ensure(port: u16) {
     }
 }
 
+/// Does the part of [`ensure`] that need not wait for a cold start.
+pub fn prepare() {
+    LazyLock::force(&POD_HAS_IPV6);
+}
+
 fn has_global_address(addresses: &str) -> bool {
     const GLOBAL_SCOPE: &str = "00";
     addresses.lines().any(|row| row.split_whitespace().nth(3) == Some(GLOBAL_SCOPE))

@@ -1,6 +1,6 @@
 //! An `infinite` Environment, in which each function has a process of its own.
 
-use std::{process::Command, time::Duration};
+use std::process::Command;
 
 use fissile_e2e::{Request, Traffic, cluster, condition, run};
 

@@ -141,7 +141,8 @@ fn an_idle_functions_large_archive_is_unpacked_ahead_and_no_other_function_sees_
         namespace.patch("Function", "large", json!({"spec": {"idletimeout": 1}}));
         let inode = eventually("the archive to be unpacked", || {
             let pod = namespace.wait_pool(1)[0]["metadata"]["name"].as_str().unwrap().to_owned();
-            let found = namespace.kubectl(&["exec", &pod, "--", "stat", "-c%i", "/userfunc/.prepared/deployarchive/main.py"]);
+            let found =
+                namespace.kubectl(&["exec", &pod, "--", "stat", "-c%i", "/userfunc/.prepared/deployarchive/main.py"]);
             found.stdout.trim().parse::<u64>().map_err(|_| found.stderr)
         });
         namespace.patch("Function", "large", json!({"spec": {"idletimeout": 600}}));

@@ -280,7 +280,8 @@ impl Fleet {
             (_, true) if pool.isolation != Some(Isolation::SharedProcess) => self.shared_goal(pool, size, &current),
             // One process cannot hold two revisions of a function.
             (_, true) if owed > 0 => warm + 1,
-            _ => size.saturating_add(owed),
+            // Pods that only refill the pool would take the node's CPU from those that calls wait for.
+            _ => size.max(owed),
         };
 
         let trouble = members.iter().filter(|pod| !pod.is_warm()).find_map(|pod| pod.trouble(now));
