@@ -10,7 +10,6 @@ use std::{
 };
 
 use fissile_wire::{
-    Blob,
     agent::{Fault, Folder, Load, LoadFailure, LoadTimes},
     runtime::{CODE_DIRECTORY, CONFIG_MAPS_DIRECTORY, FunctionLoadRequest, SECRETS_DIRECTORY},
     state::TOKEN_FILE,
@@ -121,12 +120,15 @@ fn data(load: &Load) -> impl Iterator<Item = (&Path, &Folder)> {
 }
 
 pub fn write_data(load: &Load) -> Result<(), LoadFailure> {
-    let token_file =
-        |token: &Blob| Folder { path: ".".into(), files: Arc::new([(TOKEN_FILE.into(), token.clone())].into()) };
-    let token = load.state_token.as_ref().map(token_file);
-    data(load).chain(token.iter().map(|folder| (Path::new(CODE_DIRECTORY), folder))).try_for_each(|(root, folder)| {
-        write_folder(root, folder).map_err(|error| cannot_write(&root.join(&folder.path), &error))
-    })
+    for (root, folder) in data(load) {
+        let written =
+            write_folder(root, folder).and_then(|()| if load.shared { remove_old_keys(root, folder) } else { Ok(()) });
+        written.map_err(|error| cannot_write(&root.join(&folder.path), &error))?;
+    }
+    let Some(token) = &load.state_token else { return Ok(()) };
+    let (root, files) = (Path::new(CODE_DIRECTORY), Arc::new([(TOKEN_FILE.into(), token.clone())].into()));
+    write_folder(root, &Folder { path: ".".into(), files })
+        .map_err(|error| cannot_write(&root.join(TOKEN_FILE), &error))
 }
 
 pub fn cannot_write(path: &Path, error: &io::Error) -> LoadFailure {
@@ -160,6 +162,13 @@ fn write_folder(root: &Path, folder: &Folder) -> io::Result<()> {
     Ok(())
 }
 
+/// In a shared pod, an earlier load may have written keys that have since been taken out.
+fn remove_old_keys(root: &Path, folder: &Folder) -> io::Result<()> {
+    let entries = fs::read_dir(inside(root, &folder.path)?)?.flatten();
+    let is_old = |entry: &fs::DirEntry| entry.file_name().to_str().is_some_and(|name| !folder.files.contains_key(name));
+    entries.filter(is_old).try_for_each(|entry| fs::remove_file(entry.path()))
+}
+
 fn inside(root: &Path, relative: &str) -> io::Result<PathBuf> {
     let stays = Path::new(relative).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     stays.then(|| root.join(relative)).ok_or_else(|| io::Error::other(format!("{relative:?} leaves its folder")))
@@ -171,6 +180,14 @@ mod tests {
 
     fn folder(path: &str, name: &str, value: &[u8]) -> Folder {
         Folder { path: path.into(), files: Arc::new([(name.to_owned(), value.to_vec().into())].into()) }
+    }
+
+    #[test]
+    fn a_key_that_was_taken_out_does_not_stay() {
+        let (root, new) = (tempfile::tempdir().unwrap(), folder("shop/keys", "new", b""));
+        [&folder("shop/keys", "old", b""), &new].into_iter().for_each(|it| write_folder(root.path(), it).unwrap());
+        remove_old_keys(root.path(), &new).unwrap();
+        assert_eq!(["old", "new"].map(|name| root.path().join("shop/keys").join(name).exists()), [false, true]);
     }
 
     #[test]

@@ -21,26 +21,35 @@ use crate::{
 pub const MODE: &str = "launch";
 /// Tells a runtime what it is: `process` or `parent`.
 pub const ROLE_VARIABLE: &str = "FISSILE_ROLE";
+const CONFINED: &str = "confined";
 const END_OF_FOLDERS: &str = "--";
 
-pub fn start(command: &[OsString], start: &Start, variables: Variables, given: Descriptors) -> io::Result<Pid> {
+pub fn start(
+    command: &[OsString],
+    start: &Start,
+    confined: bool,
+    variables: Variables,
+    given: Descriptors,
+) -> io::Result<Pid> {
     let mut launcher = Command::new("/proc/self/exe");
-    launcher.arg(MODE).arg(&start.directory).args(&start.readable).arg(END_OF_FOLDERS).args(command);
+    launcher.args([MODE, if confined { CONFINED } else { "unconfined" }]);
+    launcher.arg(&start.directory).args(&start.readable).arg(END_OF_FOLDERS).args(command);
     launcher.envs(variables).env_remove(SHARED_VARIABLE).env(ROLE_VARIABLE, "process");
     let child = launcher.stdin(given.channel).stdout(given.stdout).stderr(given.stderr).spawn()?;
     Ok(Pid::from_child(&child))
 }
 
-/// The arguments are the function's directory, its folders of data, `--`, and the command.
+/// The arguments are whether to confine, the function's directory, its folders of data, `--`, and the command.
 pub fn run(arguments: &[OsString]) -> io::Result<Infallible> {
     // Only the standard three are open, so the channel becomes descriptor 3, which stays open for the command.
     let _ = rustix::io::dup(io::stdin())?.into_raw_fd();
     let end = arguments.iter().position(|argument| argument == END_OF_FOLDERS).unwrap_or(arguments.len());
-    let ([directory, data @ ..], [_, program, rest @ ..]) = arguments.split_at(end) else {
-        return Err(io::Error::other("the arguments are: DIRECTORY FOLDER... -- COMMAND..."));
+    let ([confinement, directory, data @ ..], [_, program, rest @ ..]) = arguments.split_at(end) else {
+        return Err(io::Error::other("the arguments are: confined|unconfined DIRECTORY FOLDER... -- COMMAND..."));
     };
     rustix::process::setsid()?;
-    if let Some(confinement) = Confinement::of_this_container()? {
+    if confinement == CONFINED {
+        let confinement = Confinement::of_this_container()?.ok_or_else(|| io::Error::other("Landlock has failed"))?;
         let data = Vec::from_iter(data.iter().map(PathBuf::from));
         confinement.ruleset(directory.as_ref(), &data)?.restrict_self().map_err(io::Error::other)?;
     }

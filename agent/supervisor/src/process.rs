@@ -21,7 +21,7 @@ use rustix::{
     net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg},
     process::{Pid, Signal, WaitStatus},
 };
-use tokio::{io::Interest, net::UnixStream, time::Instant};
+use tokio::{io::Interest, net::UnixStream, task::spawn_blocking, time::Instant};
 
 use crate::output::Output;
 
@@ -69,17 +69,15 @@ impl Process {
                 (Cause::Exited, format!("the function's process ended with exit code {code}"))
             }
         };
-        let _ = tokio::fs::remove_dir_all(self.directory.join(TEMPORARY_FOLDER)).await;
-        let _ = tokio::fs::remove_dir_all(self.directory).await;
+        let folders = fs::read_dir(self.directory).into_iter().flatten().flatten();
+        let _ = spawn_blocking(|| folders.for_each(|folder| drop(fs::remove_dir_all(folder.path())))).await;
         Ending { cause, message, log: self.output.finish().await }
     }
 }
 
-const TEMPORARY_FOLDER: &str = "tmp";
-
 /// Makes the folder for the process's temporary files, and gives all variables that differ from the container's.
 pub fn prepare(start: &Start) -> io::Result<Variables> {
-    let temporary = start.directory.join(TEMPORARY_FOLDER);
+    let temporary = start.directory.join("tmp");
     fs::create_dir(&temporary)?;
     let has_common_home = std::env::var_os("HOME").is_none_or(|home| home == "/tmp");
     let ours = ["TMPDIR"].into_iter().chain(has_common_home.then_some("HOME"));

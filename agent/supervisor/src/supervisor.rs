@@ -149,7 +149,7 @@ impl Supervisor<'_> {
             };
             parent.fork(descriptors, &variables, ruleset.and_then(Option::from)).await?
         } else {
-            launcher::start(self.command, start, variables, descriptors)?
+            launcher::start(self.command, start, self.confinement.is_some(), variables, descriptors)?
         };
         process::lower_priority(pid);
         self.listener.open(start.revision, ours);
