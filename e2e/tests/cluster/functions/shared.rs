@@ -164,7 +164,7 @@ fn are_kept_apart(namespace: Namespace, package: impl Fn(&str, &str) -> Vec<u8>,
     }
     let direct = |path| Request::get(format!("http://{}:8888{path}", pod["status"]["podIP"].as_str().unwrap())).send();
     assert_eq!([direct("/").status, direct("/healthz").status], [403, 200]);
-    assert_eq!(namespace.pods("").len(), 1);
+    namespace.wait_pods("", 1);
 }
 
 #[test]
@@ -177,6 +177,23 @@ fn what_befalls_a_function_ends_only_its_own_process() {
     let wait_gone =
         |path: &str| eventually(&format!("{path} to go"), || (!exists(path)).then_some(()).ok_or_else(String::new));
 
+    let old = route.get().ok();
+    namespace.apply(manifest::package("f", format!("{SUBJECT}# new")));
+    wait_gone(&format!("/proc/{}", old.split(' ').nth(1).unwrap()));
+
+    namespace.apply(key("one"));
+    let idle = namespace.serve_with("idle", SUBJECT, json!({"idletimeout": 1, "secrets": [{"name": "key"}]}));
+    let before = idle.get().ok();
+    wait_gone(&format!("/secrets/{}/key", namespace.name));
+    assert_ne!(idle.get().ok(), before);
+
+    let slow = namespace.serve_with("slow", SUBJECT, json!({"functionTimeout": 5}));
+    let before = slow.get().ok();
+    assert_eq!(slow.join("?do=hang").get().status, 504);
+    wait_event(&namespace, "slow", "so its process was ended");
+    assert_ne!(slow.get().ok(), before);
+
+    // Memory comes last: a full pod gets a second one, into which the bystander cannot look.
     let child = format!("/proc/{}", route.join("?do=spawn").get().ok());
     let mut processes = BTreeSet::from([route.get().ok()]);
     for (what, words) in [("exit", "exit code 7"), ("grow", "memory")] {
@@ -186,23 +203,6 @@ fn what_befalls_a_function_ends_only_its_own_process() {
         wait_event(&namespace, "f", &format!("asked to {what}"));
     }
     wait_gone(&child);
-
-    let slow = namespace.serve_with("slow", SUBJECT, json!({"functionTimeout": 5}));
-    let before = slow.get().ok();
-    assert_eq!(slow.join("?do=hang").get().status, 504);
-    assert_ne!(slow.get().ok(), before);
-    wait_event(&namespace, "slow", "so its process was ended");
-
-    let old = route.get().ok();
-    namespace.apply(manifest::package("f", answering("new")));
-    route.wait_answer("new");
-    wait_gone(&format!("/proc/{}", old.split(' ').nth(1).unwrap()));
-
-    namespace.apply(key("one"));
-    let idle = namespace.serve_with("idle", SUBJECT, json!({"idletimeout": 1, "secrets": [{"name": "key"}]}));
-    let before = idle.get().ok();
-    wait_gone(&format!("/secrets/{}/key", namespace.name));
-    assert_ne!(idle.get().ok(), before);
 
     traffic.stop().assert_clean();
     assert_eq!(bystander.get().ok(), first);
@@ -227,7 +227,7 @@ fn code_that_cannot_load_is_named_and_an_asgi_application_loads() {
         namespace.wait_not_ready("Function", name, words);
         assert_eq!(application.get().ok(), "asgi");
     }
-    assert_eq!(namespace.pods("").len(), 1);
+    namespace.wait_pods("", 1);
 }
 
 #[test]
