@@ -153,7 +153,7 @@ impl Supervisor<'_> {
         };
         process::lower_priority(pid);
         self.listener.open(start.revision, ours);
-        let Start { process: id, revision, directory, .. } = start.clone();
+        let (id, revision, directory) = (start.process, start.revision, start.directory.clone());
         self.processes
             .insert(pid, Process { id, revision, directory, output, state: State::Running, is_admitted: false });
         Ok(())
@@ -165,6 +165,15 @@ impl Supervisor<'_> {
 
     fn running(&self) -> impl Iterator<Item = (&Pid, &Process)> {
         self.processes.iter().filter(|(_, process)| matches!(process.state, State::Running))
+    }
+
+    fn is_loading(&self, pid: Pid) -> bool {
+        self.processes.get(&pid).is_some_and(|process| matches!(process.state, State::Running) && !process.is_admitted)
+    }
+
+    /// Whether ending this process would cost no call, and leave the room to others.
+    fn can_crowd_out(&self, pid: Pid) -> bool {
+        self.is_loading(pid) && self.running().count() > 1
     }
 
     fn admit(&mut self, id: ProcessId) -> bool {
@@ -213,8 +222,7 @@ impl Supervisor<'_> {
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG) {
             self.parent.take_if(|parent| parent.pid == pid);
             // The kernel was quicker than we were.
-            let is_loading = self.running().any(|(other, process)| *other == pid && !process.is_admitted);
-            if is_loading && status.terminating_signal() == Some(Signal::KILL.as_raw()) && self.running().count() > 1 {
+            if status.terminating_signal() == Some(Signal::KILL.as_raw()) && self.can_crowd_out(pid) {
                 self.crowd_out(pid);
             }
             let Some(process) = self.processes.remove(&pid) else { continue };
@@ -239,12 +247,11 @@ impl Supervisor<'_> {
             return;
         }
         let parent = self.parent.as_ref().map(|parent| parent.pid);
-        let is_loading = |pid: &Pid| self.running().any(|(other, process)| other == pid && !process.is_admitted);
         let families = family::all().into_iter().filter(|(head, _)| Some(*head) != parent);
-        let Some((head, family)) = families.max_by_key(|(head, family)| (is_loading(head), family.bytes)) else {
+        let Some((head, family)) = families.max_by_key(|(head, family)| (self.is_loading(*head), family.bytes)) else {
             return;
         };
-        if is_loading(&head) && self.running().count() > 1 {
+        if self.can_crowd_out(head) {
             return self.crowd_out(head);
         }
         family.kill();

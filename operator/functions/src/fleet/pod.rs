@@ -119,8 +119,7 @@ impl Pod {
     }
 
     fn has_unfinished_load(&self, revision: Revision) -> bool {
-        let mut holds = self.report.iter().flat_map(|report| &report.holds);
-        holds.find(|holding| holding.revision == revision).is_some_and(|holding| match &holding.phase {
+        self.report.as_ref().and_then(|report| report.holding(revision)).is_some_and(|holding| match &holding.phase {
             Phase::Failed(failure) => failure.fault == Fault::Timeout,
             phase => *phase == Phase::Loading,
         })
@@ -182,10 +181,8 @@ impl Pod {
             };
             Some((holding.pod_set.clone(), holding.revision, stage))
         });
-        let unreported = self
-            .pending_loads
-            .iter()
-            .filter(|pending_load| report.holds.iter().all(|holding| holding.revision != pending_load.revision));
+        let unreported =
+            self.pending_loads.iter().filter(|pending_load| report.holding(pending_load.revision).is_none());
         let pending =
             unreported.map(|pending_load| (pending_load.pod_set.clone(), pending_load.revision, Stage::Loading));
         reported.chain(pending).filter(|(_, revision, _)| !self.unloading.contains(revision)).collect()
