@@ -12,6 +12,7 @@ mod layers;
 mod links;
 mod name;
 mod pack;
+mod reuse;
 mod tar_entries;
 #[cfg(unix)]
 mod tree;

@@ -12,6 +12,7 @@ use zip::{CompressionMethod, System, ZipWriter};
 
 use crate::links::Links;
 use crate::name::normalize;
+use crate::reuse::EarlierZip;
 use crate::{Error, FILE_MODE, Limits, PROGRAM_MODE};
 
 /// Below 4 GiB by more than Deflate can add to data that does not compress.
@@ -25,6 +26,7 @@ pub struct Packer {
     items: BTreeMap<String, Item>,
     limits: Option<Limits>,
     level: Option<i64>,
+    earlier: Option<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -49,6 +51,11 @@ impl Packer {
     /// Gives up some of the compression for speed.
     pub fn quick(self) -> Self {
         Self { level: Some(1), ..self }
+    }
+
+    /// Copies each unchanged file from the zip at `earlier`, still compressed. If that is no zip, it is ignored.
+    pub fn reusing(self, earlier: &Path) -> Self {
+        Self { earlier: Some(earlier.to_owned()), ..self }
     }
 
     /// Adds a file, or a folder with all below it, as `name`. An empty name puts a folder's contents at the top.
@@ -107,15 +114,19 @@ impl Packer {
             limits.check(0, self.content_bytes(&links))?;
         }
         let mut zip = ZipWriter::new(output);
-        let mut buffer = vec![0; 128 << 10];
+        let mut files = FileWriter {
+            options,
+            earlier: self.earlier.as_deref().and_then(EarlierZip::open),
+            buffer: vec![0; 128 << 10],
+        };
         for (name, item) in &self.items {
             links.check_not_below(name)?;
             match &item.kind {
                 Kind::Folder => zip.add_directory(name, options.unix_permissions(PROGRAM_MODE)).map_err(written)?,
-                Kind::File => write_file(&mut zip, name, &item.path, options, &mut buffer)?,
+                Kind::File => files.write(&mut zip, name, &item.path)?,
                 Kind::Link(target) => match links.check_stays_inside(name, target) {
                     Ok(()) => zip.add_symlink(name, target, options).map_err(written)?,
-                    Err(_) if item.path.is_file() => write_file(&mut zip, name, &item.path, options, &mut buffer)?,
+                    Err(_) if item.path.is_file() => files.write(&mut zip, name, &item.path)?,
                     Err(error) => return Err(error),
                 },
             }
@@ -134,21 +145,27 @@ impl Packer {
     }
 }
 
-fn write_file<W: Write + Seek>(
-    zip: &mut ZipWriter<W>,
-    name: &str,
-    path: &Path,
+struct FileWriter {
     options: SimpleFileOptions,
-    buffer: &mut [u8],
-) -> Result<(), Error> {
-    let mut file = File::open(path).map_err(disk(path))?;
-    let metadata = file.metadata().map_err(disk(path))?;
-    let mode = if is_executable(&metadata) { PROGRAM_MODE } else { FILE_MODE };
-    zip.start_file(name, options.unix_permissions(mode).large_file(metadata.len() >= ZIP64_FROM)).map_err(written)?;
-    loop {
-        match file.read(buffer).map_err(disk(path))? {
-            0 => return Ok(()),
-            count => zip.write_all(&buffer[..count]).map_err(Error::Output)?,
+    earlier: Option<EarlierZip>,
+    buffer: Vec<u8>,
+}
+
+impl FileWriter {
+    fn write<W: Write + Seek>(&mut self, zip: &mut ZipWriter<W>, name: &str, path: &Path) -> Result<(), Error> {
+        let mut file = File::open(path).map_err(disk(path))?;
+        let metadata = file.metadata().map_err(disk(path))?;
+        let mode = if is_executable(&metadata) { PROGRAM_MODE } else { FILE_MODE };
+        if let Some(entry) = self.earlier.as_mut().and_then(|earlier| earlier.equal_entry(name, mode, path)) {
+            return zip.raw_copy_file(entry).map_err(written);
+        }
+        let options = self.options.unix_permissions(mode).large_file(metadata.len() >= ZIP64_FROM);
+        zip.start_file(name, options).map_err(written)?;
+        loop {
+            match file.read(&mut self.buffer).map_err(disk(path))? {
+                0 => return Ok(()),
+                count => zip.write_all(&self.buffer[..count]).map_err(Error::Output)?,
+            }
         }
     }
 }

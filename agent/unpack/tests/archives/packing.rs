@@ -63,3 +63,48 @@ fn limits_count_a_link_that_becomes_a_file() {
     assert!(within(10, 3).is_ok());
     assert!(matches!((within(9, 3), within(10, 2)), (Err(Error::TooLarge { .. }), Err(Error::TooManyEntries { .. }))));
 }
+
+/// Packs `folder` with the help of the zip `earlier`.
+pub fn pack_reusing(earlier: &[u8], folder: &Path) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, earlier).unwrap();
+    let mut packer = Packer::default().reusing(file.path());
+    packer.add("", folder).unwrap();
+    packer.write(Cursor::new(Vec::new())).unwrap().into_inner()
+}
+
+#[test]
+fn an_unchanged_file_is_copied_from_the_earlier_zip_and_not_compressed_again() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("library"), String::from_iter((0..50_000).map(|number| number.to_string()))).unwrap();
+    let mut quick = Packer::default().quick();
+    quick.add("", folder.path()).unwrap();
+    let earlier = quick.write(Cursor::new(Vec::new())).unwrap().into_inner();
+    assert_ne!(pack("", folder.path()).unwrap().len(), earlier.len());
+    assert_eq!(pack_reusing(&earlier, folder.path()).len(), earlier.len());
+}
+
+#[test]
+fn a_change_that_keeps_size_and_checksum_or_only_touches_the_mode_is_packed() {
+    let folder = TempDir::new().unwrap();
+    let (text, script) = (folder.path().join("text"), folder.path().join("script"));
+    // These two have one CRC-32.
+    fs::write(&text, "plumless").unwrap();
+    fs::write(&script, "true").unwrap();
+    let earlier = pack("", folder.path()).unwrap();
+    fs::write(&text, "buckeroo").unwrap();
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+    assert_eq!(pack_reusing(&earlier, folder.path()), pack("", folder.path()).unwrap());
+}
+
+#[test]
+fn an_earlier_zip_with_any_byte_damaged_gives_the_same_files() {
+    let source = Unpacked::new(&zip_of(&[("a", file("some text, and some text")), ("b", file(""))]));
+    let whole = pack("", &source.root()).unwrap();
+    for position in 0..whole.len() {
+        let mut damaged = whole.clone();
+        damaged[position] ^= 0x55;
+        Unpacked::new(&pack_reusing(&damaged, &source.root()))
+            .holds(&[("a", file("some text, and some text")), ("b", file(""))]);
+    }
+}

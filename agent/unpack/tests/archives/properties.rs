@@ -56,6 +56,15 @@ proptest! {
     }
 
     #[test]
+    fn reusing_an_earlier_zip_changes_no_byte(old in archives(), new in archives()) {
+        let [old, new] = [old, new].map(|entries| Unpacked::new(&zip_of(&entries)));
+        if let (Ok(old_zip), Ok(new_zip)) = (packing::pack("", &old.root()), packing::pack("", &new.root())) {
+            prop_assert_eq!(&packing::pack_reusing(&old_zip, &new.root()), &new_zip);
+            prop_assert_eq!(&packing::pack_reusing(&new_zip, &new.root()), &new_zip);
+        }
+    }
+
+    #[test]
     fn what_unpacks_packs_and_unpacks_to_the_same_tree(entries in archives()) {
         let first = Unpacked::new(&zip_of(&entries));
         if first.result.is_ok() {
