@@ -27,15 +27,20 @@ use fissile_wire::{
 
 use crate::archive::{self, create_file};
 
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(20);
 
 /// Does the task in [`TASK_VARIABLE`].
 pub async fn run() -> ExitCode {
     let outcome = perform().await.unwrap_or_else(Outcome::Failed);
-    let reported = serde_json::to_vec(&outcome).map_err(io::Error::from).and_then(|json| fs::write(OUTCOME_FILE, json));
-    if let Outcome::Failed(failure) = outcome {
-        println!("fissile: {failure}");
-        return ExitCode::FAILURE;
+    let json = serde_json::json!(outcome).to_string();
+    let reported = fs::write(OUTCOME_FILE, &json);
+    match outcome {
+        Outcome::Done => {}
+        Outcome::Stored { .. } => println!("{json}"),
+        Outcome::Failed(failure) => {
+            println!("fissile: {failure}");
+            return ExitCode::FAILURE;
+        }
     }
     if let Err(error) = reported {
         println!("fissile: cannot write {OUTCOME_FILE}: {error}");
@@ -51,9 +56,7 @@ async fn perform() -> Result<Outcome, Failure> {
         Task::Install => install(&work).map(|()| Outcome::Done).map_err(platform("cannot copy the agent")),
         Task::Download(download) => download::run(&download, &NamespaceStore::open(&download.store)?, &work).await,
         Task::Pull(pull) => image::run(&pull, &NamespaceStore::open(&pull.store)?, &work).await,
-        Task::Carry { store, source, build_cache } => {
-            carry::run(&source, build_cache.as_ref(), &NamespaceStore::open(&store)?, &work).await
-        }
+        Task::Carry(carry) => carry::run(&carry, &NamespaceStore::open(&carry.store)?, &work).await,
         Task::Build(build) => build::run(&build, &work).await.map(|()| Outcome::Done),
     }
 }
@@ -74,9 +77,17 @@ impl Work {
         self.0.join(".output")
     }
 
-    /// In place before the source is, if there is one.
+    /// An empty file, which says that the old cache and the old output are in place, as far as there are any.
+    fn prepared(&self) -> PathBuf {
+        self.0.join(".prepared")
+    }
+
     fn old_cache(&self) -> PathBuf {
         self.0.join(".old-cache")
+    }
+
+    fn old_output(&self) -> PathBuf {
+        self.0.join(".old-output")
     }
 
     /// In place before the output is, if there is one.

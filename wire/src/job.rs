@@ -1,6 +1,7 @@
 //! What the operator tells the containers of a download or build pod, and what they report.
 //!
 //! A task is JSON in the variable [`TASK_VARIABLE`]. An [`Outcome`] is JSON in the container's termination message.
+//! One that says what was stored is also the last line of the container's log.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,10 @@ pub const WORK_FOLDER: &str = "/packages";
 pub const AGENT_FILE: &str = ".fissile-agent";
 /// Holds each of [`Pull::pull_secrets`] in a folder that is named by its place in that list.
 pub const PULL_SECRETS_FOLDER: &str = "/var/run/fissile-pull";
+/// Holds [`ASSIGNMENT_FILE`] in a build pod that starts before its source is known.
+pub const ASSIGNMENT_FOLDER: &str = "/var/run/fissile-assignment";
+/// Empty at first, and later the digest of the source.
+pub const ASSIGNMENT_FILE: &str = "source";
 /// Tells a build command which folder is kept for the next build.
 pub const BUILD_CACHE_VARIABLE: &str = "FISSILE_BUILD_CACHE";
 
@@ -29,12 +34,7 @@ pub enum Task {
     Install,
     /// Brings the source from the store, and takes the result of [`Task::Build`] there.
     /// It runs beside the build, so that the user's command never sees a key.
-    Carry {
-        store: Store,
-        source: Sha256,
-        #[serde(default)]
-        build_cache: Option<Sha256>,
-    },
+    Carry(Carry),
     /// Unpacks the source, runs the command and packs its output.
     Build(Build),
 }
@@ -96,6 +96,17 @@ pub struct Network {
     pub no_proxy: String,
     /// How long a server may send nothing.
     pub stall_seconds: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Carry {
+    pub store: Store,
+    /// With none, the agent waits for [`ASSIGNMENT_FILE`] to name it.
+    pub source: Option<Sha256>,
+    pub build_cache: Option<Sha256>,
+    /// The last build's archive, whose unchanged files need not be compressed again.
+    pub last_output: Option<Sha256>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -25,6 +25,12 @@ use crate::archive::create_file;
 const SHELL_SYNTAX: [char; 11] = [';', '|', '&', '`', '$', '(', ')', '<', '>', '\n', '\r'];
 
 pub(super) async fn run(build: &Build, work: &Work) -> Result<(), Failure> {
+    // First, since a pod that was started ahead of its build has time for this.
+    appearance_of(&work.prepared()).await;
+    let cache_limits = Limits { unpacked_bytes: build.cache_bytes, entries: build.limits.entries };
+    let cache = (build.cache_bytes > 0).then(|| Cache::restore(work, cache_limits)).transpose();
+    let cache = cache.map_err(platform("cannot write to the pod's volume"))?;
+
     appearance_of(&work.source_archive()).await;
     let (source, output) = (work.0.join("source"), work.0.join("deploy"));
     place_source(build, &work.source_archive(), &source)?;
@@ -39,15 +45,12 @@ pub(super) async fn run(build: &Build, work: &Work) -> Result<(), Failure> {
             command.env(variable, folder);
         }
     }
-    let cache_limits = Limits { unpacked_bytes: build.cache_bytes, entries: build.limits.entries };
-    let cache = (build.cache_bytes > 0).then(|| Cache::restore(work, cache_limits)).transpose();
-    let cache = cache.map_err(platform("cannot write to the pod's volume"))?;
     command.envs(cache.iter().map(|cache| (BUILD_CACHE_VARIABLE, &cache.folder)));
     execute(command, build).await?;
 
     thread::scope(|scope| {
         scope.spawn(|| cache.map(Cache::save));
-        pack_output(build, &output, &work.partial())
+        pack_output(build, &output, work)
     })?;
     fs::rename(work.partial(), work.output_archive()).map_err(platform("cannot hand the output over"))
 }
@@ -121,17 +124,17 @@ fn start_advice(program: &Path, error: &io::Error) -> &'static str {
     }
 }
 
-fn pack_output(build: &Build, output: &Path, archive: &Path) -> Result<(), Failure> {
+fn pack_output(build: &Build, output: &Path, work: &Work) -> Result<(), Failure> {
     let disk = platform("cannot store the build's output");
     let nothing = || Failure::new(Cause::Command, "the build command succeeded, but wrote nothing to $DEPLOY_PKG");
     if !output.exists() {
         return Err(nothing());
     }
-    let mut file = create_file(archive).map_err(&disk)?;
+    let mut file = create_file(&work.partial()).map_err(&disk)?;
     if build.keep_archive && output.is_file() {
         io::copy(&mut File::open(output).map_err(&disk)?, &mut file).map_err(&disk)?;
     } else {
-        let mut packer = Packer::default();
+        let mut packer = Packer::default().reusing(&work.old_output());
         packer.add(if output.is_dir() { "" } else { "deploy" }, output).map_err(output_failure)?;
         if packer.is_empty() {
             return Err(nothing());

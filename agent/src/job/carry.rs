@@ -3,29 +3,32 @@
 use std::{
     fs::{self, File},
     io,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use fissile_wire::{
-    job::{Failure, Outcome},
+    job::{ASSIGNMENT_FILE, ASSIGNMENT_FOLDER, Carry, Failure, Outcome},
     store::Sha256,
 };
 use rustix::fs::{Mode, OFlags};
 
-use super::{NamespaceStore, Work, appearance_of, digest_of, platform};
+use super::{NamespaceStore, POLL, Work, appearance_of, digest_of, platform};
+use crate::archive::create_file;
 
-pub(super) async fn run(
-    source: &Sha256,
-    old_cache: Option<&Sha256>,
-    store: &NamespaceStore,
-    work: &Work,
-) -> Result<Outcome, Failure> {
-    store.fetch(source, &work.partial()).await?;
-    let old_cache = match old_cache {
-        Some(sha256) => fetch_cache(sha256, store, work).await.then_some(sha256),
-        None => None,
-    };
-    fs::rename(work.partial(), work.source_archive()).map_err(platform("cannot hand the source over"))?;
+pub(super) async fn run(carry: &Carry, store: &NamespaceStore, work: &Work) -> Result<Outcome, Failure> {
+    // A source that is known comes first, since only its absence fails the build.
+    if let Some(source) = &carry.source {
+        hand_over_source(source, store, work).await?;
+    }
+    let (old_cache, _) = tokio::join!(
+        fetch_if_possible("the cache", carry.build_cache.as_ref(), store, work.old_cache()),
+        fetch_if_possible("the last build's archive", carry.last_output.as_ref(), store, work.old_output()),
+    );
+    create_file(&work.prepared()).map_err(platform("cannot write to the pod's volume"))?;
+    if carry.source.is_none() {
+        hand_over_source(&assigned_source(&Path::new(ASSIGNMENT_FOLDER).join(ASSIGNMENT_FILE)).await, store, work)
+            .await?;
+    }
 
     appearance_of(&work.output_archive()).await;
     let output = open_plain_file(&work.output_archive()).map_err(platform("cannot read the build's output"))?;
@@ -37,11 +40,32 @@ pub(super) async fn run(
     Ok(Outcome::Stored { sha256, size, manifest: None, build_cache })
 }
 
-async fn fetch_cache(sha256: &Sha256, store: &NamespaceStore, work: &Work) -> bool {
-    let Err(failure) = store.fetch(sha256, &work.old_cache()).await else { return true };
-    println!("fissile: building without the cache: {failure}");
-    fs::remove_file(work.old_cache()).ok();
-    false
+async fn hand_over_source(source: &Sha256, store: &NamespaceStore, work: &Work) -> Result<(), Failure> {
+    store.fetch(source, &work.partial()).await?;
+    fs::rename(work.partial(), work.source_archive()).map_err(platform("cannot hand the source over"))
+}
+
+/// The operator deletes a pod that waits in vain.
+async fn assigned_source(file: &Path) -> Sha256 {
+    loop {
+        if let Some(source) = fs::read_to_string(file).ok().and_then(|text| text.parse().ok()) {
+            return source;
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// For an archive that only saves time. Gives its digest if it came.
+async fn fetch_if_possible<'a>(
+    what: &str,
+    sha256: Option<&'a Sha256>,
+    store: &NamespaceStore,
+    to: PathBuf,
+) -> Option<&'a Sha256> {
+    let Err(failure) = store.fetch(sha256?, &to).await else { return sha256 };
+    println!("fissile: building without {what}: {failure}");
+    fs::remove_file(to).ok();
+    None
 }
 
 /// `stored` is the cache that the store is known to have.

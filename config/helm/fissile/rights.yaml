@@ -63,7 +63,7 @@ operator:
     - apiGroups: [""]
       resources: [pods]
       verbs: [get, list, watch, create, patch, delete]
-      reason: Runs pools, builds and downloads, labels a pod once it is loaded, and keeps pods off a lost node.
+      reason: Runs pools, builds and downloads, labels a pod once it is loaded, gives a spare build pod its source, and keeps pods off a lost node.
     - apiGroups: [""]
       resources: [events]
       verbs: [list]
@@ -79,7 +79,7 @@ operator:
     - apiGroups: [""]
       resources: [pods/log]
       verbs: [get]
-      reason: Stores functions' logs, copies the end of a failed build's or load's log into status, and asks whether a silent node still answers.
+      reason: Stores functions' logs, reads a build's result, copies the end of a build's or a failed load's log into status, and asks whether a silent node still answers.
     - apiGroups: [""]
       resources: [secrets]
       verbs: [get, list, watch, create, patch, delete]

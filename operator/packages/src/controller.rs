@@ -1,5 +1,7 @@
 //! Observes a Package, asks the planner, and carries its plan out.
 
+mod spares;
+
 use std::{collections::BTreeSet, io::Cursor, sync::Arc, time::Duration};
 
 use fissile_crds::{Content, Object, Origin, Package, labels};
@@ -15,6 +17,7 @@ use tokio::time::timeout;
 
 use crate::{
     Settings, diagnosis,
+    early_results::EarlyResults,
     job::{Job, JobFailure, Kind, Reason},
     lost_nodes,
     metrics::Metrics,
@@ -22,6 +25,7 @@ use crate::{
     pod::PodContext,
     progress::{JobPod, Progress, Wait},
     slots::Slots,
+    spare::Spare,
 };
 
 /// Short, since passes that wait for a silent store keep those of literal Packages waiting.
@@ -36,6 +40,7 @@ struct Controller {
     metrics: Metrics,
     queue: Queue,
     pods: Cache<JobPod>,
+    early_results: EarlyResults,
     downloads: Mutex<Slots>,
     builds: Mutex<Slots>,
 }
@@ -43,9 +48,18 @@ struct Controller {
 pub async fn run(context: Arc<Context>, settings: Settings, store: Client, metrics: Metrics) {
     let pods = Cache::watch(&context.cluster.client, &context.caches.served, labels::JOB, |pod| JobPod::read(&pod));
     pods.synced().await;
-    let (queue, downloads, builds) = Default::default();
-    let controller =
-        Arc::new(Controller { context: context.clone(), settings, store, metrics, queue, pods, downloads, builds });
+    let (queue, early_results, downloads, builds) = Default::default();
+    let controller = Arc::new(Controller {
+        context: context.clone(),
+        settings,
+        store,
+        metrics,
+        queue,
+        pods,
+        early_results,
+        downloads,
+        builds,
+    });
     controller.listen();
     context.run_on_leader("package", controller.queue.clone(), move |key| controller.clone().reconcile(key)).await;
 }
@@ -71,6 +85,9 @@ impl Controller {
             if let Some(pod) = change.new.or(change.old).filter(|_| change.old != change.new) {
                 controller.queue.add(pod.package.clone());
                 controller.with_slots(pod.kind, |_, _, _| ());
+                if change.new.is_none() {
+                    controller.early_results.forget(pod);
+                }
             }
         });
 
@@ -140,6 +157,11 @@ impl Controller {
         let environment =
             package.environment_name().and_then(|name| context.caches.environments.find(&key.namespace, name));
         let job = package.status.as_ref().and_then(|status| status.job.as_ref());
+        for pod in &mut pods {
+            if let Some(stored) = self.early_results.of(pod, &context.cluster, &self.queue) {
+                Arc::make_mut(pod).progress = Progress::Succeeded(stored);
+            }
+        }
         let mut poll = None;
         if let Some(pod) = pods.iter_mut().find(|pod| job.is_some_and(|job| job.pod == pod.name)) {
             poll = (pod.progress == Progress::Starting(Wait::Sandbox)).then_some(WARNING_POLL);
@@ -170,7 +192,12 @@ impl Controller {
             self.metrics
                 .seconds
                 .with_label_values(&[kind])
-                .observe(seen.now.duration_since(ended.pod.created).as_secs_f64());
+                .observe(seen.now.duration_since(ended.pod.began()).as_secs_f64());
+            if let Some((name, recipe)) = &plan.spare
+                && let Err(error) = self.start_spare(key, &seen, name, recipe).await
+            {
+                tracing::debug!(pod = name, %error, "cannot start a spare build pod");
+            }
         }
         for pod in &plan.delete {
             cluster.delete::<Pod>(&key.sibling(&pod.name), &pod.uid, None).await?;
@@ -207,6 +234,11 @@ impl Controller {
         let (context, package) = (&self.context, seen.package);
         self.prepare_store(&key.namespace, package, job).await?;
 
+        let spare = seen.pods.iter().find(|pod| pod.name == name).and_then(|pod| pod.spare.as_ref());
+        if let (Some(Spare::Waiting { resource_version, .. }), Job::Build { source, .. }) = (spare, job) {
+            return self.assign_spare(&key.sibling(name), resource_version, source).await;
+        }
+
         let refused =
             |why: String| Reason::PodRefused.because(format!("cannot create the {} pod: {why}", job.kind().name()));
         let secret = key.sibling(&agent_secret_name(&package.uid().unwrap_or_default()));
@@ -214,19 +246,22 @@ impl Controller {
         let certificate = context.ensure_certificate(&secret, &holder, Some(controlled_by(package))).await;
         certificate.map_err(|error| refused(error.downcast_ref().map_or_else(|| error.to_string(), explain)))?;
 
-        let pod_context = PodContext {
-            package,
-            environment: seen.environment,
-            settings: &self.settings,
-            agent_image: &context.settings.agent_image,
-            store_address: context.settings.store_address(),
-            rules: context.pod_rules(&key.namespace),
-        };
-        let mut pod = pod_context.pod(name, job);
+        let mut pod = self.pod_context(key, seen).pod(name, job);
         lost_nodes::avoid(&context.lost_nodes, &mut pod)?;
         match context.cluster.create(&Pod::from(pod)).await {
             Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
             created => created.map_err(|error| refused(explain(&error))),
+        }
+    }
+
+    fn pod_context<'a>(&'a self, key: &Key, seen: &Seen<'a>) -> PodContext<'a> {
+        PodContext {
+            package: seen.package,
+            environment: seen.environment,
+            settings: &self.settings,
+            agent_image: &self.context.settings.agent_image,
+            store_address: self.context.settings.store_address(),
+            rules: self.context.pod_rules(&key.namespace),
         }
     }
 

@@ -1,6 +1,6 @@
 //! A download or a build that a Package needs, and the ways in which an attempt can fail.
 
-use fissile_crds::{Environment, ImageReference, OciArchive, Package, clean_sub_path, sha256_hex};
+use fissile_crds::{Environment, ImageReference, OciArchive, Package, PackageStatus, clean_sub_path, sha256_hex};
 use fissile_wire::{
     job::{Cause, Failure},
     store::Sha256,
@@ -8,7 +8,7 @@ use fissile_wire::{
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use crate::Settings;
+use crate::{Settings, build_cache};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -42,10 +42,34 @@ pub enum Job<'a> {
     },
     Build {
         source: Sha256,
-        command: &'a str,
-        environment: &'a Environment,
-        cache: Option<Sha256>,
+        recipe: Recipe<'a>,
     },
+}
+
+/// All of a build but its source.
+#[derive(Clone, Debug)]
+pub struct Recipe<'a> {
+    pub command: &'a str,
+    pub environment: &'a Environment,
+    pub cache: Option<Sha256>,
+    pub last_output: Option<Sha256>,
+}
+
+impl<'a> Recipe<'a> {
+    pub fn of(package: &'a Package, environment: &'a Environment, status: &PackageStatus) -> Self {
+        let cache = build_cache::usable(status, environment);
+        // A build that starts with no cache takes nothing at all from the last one.
+        let last_output = status.artifact.as_ref().filter(|_| cache.is_some()).and_then(|it| it.sha256.parse().ok());
+        Self { command: package.build_command(environment), environment, cache, last_output }
+    }
+
+    /// Pods with one fingerprint build a source alike.
+    pub fn fingerprint(&self, settings: &Settings) -> String {
+        let limits = (settings.limits(), settings.build_seconds, settings.max_build_cache_bytes);
+        let spec = &self.environment.spec;
+        let pod = (&spec.builder, &spec.imagepullsecret, spec.allow_access_to_external_network);
+        short_hash(&json!([self.command, spec.keeparchive, self.cache, limits, pod]))
+    }
 }
 
 impl Job<'_> {
@@ -62,7 +86,7 @@ impl Job<'_> {
             Self::Download { url, sha256, sub_path } if sub_path.is_empty() => json!(["download", url, sha256]),
             Self::Download { url, sha256, sub_path } => json!(["download", url, sha256, sub_path]),
             Self::Pull { archive, image, .. } => json!(["pull", image.to_string(), clean_sub_path(&archive.sub_path)]),
-            Self::Build { source, command, environment, .. } => {
+            Self::Build { source, recipe: Recipe { command, environment, .. } } => {
                 json!(["build", source, command, environment.spec.builder.image, environment.spec.keeparchive])
             }
         })
@@ -75,19 +99,28 @@ impl Job<'_> {
             Self::Pull { archive, image, .. } => {
                 json!([settings.network(), settings.is_insecure(&image.registry), archive.image_pull_secrets])
             }
-            Self::Build { environment, .. } => {
+            Self::Build { recipe: Recipe { environment, .. }, .. } => {
                 json!([environment.spec.builder, environment.spec.imagepullsecret, settings.build_seconds])
             }
         };
         short_hash(&json!([self.input(), settings.limits(), circumstances]))
     }
 
-    /// Fits a host name, whatever the Package is called.
     pub fn pod_name(&self, package: &Package, attempt: u64) -> String {
-        let name = package.name_any().replace('.', "-");
-        let unique = short_hash(&json!([package.uid(), self.input(), attempt]));
-        format!("{}-{}-{}", fissile_kit::head(&name, 40).trim_end_matches('-'), self.kind().name(), &unique[..10])
+        pod_name(package, self.kind(), &self.input(), attempt)
     }
+}
+
+/// The name of the spare that follows a build.
+pub fn spare_name(package: &Package, attempt: u64) -> String {
+    pod_name(package, Kind::Build, "spare", attempt)
+}
+
+/// Fits a host name, whatever the Package is called.
+fn pod_name(package: &Package, kind: Kind, input: &str, attempt: u64) -> String {
+    let name = package.name_any().replace('.', "-");
+    let unique = short_hash(&json!([package.uid(), input, attempt]));
+    format!("{}-{}-{}", fissile_kit::head(&name, 40).trim_end_matches('-'), kind.name(), &unique[..10])
 }
 
 pub fn short_hash(value: &Value) -> String {

@@ -7,6 +7,7 @@ mod build_cache;
 mod claim;
 mod controller;
 mod diagnosis;
+mod early_results;
 mod eviction;
 mod inline;
 mod job;
@@ -18,6 +19,7 @@ mod progress;
 mod prune;
 mod settings;
 mod slots;
+mod spare;
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! Decides a Package's next status and pod. Nothing here does I/O or reads a clock.
 
 mod attempt;
+mod spares;
 #[cfg(test)]
 mod tests;
 
@@ -16,8 +17,8 @@ use fissile_wire::store::{self, Sha256};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::{
-    Settings, build_cache,
-    job::{Job, JobFailure, Reason},
+    Settings,
+    job::{Job, JobFailure, Reason, Recipe},
     progress::JobPod,
 };
 
@@ -51,8 +52,10 @@ pub enum Obstacle {
 #[derive(Debug, Default)]
 pub struct Plan<'a> {
     pub status: PackageStatus,
-    /// A pod to create, by name.
+    /// A pod to create, or a spare to assign, by name.
     pub start: Option<(String, Job<'a>)>,
+    /// A spare to create once this status is written.
+    pub spare: Option<(String, Recipe<'a>)>,
     /// The results of earlier jobs that this plan counts on. If the store lacks one, plan again.
     pub relies_on: Vec<String>,
     /// The attempt whose end this status records.
@@ -87,13 +90,14 @@ pub fn plan<'a>(seen: &Seen<'a>, settings: &Settings) -> Plan<'a> {
     planner.forget();
     let outcome = planner.code();
     planner.report(outcome);
+    let spare = planner.plan_spare();
 
     let mut plan = planner.plan;
     if plan.status == old {
         // Only now that the cache shows their end: a pass over an older status would miss them, and start them again.
-        let current = old.job.as_ref().map(|job| &job.pod);
+        let kept = [old.job.as_ref().map(|job| &job.pod), spare.map(|pod| &pod.name)];
         plan.delete =
-            seen.pods.iter().filter(|pod| Some(&pod.name) != current && !pod.deleting).map(Arc::as_ref).collect();
+            seen.pods.iter().filter(|pod| !kept.contains(&Some(&pod.name)) && !pod.deleting).map(Arc::as_ref).collect();
     } else {
         plan.status.last_update_timestamp = Some(conditions::time(seen.now));
     }
@@ -183,9 +187,7 @@ impl<'a> Planner<'a, '_> {
             .map_err(|error| Unready::failed("InvalidStatus", format!("status.recent: {error}")))?;
         self.plan.status.source = Some(source);
 
-        let environment = self.builder()?;
-        let cache = build_cache::usable(&self.plan.status, environment);
-        let job = Job::Build { source: digest, command: package.build_command(environment), environment, cache };
+        let job = Job::Build { source: digest, recipe: Recipe::of(package, self.builder()?, &self.plan.status) };
         if let Some(inherited) = self.plan.status.inherited_build.take()
             && Some(inherited.generation) == package.metadata.generation
         {

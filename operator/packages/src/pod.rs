@@ -4,25 +4,32 @@ use fissile_crds::{Environment, Package, clean_sub_path, labels};
 use fissile_kit::{Key, certificates::agent_secret_name, controlled_by, managed_metadata};
 use fissile_pods::{
     PodRules, Template, agent_security_context, keep_names_apart, overlay,
-    parts::{self, empty_volume, mount, pull_secrets, push, read_only_mount, secret_volume},
+    parts::{self, empty_volume, field_volume, mount, pull_secrets, push, read_only_mount, secret_volume},
 };
 use fissile_wire::{
     job::{
-        AGENT_FILE, Build, Download, OUTCOME_FILE, PULL_SECRETS_FOLDER, Pull, Store, TASK_VARIABLE, Task, WORK_FOLDER,
+        AGENT_FILE, ASSIGNMENT_FILE, ASSIGNMENT_FOLDER, Build, Carry, Download, OUTCOME_FILE, PULL_SECRETS_FOLDER,
+        Pull, Store, TASK_VARIABLE, Task, WORK_FOLDER,
     },
+    store::Sha256,
     tls,
 };
 use k8s_openapi::api::core::v1::{Affinity, Container, EnvVar, PodSpec};
 use kube::ResourceExt;
 use serde_json::json;
 
-use crate::{Settings, job::Job};
+use crate::{
+    Settings,
+    job::{Job, Kind, Recipe},
+    spare,
+};
 
 pub const INSTALLER: &str = "install-agent";
 pub const FETCHER: &str = "fetcher";
 pub const BUILDER: &str = "builder";
 const WORK_VOLUME: &str = "packages";
-const TLS_VOLUME: &str = "fissile-tls";
+pub const TLS_VOLUME: &str = "fissile-tls";
+const ASSIGNMENT_VOLUME: &str = "fissile-assignment";
 
 /// What a pod depends on besides its job.
 pub struct PodContext<'a> {
@@ -36,10 +43,8 @@ pub struct PodContext<'a> {
 
 impl PodContext<'_> {
     pub fn pod(&self, name: &str, job: &Job<'_>) -> Template {
-        let mut pod = self.empty_pod(name, job);
-        let store =
-            Store { address: self.store_address.clone(), namespace: self.package.namespace().unwrap_or_default() };
-        let (limits, network) = (self.settings.limits(), self.settings.network());
+        let mut pod = self.empty_pod(name, job.kind());
+        let (store, limits, network) = (self.store(), self.settings.limits(), self.settings.network());
         match job {
             Job::Download { url, sha256, sub_path } => {
                 let (url, sha256, sub_path) = (url.clone(), sha256.clone(), sub_path.clone());
@@ -64,29 +69,33 @@ impl PodContext<'_> {
                 self.add_download(&mut pod, &Task::Pull(pull.clone()));
                 mount_pull_secrets(&mut pod, &pull.pull_secrets);
             }
-            Job::Build { source, command, environment, cache } => {
-                let build = Build {
-                    command: (*command).to_owned(),
-                    keep_archive: environment.spec.keeparchive,
-                    deadline_seconds: self.settings.build_seconds.into(),
-                    cache_bytes: self.settings.max_build_cache_bytes,
-                    limits,
-                };
-                let build_cache = cache.clone().filter(|_| build.cache_bytes > 0);
-                self.add_build(
-                    &mut pod,
-                    environment,
-                    build,
-                    &Task::Carry { store, source: source.clone(), build_cache },
-                );
-            }
+            Job::Build { source, recipe } => self.add_build(&mut pod, recipe, Some(source)),
         }
+        self.finish(pod)
+    }
+
+    /// A build pod that learns its source later, from an annotation.
+    pub fn spare(&self, name: &str, recipe: &Recipe<'_>) -> Template {
+        let mut pod = self.empty_pod(name, Kind::Build);
+        self.add_build(&mut pod, recipe, None);
+        pod.set_annotation(spare::RECIPE_ANNOTATION, recipe.fingerprint(self.settings));
+        let annotation = format!("metadata.annotations['{}']", spare::SOURCE_ANNOTATION);
+        push(&mut pod.spec.volumes, field_volume(ASSIGNMENT_VOLUME, &[(ASSIGNMENT_FILE, &annotation)]));
+        push(&mut pod.container(FETCHER).volume_mounts, read_only_mount(ASSIGNMENT_VOLUME, ASSIGNMENT_FOLDER));
+        self.finish(pod)
+    }
+
+    fn finish(&self, mut pod: Template) -> Template {
         pod.spec.restart_policy = Some("Never".into());
         self.rules.finish(&mut pod.spec, BUILDER);
         pod
     }
 
-    fn empty_pod(&self, name: &str, job: &Job<'_>) -> Template {
+    fn store(&self) -> Store {
+        Store { address: self.store_address.clone(), namespace: self.package.namespace().unwrap_or_default() }
+    }
+
+    fn empty_pod(&self, name: &str, kind: Kind) -> Template {
         let uid = self.package.uid().unwrap_or_default();
         let mut pod = Template {
             metadata: managed_metadata(&Key::of(self.package).sibling(name), Some(controlled_by(self.package))),
@@ -100,7 +109,7 @@ impl PodContext<'_> {
                 ..PodSpec::default()
             },
         };
-        pod.set_label(labels::JOB, job.kind().name());
+        pod.set_label(labels::JOB, kind.name());
         pod.set_label(labels::PACKAGE_UID, uid);
         if self.environment.is_some_and(|environment| environment.spec.allow_access_to_external_network) {
             pod.set_annotation("sidecar.istio.io/inject", "false");
@@ -124,7 +133,21 @@ impl PodContext<'_> {
         overlay(&mut pod.spec, &placement);
     }
 
-    fn add_build(&self, pod: &mut Template, environment: &Environment, build: Build, fetch: &Task) {
+    fn add_build(&self, pod: &mut Template, recipe: &Recipe<'_>, source: Option<&Sha256>) {
+        let environment = recipe.environment;
+        let build = Build {
+            command: recipe.command.to_owned(),
+            keep_archive: environment.spec.keeparchive,
+            deadline_seconds: self.settings.build_seconds.into(),
+            cache_bytes: self.settings.max_build_cache_bytes,
+            limits: self.settings.limits(),
+        };
+        let carry = Carry {
+            store: self.store(),
+            source: source.cloned(),
+            build_cache: recipe.cache.clone().filter(|_| build.cache_bytes > 0),
+            last_output: recipe.last_output.clone(),
+        };
         pod.set_label(labels::BUILDER_ENVIRONMENT_NAME, environment.name_any());
         pod.set_label(labels::BUILDER_ENVIRONMENT_NAMESPACE, self.package.namespace().unwrap_or_default());
         let builder = Container {
@@ -134,7 +157,7 @@ impl PodContext<'_> {
             ..Container::default()
         };
         pod.spec.init_containers = Some(vec![self.agent(INSTALLER, &Task::Install)]);
-        pod.spec.containers = vec![builder, self.fetcher(fetch)];
+        pod.spec.containers = vec![builder, self.fetcher(&Task::Carry(carry))];
         self.rules.apply_defaults(pod);
         apply_overrides(pod, environment);
 
@@ -219,14 +242,14 @@ fn run_agent_in(builder: &mut Container, task: &Task) {
 
 #[cfg(test)]
 mod tests {
-    use fissile_wire::store::Sha256;
     use serde_json::Value;
 
     use super::*;
 
     fn build_pod(builder: Value, command: &str) -> Value {
         let environment = &Environment::new("e", serde_json::from_value(json!({ "builder": builder })).unwrap());
-        pod_spec(environment, &Job::Build { source: Sha256::of(b""), command, environment, cache: None })
+        let recipe = Recipe { command, environment, cache: None, last_output: None };
+        pod_spec(environment, &Job::Build { source: Sha256::of(b""), recipe })
     }
 
     fn pod_spec(environment: &Environment, job: &Job<'_>) -> Value {
@@ -268,6 +291,33 @@ mod tests {
         assert_eq!(builder["command"], json!(["/packages/.fissile-agent"]));
         assert_eq!(builder["volumeMounts"], json!([mount(WORK_VOLUME, WORK_FOLDER)]));
         assert_eq!((&builder["livenessProbe"], &spec["restartPolicy"]), (&Value::Null, &json!("Never")));
+    }
+
+    #[test]
+    fn a_build_pod_may_wait_only_if_it_holds_nothing_and_reads_nothing_at_its_start() {
+        let may_wait = |builder| spare::may_wait(&serde_json::from_value(build_pod(builder, "build")).unwrap());
+        let with = |key: &str, value| json!({ "image": "tools:1", key: value });
+        for builder in [
+            json!({ "image": format!("tools@sha256:{}", Sha256::of(b"")) }),
+            json!({ "image": "tools", "container": { "imagePullPolicy": "IfNotPresent" } }),
+            with("container", json!({ "env": [{ "name": "A", "value": "1" }] })),
+            with("podspec", json!({ "nodeSelector": { "pool": "builds" } })),
+        ] {
+            assert!(may_wait(builder.clone()), "{builder}");
+        }
+        for builder in [
+            json!({ "image": "registry:5000/tools" }),
+            json!({ "image": "tools:latest" }),
+            with("container", json!({ "imagePullPolicy": "Always" })),
+            with("container", json!({ "resources": { "limits": { "memory": "8Gi" } } })),
+            with("container", json!({ "envFrom": [{ "secretRef": { "name": "token" } }] })),
+            with("container", json!({ "env": [{ "name": "A", "valueFrom": { "secretKeyRef": { "key": "a" } } }] })),
+            with("podspec", json!({ "containers": [{ "name": "db", "image": "db" }] })),
+            with("podspec", json!({ "initContainers": [{ "name": "login", "image": "login" }] })),
+            with("podspec", json!({ "volumes": [{ "name": "m2", "persistentVolumeClaim": { "claimName": "m2" } }] })),
+        ] {
+            assert!(!may_wait(builder.clone()), "{builder}");
+        }
     }
 
     #[test]

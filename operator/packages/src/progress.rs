@@ -15,6 +15,7 @@ use crate::{
     job::{JobFailure, Kind, Reason},
     lost_nodes::Placement,
     pod::{BUILDER, FETCHER, INSTALLER},
+    spare::Spare,
 };
 
 /// All that is kept of a pod.
@@ -27,6 +28,7 @@ pub struct JobPod {
     pub created: Timestamp,
     pub deleting: bool,
     pub progress: Progress,
+    pub spare: Option<Spare>,
     pub placement: Placement,
     pub labels: BTreeMap<String, String>,
     pub secrets: SecretSources,
@@ -50,6 +52,18 @@ pub struct Stored {
     /// Empty unless the artifact was made of an image.
     pub image_digest: String,
     pub build_cache: Option<Artifact>,
+}
+
+impl Stored {
+    pub fn of(outcome: Outcome) -> Option<Self> {
+        let Outcome::Stored { sha256, size, manifest, build_cache } = outcome else { return None };
+        let artifact = |(sha256, size): (Sha256, u64)| Artifact { sha256: sha256.to_string(), size };
+        Some(Self {
+            artifact: artifact((sha256, size)),
+            image_digest: manifest.map(|sha256| format!("sha256:{sha256}")).unwrap_or_default(),
+            build_cache: build_cache.map(artifact),
+        })
+    }
 }
 
 /// What a pod that is starting waits for.
@@ -80,14 +94,29 @@ impl JobPod {
             created: pod.creation_timestamp()?.0,
             deleting,
             progress: progress(pod.status.as_ref().unwrap_or(&PodStatus::default()), kind, deleting),
+            spare: Spare::of(pod),
             placement: Placement::of(pod),
             labels: pod.labels().clone(),
             secrets: pod.spec.as_ref().map(SecretSources::of_pod).unwrap_or_default(),
         })
     }
 
-    pub fn is_at_work(&self) -> bool {
+    pub fn is_alive(&self) -> bool {
         matches!(self.progress, Progress::Starting(_) | Progress::Running(_))
+    }
+
+    /// Whether it is a spare that has no source yet.
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.spare, Some(Spare::Waiting { .. }))
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        self.is_alive() && !self.is_waiting()
+    }
+
+    /// When it got its job.
+    pub fn began(&self) -> Timestamp {
+        if let Some(Spare::Assigned { at, .. }) = self.spare { at } else { self.created }
     }
 }
 
@@ -99,13 +128,8 @@ fn progress(status: &PodStatus, kind: Kind, deleting: bool) -> Progress {
     let pod = format!("the {} pod", kind.name());
 
     // Only the fetcher's word counts as a result: the user's command can write the builder's.
-    if let Some(Outcome::Stored { sha256, size, manifest, build_cache }) = named(FETCHER).and_then(outcome) {
-        let artifact = |(sha256, size): (Sha256, u64)| Artifact { sha256: sha256.to_string(), size };
-        return Progress::Succeeded(Stored {
-            artifact: artifact((sha256, size)),
-            image_digest: manifest.map(|sha256| format!("sha256:{sha256}")).unwrap_or_default(),
-            build_cache: build_cache.map(artifact),
-        });
+    if let Some(stored) = named(FETCHER).and_then(outcome).and_then(Stored::of) {
+        return Progress::Succeeded(stored);
     }
     if let Some(disruption) = condition(status, "DisruptionTarget", "True") {
         let why = explained(disruption.reason.as_ref(), disruption.message.as_ref());

@@ -1,7 +1,8 @@
 //! Short ways to write the common parts of a pod.
 
 use k8s_openapi::api::core::v1::{
-    EmptyDirVolumeSource, EnvVar, LocalObjectReference, SecretVolumeSource, Volume, VolumeMount,
+    DownwardAPIVolumeFile, DownwardAPIVolumeSource, EmptyDirVolumeSource, EnvVar, LocalObjectReference,
+    ObjectFieldSelector, SecretVolumeSource, Volume, VolumeMount,
 };
 
 /// Appends to one of Kubernetes' optional lists.
@@ -34,6 +35,22 @@ pub fn memory_volume(name: &str) -> Volume {
 pub fn secret_volume(name: &str, secret: &str) -> Volume {
     let source = SecretVolumeSource { secret_name: Some(secret.into()), ..SecretVolumeSource::default() };
     Volume { name: name.into(), secret: Some(source), ..Volume::default() }
+}
+
+/// A field of the pod itself, such as `metadata.name`.
+pub fn field(path: &str) -> ObjectFieldSelector {
+    ObjectFieldSelector { field_path: path.into(), api_version: None }
+}
+
+/// Each of `files` is a name, and the [`field`] that the kubelet keeps in a file of that name.
+pub fn field_volume(name: &str, files: &[(&str, &str)]) -> Volume {
+    let file = |(name, path): &(&str, &str)| DownwardAPIVolumeFile {
+        path: (*name).into(),
+        field_ref: Some(field(path)),
+        ..DownwardAPIVolumeFile::default()
+    };
+    let source = DownwardAPIVolumeSource { items: Some(files.iter().map(file).collect()), default_mode: None };
+    Volume { name: name.into(), downward_api: Some(source), ..Volume::default() }
 }
 
 /// The list is there even if it is empty, so that a name which the user repeats is merged into one.

@@ -7,6 +7,12 @@ fn task(command: &str) -> Build {
     Build { command: command.into(), keep_archive: false, deadline_seconds: 60, cache_bytes: 100, limits: TEST_LIMITS }
 }
 
+fn prepared_work(folder: &TempDir) -> Work {
+    let work = Work(folder.path().to_owned());
+    fs::write(work.prepared(), "").unwrap();
+    work
+}
+
 /// Builds a source that holds one script, `build.sh`, and gives the output archive.
 async fn build(task: Build, script: &str) -> Result<Vec<u8>, Failure> {
     build_with_cache(task, script, &mut None).await
@@ -15,7 +21,7 @@ async fn build(task: Build, script: &str) -> Result<Vec<u8>, Failure> {
 /// Replaces `cache` with the one that a successful build leaves.
 async fn build_with_cache(task: Build, script: &str, cache: &mut Option<Vec<u8>>) -> Result<Vec<u8>, Failure> {
     let folder = TempDir::new().unwrap();
-    let work = Work(folder.path().to_owned());
+    let work = prepared_work(&folder);
     cache.iter().for_each(|archive| fs::write(work.old_cache(), archive).unwrap());
     io::Write::write_all(&mut create_file(&work.0.join("script")).unwrap(), script.as_bytes()).unwrap();
     let mut packer = Packer::default();
@@ -108,7 +114,7 @@ async fn a_cache_that_is_damaged_too_large_or_gone_fails_no_build() {
 #[tokio::test]
 async fn a_tar_is_a_source_folder_too() {
     let folder = TempDir::new().unwrap();
-    let work = Work(folder.path().to_owned());
+    let work = prepared_work(&folder);
     fs::write(work.source_archive(), tar_of(&[("build.sh", r#"cp -r lib "$DEPLOY_PKG""#), ("lib/a", "a")])).unwrap();
     run(&task("sh build.sh"), &work).await.unwrap();
     assert_eq!(file_in(&fs::read(work.output_archive()).unwrap(), "a"), "a");

@@ -56,14 +56,14 @@ def seconds_until_built(bench: Bench, package: Json) -> float:
         return bool(is_current and status["buildstatus"] == "succeeded")
 
     began = time.monotonic()
-    wait_until("a build", is_built)
+    wait_until("a build", is_built, pause=0.02)
     return time.monotonic() - began
 
 
 def compare(bench: Bench, title: str, images: tuple[str, str], files: dict[str, str], edited: str) -> Figure:
     environment = bench.reference(bench.environment(0, *images))
     first, second = [], []
-    for _ in range(bench.size(1, 1, 3)):
+    for _ in range(bench.size(1, 1, 5)):
         name = bench.name()
         wait_for_calm(bench.size(0, 5, 5))
         spec = {"environment": environment, "source": source(files | {edited: "1"})}

@@ -78,9 +78,10 @@ def compare(bench: Bench, runtime: Runtime, fission_image: str | None) -> Iterat
     baselines, contestants = {}, {"platform": routed, "direct": direct}
     if fission_image:
         name = "Fission's server"
-        baselines[name], contestants[name], _ = deploy(bench, replace(runtime, image=fission_image))
+        theirs = deploy(bench, replace(runtime, image=fission_image))
+        baselines[name], contestants[name], contestants[f"{name}, direct"] = theirs
     yield Figure(f"Cold start with a Secret, {runtime.name} runtime", "ms", starts, baselines)
-    yield from race(contestants, bench.size(1, 1, 3), bench.size(1, 2, 5), runtime.name)
+    yield from race(contestants, bench.size(1, 1, 7 if fission_image else 3), bench.size(1, 2, 5), runtime.name)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

@@ -1,4 +1,4 @@
-use fissile_e2e::{cluster, run};
+use fissile_e2e::{cluster, eventually, run};
 
 use super::*;
 
@@ -27,4 +27,44 @@ fn a_build_gets_the_cache_of_its_packages_last_good_build_and_does_without_a_los
     run(delete.args(["archive", "delete", "--namespace", &namespace.name, "--id", cache.as_str().unwrap()])).ok();
     assert_eq!(build(&namespace, "app", "fourth", 0), "");
     assert_eq!(build(&namespace, "app", "fifth", 0), "fourth\n");
+}
+
+/// A source whose build keeps a cache, and prints the name of its pod and what earlier builds left elsewhere.
+fn telling(word: &str) -> Value {
+    let script =
+        format!("cat /etc/hostname; ls /tmp; touch /tmp/left $FISSILE_BUILD_CACHE/a; {}", script_answering(word));
+    scripted("app", &script)
+}
+
+fn wait_for_spare(namespace: &Namespace) -> String {
+    let is_waiting = |metadata: &Value| {
+        let has = |annotation| metadata["annotations"][annotation].is_string();
+        has("fission.io/spare-for") && !has("fission.io/assigned-source")
+    };
+    eventually("a spare", || {
+        let spare = namespace.pods("fission.io/job").into_iter().find(|pod| is_waiting(&pod["metadata"]));
+        Ok(spare.ok_or("none waits")?["metadata"]["name"].as_str().unwrap().to_owned())
+    })
+}
+
+#[test]
+fn an_edit_is_built_in_a_fresh_pod_that_was_started_ahead_of_it() {
+    // Spares are few, and other tests' builds would displace this one's.
+    let namespace = Namespace::alone("spare");
+    namespace.environment(1);
+    namespace.apply(telling("one"));
+    for word in ["two", "three"] {
+        let spare = wait_for_spare(&namespace);
+        namespace.apply(telling(word));
+        namespace.wait_reason("Package", "app", "Available");
+        assert_eq!(build_log(&namespace, "app"), format!("{spare}\nbuilding {word}\n"));
+    }
+    assert_eq!(expose(&namespace, "app").get().text(), "three");
+
+    namespace.delete("Pod", &wait_for_spare(&namespace));
+    namespace.apply(json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "few"}, "spec": {"hard": {"pods": "9"}}}));
+    namespace.apply(telling("four"));
+    namespace.wait_reason("Package", "app", "Available");
+    assert!(build_log(&namespace, "app").ends_with("building four\n"));
+    namespace.wait_pods("fission.io/job", 0);
 }

@@ -4,7 +4,9 @@ use fissile_crds::{Environment, Function};
 use fissile_kit::certificates::agent_secret_name;
 use fissile_pods::{
     PodRules, Template, agent_security_context, keep_names_apart, overlay,
-    parts::{empty_volume, memory_volume, mount, pull_secrets, read_only_mount, secret_volume, variable},
+    parts::{
+        empty_volume, field, field_volume, memory_volume, mount, pull_secrets, read_only_mount, secret_volume, variable,
+    },
 };
 use fissile_wire::{
     agent::{DRAINED_PATH, variables},
@@ -14,8 +16,7 @@ use fissile_wire::{
 };
 use k8s_openapi::{
     api::core::v1::{
-        Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EnvVar, EnvVarSource, HTTPGetAction, Lifecycle,
-        LifecycleHandler, ObjectFieldSelector, PodSpec, Volume, VolumeMount,
+        Container, EnvVar, EnvVarSource, HTTPGetAction, Lifecycle, LifecycleHandler, PodSpec, Volume, VolumeMount,
     },
     apimachinery::pkg::util::intstr::IntOrString,
 };
@@ -117,23 +118,13 @@ fn shared_mounts() -> Vec<VolumeMount> {
 }
 
 fn volumes(environment: &Environment) -> Vec<Volume> {
-    let file = |name: &str| DownwardAPIVolumeFile {
-        path: name.into(),
-        field_ref: Some(field(&format!("metadata.{name}"))),
-        ..DownwardAPIVolumeFile::default()
-    };
-    let pod_info = DownwardAPIVolumeSource { items: Some(vec![file("name"), file("namespace")]), default_mode: None };
     vec![
         empty_volume("userfunc"),
         memory_volume("secrets"),
         memory_volume("configmaps"),
-        Volume { name: "podinfo".into(), downward_api: Some(pod_info), ..Volume::default() },
+        field_volume("podinfo", &[("name", "metadata.name"), ("namespace", "metadata.namespace")]),
         secret_volume(TLS_VOLUME, &agent_secret_name(&environment.uid().unwrap_or_default())),
     ]
-}
-
-fn field(path: &str) -> ObjectFieldSelector {
-    ObjectFieldSelector { field_path: path.into(), api_version: None }
 }
 
 /// A request from the kubelet to the agent, for a probe or a hook.

@@ -28,7 +28,9 @@ impl<'a> Planner<'a, '_> {
         let setup = job.setup(self.settings);
         let mut record = self.plan.status.job.take().filter(|record| record.setup == setup).unwrap_or_else(|| {
             self.plan.status.buildlog.clear();
-            PackageJob { setup, pod: self.next_pod(&job), ..PackageJob::default() }
+            let new_pod = self.next_pod(&job);
+            let pod = self.spare_for(&job).map_or(new_pod, |spare| spare.name.clone());
+            PackageJob { setup, pod, ..PackageJob::default() }
         });
         let outcome = self.advance(&job, &mut record);
         if outcome.is_err() {
@@ -48,15 +50,21 @@ impl<'a> Planner<'a, '_> {
         if record.pod.is_empty() {
             return Err(after_failure(record));
         }
-        let Some(pod) = seen.pods.iter().find(|pod| pod.name == record.pod) else {
+        let named = |name: &str| seen.pods.iter().find(|pod| pod.name == name);
+        // A spare may have died before its turn, or have been given an earlier source.
+        if named(&record.pod).is_some_and(|pod| !self.can_do(pod, job)) {
+            record.pod = self.next_pod(job);
+        }
+        let Some(pod) = named(&record.pod).filter(|pod| !pod.is_waiting()) else {
             return Err(self.start(job, record));
         };
         let progress = self.within_deadline(pod);
         let (state, message) = match progress {
             Progress::Succeeded(Stored { artifact, image_digest, build_cache }) => {
                 let made = Made { input: job.input(), artifact, image_digest };
-                if let Job::Build { environment, .. } = job {
-                    self.plan.status.build_cache = build_cache.map(|cache| build_cache::record(cache, environment));
+                if let Job::Build { recipe, .. } = job {
+                    self.plan.status.build_cache =
+                        build_cache.map(|cache| build_cache::record(cache, recipe.environment));
                 }
                 self.plan.ended = Some(Ended { pod, result: "succeeded" });
                 self.plan.status.buildlog.clear();
@@ -138,7 +146,7 @@ impl<'a> Planner<'a, '_> {
             Progress::Running(_) => (lifetime, Reason::Interrupted, "end".to_owned()),
             ended => return ended.clone(),
         };
-        let deadline = later(pod.created, seconds);
+        let deadline = later(pod.began(), seconds);
         if self.seen.now >= deadline {
             return Progress::Failed(
                 reason.because(format!("the {} pod did not {what} in {seconds} s", pod.kind.name())),

@@ -1,5 +1,7 @@
 //! The planner against a small model of the cluster and the store.
 
+mod spares;
+
 use std::collections::BTreeSet;
 
 use fissile_crds::{ArchiveCopy, Code, InheritedBuild, PackageSpec};
@@ -9,7 +11,11 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
 use super::*;
-use crate::progress::{Progress, Stored, Wait};
+use crate::{
+    job::Kind,
+    progress::{Progress, Stored, Wait},
+    spare::Spare,
+};
 
 #[derive(Clone)]
 struct World {
@@ -23,6 +29,7 @@ struct World {
     /// The cache or the image's digest that the last job was given.
     given: Option<String>,
     beside_fission: bool,
+    has_room_for_spares: bool,
     now: Timestamp,
 }
 
@@ -48,6 +55,7 @@ impl World {
             started: 0,
             given: None,
             beside_fission: false,
+            has_room_for_spares: false,
             now: Timestamp::UNIX_EPOCH,
         }
     }
@@ -77,19 +85,14 @@ impl World {
         let mut writes = 0;
         let mut may_write = || (writes < most).then(|| writes += 1).is_some();
         if let Some((name, job)) = plan.start.filter(|_| may_write()) {
-            assert!(name.len() <= 63 && !name.contains("--") && !name.contains('.'), "{name}");
-            let pod = JobPod {
-                uid: name.clone(),
-                name,
-                package: Key::of(package),
-                kind: job.kind(),
-                created: self.now,
-                deleting: false,
-                progress: Progress::Running(self.now),
-                placement: Default::default(),
-                labels: Default::default(),
-                secrets: Default::default(),
-            };
+            let mut pod = self.new_pod(name, job.kind());
+            if let (Some(waiting), Job::Build { source, .. }) =
+                (self.pods.iter().position(|(it, _)| it.name == pod.name), &job)
+            {
+                pod = Arc::unwrap_or_clone(self.pods.remove(waiting).0);
+                let Some(Spare::Waiting { recipe, .. }) = pod.spare else { panic!("{pod:?} is started twice") };
+                pod.spare = Some(Spare::Assigned { recipe, source: source.clone(), at: self.now });
+            }
             let artifact = |of: String| Artifact { sha256: sha256_hex(of.as_bytes()), size: 1 };
             let (mut stored, fresh) =
                 (Stored { artifact: artifact(job.input()), ..Stored::default() }, artifact(pod.name.clone()));
@@ -99,9 +102,9 @@ impl World {
                     stored.image_digest = format!("sha256:{}", fresh.sha256);
                     resolved.map(|sha256| format!("sha256:{sha256}"))
                 }
-                Job::Build { cache, .. } => {
+                Job::Build { recipe, .. } => {
                     stored.build_cache = Some(fresh);
-                    cache.map(|sha256| sha256.to_string())
+                    recipe.cache.map(|sha256| sha256.to_string())
                 }
             };
             self.pods.push((pod.into(), stored));
@@ -109,11 +112,33 @@ impl World {
         }
         if self.package.status.as_ref() != Some(&plan.status) && may_write() {
             self.package.status = Some(plan.status);
+            if let Some((name, recipe)) = plan.spare.filter(|_| self.has_room_for_spares) {
+                let spare = Spare::Waiting { recipe: recipe.fingerprint(&self.settings), resource_version: "1".into() };
+                self.pods
+                    .push((JobPod { spare: Some(spare), ..self.new_pod(name, Kind::Build) }.into(), Stored::default()));
+            }
         }
         for gone in plan.delete.into_iter().filter(|_| may_write()) {
             self.pods.retain(|(pod, _)| pod.name != gone.name);
         }
         writes
+    }
+
+    fn new_pod(&self, name: String, kind: Kind) -> JobPod {
+        assert!(name.len() <= 63 && !name.contains("--") && !name.contains('.'), "{name}");
+        JobPod {
+            uid: name.clone(),
+            name,
+            package: Key::of(&self.package),
+            kind,
+            created: self.now,
+            deleting: false,
+            progress: Progress::Running(self.now),
+            spare: None,
+            placement: Default::default(),
+            labels: Default::default(),
+            secrets: Default::default(),
+        }
     }
 
     fn settle(&mut self) -> &mut Self {
@@ -477,7 +502,10 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
 }
 
 fn after(events: Vec<Event>) -> World {
-    let mut world = World::building(literal("a"));
+    go_through(World::building(literal("a")), events)
+}
+
+fn go_through(mut world: World, events: Vec<Event>) -> World {
     for event in events {
         match event {
             Event::Source(archive) => world.package.spec.source = archive,

@@ -1,0 +1,87 @@
+//! A spare is the pod of a Package's next build, started before the edit that calls for that build.
+//!
+//! ```text
+//!  a build ends ──> waiting ── the source is edited ──> assigned ──> ends as any build's pod does
+//!                      │       (an annotation names it)
+//!                      └── it is too old, has failed, or no longer fits the Package ──> deleted
+//! ```
+//!
+//! It fetches and unpacks the build cache while it waits. It builds once, so no build sees what another has left.
+
+use fissile_crds::OciArchive;
+use fissile_wire::store::Sha256;
+use k8s_openapi::{
+    api::core::v1::{Container, Pod, PodSpec},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+    jiff::{SignedDuration, Timestamp},
+};
+use kube::ResourceExt;
+
+use crate::pod::{BUILDER, TLS_VOLUME};
+
+/// Shorter than the time that a pod has beyond its command's deadline, so a late build still has all of that.
+pub const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(10);
+/// Marks a spare. The value is [`Recipe::fingerprint`](crate::job::Recipe::fingerprint).
+pub const RECIPE_ANNOTATION: &str = "fission.io/spare-for";
+/// The digest of the source to build. The kubelet writes it into a file that the pod's agent watches.
+pub const SOURCE_ANNOTATION: &str = "fission.io/assigned-source";
+const TIME_ANNOTATION: &str = "fission.io/assigned-at";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Spare {
+    Waiting { recipe: String, resource_version: String },
+    Assigned { recipe: String, source: Sha256, at: Timestamp },
+}
+
+impl Spare {
+    /// `None` for a pod that was started for its job.
+    pub fn of(pod: &Pod) -> Option<Self> {
+        let annotations = pod.annotations();
+        let recipe = annotations.get(RECIPE_ANNOTATION)?.clone();
+        let assignment = || {
+            Some((annotations.get(SOURCE_ANNOTATION)?.parse().ok()?, annotations.get(TIME_ANNOTATION)?.parse().ok()?))
+        };
+        Some(match assignment() {
+            Some((source, at)) => Self::Assigned { recipe, source, at },
+            None => Self::Waiting { recipe, resource_version: pod.resource_version()? },
+        })
+    }
+}
+
+/// The patch that gives a spare its source. With the version that was seen, it cannot replace an earlier source.
+pub fn assignment(source: &Sha256, resource_version: &str, now: Timestamp) -> Pod {
+    let annotations = [(SOURCE_ANNOTATION.into(), source.to_string()), (TIME_ANNOTATION.into(), now.to_string())];
+    let metadata = ObjectMeta {
+        annotations: Some(annotations.into()),
+        resource_version: Some(resource_version.into()),
+        ..ObjectMeta::default()
+    };
+    Pod { metadata, ..Pod::default() }
+}
+
+/// Whether a build pod holds nothing that others may need while it waits, and builds as a later pod would.
+pub fn may_wait(pod: &PodSpec) -> bool {
+    let (Some([_installer]), [builder, _fetcher]) = (pod.init_containers.as_deref(), pod.containers.as_slice()) else {
+        return false;
+    };
+    let mut volumes = pod.volumes.iter().flatten();
+    builder.name == BUILDER
+        && builder.resources.as_ref().is_none_or(|resources| *resources == Default::default())
+        && volumes
+            .all(|volume| volume.empty_dir.is_some() || volume.downward_api.is_some() || volume.name == TLS_VOLUME)
+        && !reads_variables_at_its_start(builder)
+        && !is_pulled_at_every_start(builder)
+}
+
+fn reads_variables_at_its_start(container: &Container) -> bool {
+    container.env_from.iter().flatten().next().is_some()
+        || container.env.iter().flatten().any(|variable| variable.value_from.is_some())
+}
+
+fn is_pulled_at_every_start(container: &Container) -> bool {
+    if let Some(policy) = container.image_pull_policy.as_deref().filter(|policy| !policy.is_empty()) {
+        return policy == "Always";
+    }
+    let image = OciArchive { image: container.image.clone().unwrap_or_default(), ..OciArchive::default() };
+    image.reference().ok().is_none_or(|image| image.tag.as_deref() == Some("latest"))
+}
