@@ -9,7 +9,7 @@ use fissile_crds::Function;
 use futures::stream::{BoxStream, SelectAll};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use http::StatusCode;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, sleep_until};
 
 use super::{LogQuery, last};
@@ -57,6 +57,7 @@ pub fn follow(
         function: function.clone(),
         query: query.clone(),
         first: None,
+        backlog: VecDeque::new(),
         open: HashSet::new(),
         read_until: HashMap::new(),
         lines: SelectAll::new(),
@@ -70,6 +71,8 @@ struct Follower {
     function: Function,
     query: LogQuery,
     first: Option<Vec<Source>>,
+    /// Lines that were read before the following began.
+    backlog: VecDeque<Line>,
     open: HashSet<Source>,
     read_until: HashMap<Source, Timestamp>,
     /// `None` ends a source's lines.
@@ -80,6 +83,9 @@ struct Follower {
 impl Follower {
     async fn next(&mut self) -> Result<Line> {
         loop {
+            if let Some(line) = self.backlog.pop_front() {
+                return Ok(line);
+            }
             tokio::select! {
                 Some((source, line)) = self.lines.next() => match line {
                     Some(Ok(line)) => {
@@ -98,6 +104,12 @@ impl Follower {
 
     /// A stream that has ended before its container is opened again.
     async fn look_for_pods(&mut self) -> Result<()> {
+        if self.first.is_none() && logs::shared_environment(&self.cluster, &self.function).await?.is_some() {
+            // A shared pod's last lines may all be those of other functions.
+            self.backlog = latest(&self.cluster, &self.function, &self.query).await?.into();
+            let after_backlog = self.backlog.back().map(|line| line.time + SignedDuration::from_nanos(1));
+            self.query.since = after_backlog.or(self.query.since);
+        }
         let present = sources(&self.cluster, &self.function, &self.query).await?;
         let first = self.first.get_or_insert_with(|| present.clone());
         self.read_until.retain(|source, _| present.contains(source));

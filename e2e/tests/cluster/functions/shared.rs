@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use fissile_e2e::{Request, Traffic, cluster, condition, run};
+use fissile_e2e::{Request, Server, Traffic, cluster, condition, run};
 
 use super::*;
 
@@ -206,10 +206,14 @@ fn what_befalls_a_function_ends_only_its_own_process() {
 
     traffic.stop().assert_clean();
     assert_eq!(bystander.get().ok(), first);
-    let log =
-        run(Command::new(cluster::program("fissile")).args(["fn", "log", "--name", "slow", "-n", &namespace.name]))
-            .ok();
+    let mut read_log = Command::new(cluster::program("fissile"));
+    let log = run(read_log.args(["fn", "log", "--name", "slow", "-n", &namespace.name])).ok();
     assert!(log.contains("asked to hang") && log.lines().all(|line| line.contains("[function=slow] [")), "{log}");
+    // The bystander has printed far more lines since than a follower starts with.
+    let follower = Server::spawn(read_log.arg("--follow"));
+    eventually("the earlier lines", || {
+        follower.output().contains("asked to hang").then_some(()).ok_or_else(|| follower.output())
+    });
 }
 
 #[test]
