@@ -53,29 +53,40 @@ pub async fn run(sidecar: Arc<Sidecar>, supervisor: Arc<Supervisor>, load: Arc<L
 
 impl Life<'_> {
     async fn run(&self) {
-        let (sidecar, revision) = (self.sidecar, self.load.revision);
-        let is_drained = |report: &Report| report.holding(revision).is_none_or(|it| it.phase == Phase::Drained);
         let loaded = tokio::select! {
-            result = load::within_deadline(self.load, self.carry_out()) => Some(result),
-            () = sidecar.until(is_drained) => None,
+            result = load::within_deadline(self.load, self.carry_out()) => result,
+            () = self.drained() => return self.retire(self.crowded_out(), true).await,
         };
         // That is no fault of the code's, so the calls that wait for it go on waiting for another pod.
-        let mut ending = self.process.ended.get().filter(|ended| ended.cause == Cause::CrowdedOut).cloned();
-        let loaded = loaded.filter(|_| ending.is_none());
-        let serves = matches!(loaded, Some(Ok(_)));
-        if loaded.is_some_and(|result| sidecar.change(|pod_state| pod_state.loaded(revision, result))) && !serves {
-            // The failure stays in the report until an operator has seen it.
-            return self.stop(true).await;
+        if let Some(ending) = self.crowded_out() {
+            return self.retire(Some(ending), true).await;
         }
-
+        let serves = loaded.is_ok();
+        let is_reported = self.sidecar.change(|pod_state| pod_state.loaded(self.load.revision, loaded));
         if serves {
-            tokio::select! {
-                ended = self.process.ended.wait() => ending = Some(ended.clone()),
-                () = sidecar.until(is_drained) => {}
-            }
+            let ending = self.serve().await;
+            self.retire(ending, false).await;
+        } else if is_reported {
+            // The failure stays in the report until an operator has seen it.
+            self.stop(true).await;
+        } else {
+            self.retire(None, true).await;
         }
+    }
+
+    /// Waits until the function is no longer wanted, or gives the way in which its process ended by itself.
+    async fn serve(&self) -> Option<Ending> {
+        tokio::select! {
+            ended = self.process.ended.wait() => Some(ended.clone()),
+            () = self.drained() => None,
+        }
+    }
+
+    /// Lets the last calls end, stops the process and frees its place in the pod.
+    async fn retire(&self, mut ending: Option<Ending>, forced: bool) {
+        let (sidecar, revision) = (self.sidecar, self.load.revision);
         sidecar.change(|pod_state| pod_state.unload(revision));
-        sidecar.until(is_drained).await;
+        self.drained().await;
         let has_timed_out = sidecar.pod_state.lock().has_timed_out(revision);
         if has_timed_out && ending.is_none() {
             self.stop(true).await;
@@ -84,11 +95,21 @@ impl Life<'_> {
             ending = Some(Ending { cause: Cause::TimedOut, message, log });
         }
         // Asked before the place is free, so that the supervisor never has two processes of one revision.
-        let is_stopping = self.supervisor.stop(self.id, !serves).await;
+        let is_stopping = self.supervisor.stop(self.id, forced).await;
         sidecar.change(|pod_state| pod_state.remove(revision, ending));
         if is_stopping {
             self.process.ended.wait().await;
         }
+    }
+
+    async fn drained(&self) {
+        let is_drained =
+            |report: &Report| report.holding(self.load.revision).is_none_or(|it| it.phase == Phase::Drained);
+        self.sidecar.until(is_drained).await;
+    }
+
+    fn crowded_out(&self) -> Option<Ending> {
+        self.process.ended.get().filter(|ended| ended.cause == Cause::CrowdedOut).cloned()
     }
 
     async fn stop(&self, forced: bool) {
