@@ -194,3 +194,8 @@ impl MessageQueueTrigger {
         (!addresses.is_empty() || self.secret_name().is_none()).then_some(addresses)
     }
 }
+
+/// A key of a MessageQueueTrigger's `metadata` or Secret, in the one form that all its spellings have.
+pub fn normal_option_name(key: &str) -> String {
+    key.replace(['_', '-'], "").to_ascii_lowercase()
+}

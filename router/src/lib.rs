@@ -48,10 +48,7 @@ use crate::{
     metrics::Metrics,
     port::Port,
 };
-pub use crate::{
-    port::{INTERNAL_PORT, PUBLIC_PORT},
-    settings::Settings,
-};
+pub use crate::{port::PUBLIC_PORT, settings::Settings};
 
 const STORED_CALL_MEMORY: usize = 64 << 20;
 

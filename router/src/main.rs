@@ -6,7 +6,7 @@ use anyhow::Context;
 use clap::Parser;
 use fissile_process as process;
 use fissile_process::monitor;
-use fissile_router::{INTERNAL_PORT, Listeners, PUBLIC_PORT, Router, Settings, watch};
+use fissile_router::{Listeners, PUBLIC_PORT, Router, Settings, watch};
 use fissile_wire::{ports, tls};
 use futures::stream::{self, BoxStream, StreamExt};
 use tokio::{runtime::Builder, sync::oneshot, task::yield_now};
@@ -35,7 +35,7 @@ async fn run(settings: Settings) -> anyhow::Result<()> {
     let router = Router::new(settings, tls)?;
     let listeners = Listeners {
         public: process::listen(PUBLIC_PORT)?,
-        internal: process::listen(INTERNAL_PORT)?,
+        internal: process::listen(ports::ROUTER_INTERNAL)?,
         private: process::listen(ports::PRIVATE_CALLS)?,
     };
     let (peers, keeper) = (process::listen(ports::ROUTER_PEERS)?, router.clone());

@@ -1,7 +1,6 @@
 //! The ports on which the router takes calls.
 
 pub const PUBLIC_PORT: u16 = 8888;
-pub const INTERNAL_PORT: u16 = 8889;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Port {

@@ -63,7 +63,10 @@ pub struct Invoker {
 impl Invoker {
     /// Calls through the Service `router-internal` in the install's namespace.
     pub fn new(namespace: &str, signer: Signer) -> Result<Self, http::uri::InvalidUri> {
-        Ok(Self::at(format!("router-internal.{namespace}.svc:8889").parse()?, signer))
+        Ok(Self::at(
+            format!("router-internal.{namespace}.svc:{}", fissile_wire::ports::ROUTER_INTERNAL).parse()?,
+            signer,
+        ))
     }
 
     pub fn at(router: Authority, signer: Signer) -> Self {

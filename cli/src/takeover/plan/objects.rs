@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fissile_crds::schedule::Schedule;
 use fissile_crds::{
     CanaryConfig, Content, Environment, Executor, FissionTenant, Function, Kind, KubernetesWatchTrigger,
-    MessageQueueTrigger, Origin, Package, QueueType, TimeTrigger, build_status, labels,
+    MessageQueueTrigger, Origin, Package, QueueType, TimeTrigger, build_status, labels, normal_option_name,
 };
 use kube::{Resource, ResourceExt};
 use serde::Deserialize;
@@ -135,7 +135,8 @@ impl Judge<'_> {
     fn queue(&self, trigger: &MessageQueueTrigger, finding: &mut Finding) {
         let secret = (trigger.namespace().unwrap_or_default(), trigger.spec.secret.clone());
         let in_secret = self.surroundings.secret_keys.get(&secret).into_iter().flatten();
-        let keys: BTreeSet<_> = trigger.spec.metadata.keys().chain(in_secret).map(|key| normal(key)).collect();
+        let keys: BTreeSet<_> =
+            trigger.spec.metadata.keys().chain(in_secret).map(|key| normal_option_name(key)).collect();
         match trigger.queue_type() {
             Some(QueueType::JetStream) => finding.note(
                 Lost,
@@ -199,12 +200,9 @@ fn watch(trigger: &KubernetesWatchTrigger, finding: &mut Finding) {
 
 /// A setting in `spec.metadata`, in any of the spellings that the operator takes.
 pub fn option_of<'a>(trigger: &'a MessageQueueTrigger, name: &str) -> Option<&'a str> {
-    let (_, value) = trigger.spec.metadata.iter().find(|(key, _)| normal(key) == normal(name))?;
+    let (_, value) =
+        trigger.spec.metadata.iter().find(|(key, _)| normal_option_name(key) == normal_option_name(name))?;
     Some(value.trim()).filter(|value| !value.is_empty())
-}
-
-fn normal(key: &str) -> String {
-    key.replace(['_', '-'], "").to_ascii_lowercase()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use fissile_crds::{Verdict, duration};
+use fissile_crds::{Verdict, duration, normal_option_name};
 
 const DEFAULT_ACK_WAIT: Duration = Duration::from_secs(30);
 const SHORTEST_ACK_WAIT: Duration = Duration::from_secs(1);
@@ -13,18 +13,14 @@ const MOST_CONCURRENT: usize = 256;
 #[derive(Default)]
 pub struct Options(HashMap<String, String>);
 
-fn normal(key: &str) -> String {
-    key.replace(['_', '-'], "").to_ascii_lowercase()
-}
-
 impl Options {
     #[cfg(test)]
     pub fn of(values: &[(&str, &str)]) -> Self {
-        Self(values.iter().map(|(key, value)| (normal(key), (*value).to_owned())).collect())
+        Self(values.iter().map(|(key, value)| (normal_option_name(key), (*value).to_owned())).collect())
     }
 
     pub fn extend(&mut self, values: impl IntoIterator<Item = (String, String)>) {
-        self.0.extend(values.into_iter().map(|(key, value)| (normal(&key), value)));
+        self.0.extend(values.into_iter().map(|(key, value)| (normal_option_name(&key), value)));
     }
 
     /// KEDA's `<key>FromEnv` names another setting that holds the value. It never names a variable of the operator.
@@ -34,7 +30,7 @@ impl Options {
 
     /// Without the line break that a Secret made from a file ends in. An empty value is unset.
     fn given(&self, key: &str) -> Option<&str> {
-        self.0.get(&normal(key)).map(|value| value.trim()).filter(|value| !value.is_empty())
+        self.0.get(&normal_option_name(key)).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
     pub fn require(&self, key: &str, what: &str) -> Result<&str, Verdict> {
