@@ -77,7 +77,7 @@ impl Work {
         self.0.join(".output")
     }
 
-    /// An empty file, which says that the old cache and the old output are in place, as far as there are any.
+    /// An empty file, which says that the old cache is in place, if there is one.
     fn prepared(&self) -> PathBuf {
         self.0.join(".prepared")
     }

@@ -31,7 +31,7 @@ pub const MOVED_AT: &str = "fission.io/moved-at";
 
 pub const BUILDER_ENVIRONMENT_NAME: &str = "envName";
 pub const BUILDER_ENVIRONMENT_NAMESPACE: &str = "envNamespace";
-/// "build" or "download", on the pods that work for a Package.
+/// "build", "download" or "spare", on the pods that work for a Package.
 pub const JOB: &str = "fission.io/job";
 pub const PACKAGE_UID: &str = "fission.io/package-uid";
 

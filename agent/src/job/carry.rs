@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io,
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use fissile_wire::{
@@ -16,14 +16,26 @@ use super::{NamespaceStore, POLL, Work, appearance_of, digest_of, platform};
 use crate::archive::create_file;
 
 pub(super) async fn run(carry: &Carry, store: &NamespaceStore, work: &Work) -> Result<Outcome, Failure> {
+    // Nothing waits for this. If it is not there when the output is packed, all of that is compressed.
+    let fetch_last_output = async {
+        let partial = work.old_output().with_extension("partial");
+        if fetch_if_possible("the last build's archive", carry.last_output.as_ref(), store, &partial).await.is_some() {
+            fs::rename(partial, work.old_output()).ok();
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        outcome = carry_source_and_output(carry, store, work) => outcome,
+        never = fetch_last_output => never,
+    }
+}
+
+async fn carry_source_and_output(carry: &Carry, store: &NamespaceStore, work: &Work) -> Result<Outcome, Failure> {
     // A source that is known comes first, since only its absence fails the build.
     if let Some(source) = &carry.source {
         hand_over_source(source, store, work).await?;
     }
-    let (old_cache, _) = tokio::join!(
-        fetch_if_possible("the cache", carry.build_cache.as_ref(), store, work.old_cache()),
-        fetch_if_possible("the last build's archive", carry.last_output.as_ref(), store, work.old_output()),
-    );
+    let old_cache = fetch_if_possible("the cache", carry.build_cache.as_ref(), store, &work.old_cache()).await;
     create_file(&work.prepared()).map_err(platform("cannot write to the pod's volume"))?;
     if carry.source.is_none() {
         hand_over_source(&assigned_source(&Path::new(ASSIGNMENT_FOLDER).join(ASSIGNMENT_FILE)).await, store, work)
@@ -60,9 +72,9 @@ async fn fetch_if_possible<'a>(
     what: &str,
     sha256: Option<&'a Sha256>,
     store: &NamespaceStore,
-    to: PathBuf,
+    to: &Path,
 ) -> Option<&'a Sha256> {
-    let Err(failure) = store.fetch(sha256?, &to).await else { return sha256 };
+    let Err(failure) = store.fetch(sha256?, to).await else { return sha256 };
     println!("fissile: building without {what}: {failure}");
     fs::remove_file(to).ok();
     None

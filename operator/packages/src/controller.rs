@@ -15,10 +15,11 @@ use kube::ResourceExt;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
+use self::spares::WantedSpares;
 use crate::{
     Settings, diagnosis,
     early_results::EarlyResults,
-    job::{Job, JobFailure, Kind, Reason},
+    job::{Job, JobFailure, JobKind, Reason},
     lost_nodes,
     metrics::Metrics,
     plan::{Obstacle, Plan, Seen, plan},
@@ -41,6 +42,7 @@ struct Controller {
     queue: Queue,
     pods: Cache<JobPod>,
     early_results: EarlyResults,
+    spares: Mutex<WantedSpares>,
     downloads: Mutex<Slots>,
     builds: Mutex<Slots>,
 }
@@ -48,7 +50,7 @@ struct Controller {
 pub async fn run(context: Arc<Context>, settings: Settings, store: Client, metrics: Metrics) {
     let pods = Cache::watch(&context.cluster.client, &context.caches.served, labels::JOB, |pod| JobPod::read(&pod));
     pods.synced().await;
-    let (queue, early_results, downloads, builds) = Default::default();
+    let (queue, early_results, spares, downloads, builds) = Default::default();
     let controller = Arc::new(Controller {
         context: context.clone(),
         settings,
@@ -57,6 +59,7 @@ pub async fn run(context: Arc<Context>, settings: Settings, store: Client, metri
         queue,
         pods,
         early_results,
+        spares,
         downloads,
         builds,
     });
@@ -85,6 +88,9 @@ impl Controller {
             if let Some(pod) = change.new.or(change.old).filter(|_| change.old != change.new) {
                 controller.queue.add(pod.package.clone());
                 controller.with_slots(pod.kind, |_, _, _| ());
+                if !change.new.is_some_and(|pod| pod.is_waiting()) {
+                    controller.spares.lock().remove(pod);
+                }
                 if change.new.is_none() {
                     controller.early_results.forget(pod);
                 }
@@ -100,8 +106,8 @@ impl Controller {
     }
 
     /// Lets `change` work on the slots of one kind, and then wakes whoever's turn it is.
-    fn with_slots<T>(&self, kind: Kind, change: impl FnOnce(&mut Slots, &BTreeSet<Key>, usize) -> T) -> T {
-        let mut slots = if kind == Kind::Build { self.builds.lock() } else { self.downloads.lock() };
+    fn with_slots<T>(&self, kind: JobKind, change: impl FnOnce(&mut Slots, &BTreeSet<Key>, usize) -> T) -> T {
+        let mut slots = if kind == JobKind::Build { self.builds.lock() } else { self.downloads.lock() };
         let pods = self.pods.list();
         let working =
             pods.iter().filter(|pod| pod.kind == kind && pod.is_at_work()).map(|pod| pod.package.clone()).collect();
@@ -121,8 +127,8 @@ impl Controller {
         result
     }
 
-    fn release_slots(&self, package: &Key, except: Option<Kind>) {
-        for kind in Kind::ALL.into_iter().filter(|kind| Some(*kind) != except) {
+    fn release_slots(&self, package: &Key, except: Option<JobKind>) {
+        for kind in JobKind::ALL.into_iter().filter(|kind| Some(*kind) != except) {
             self.with_slots(kind, |slots, _, _| slots.release(package));
         }
     }
@@ -160,6 +166,8 @@ impl Controller {
         for pod in &mut pods {
             if let Some(stored) = self.early_results.of(pod, &context.cluster, &self.queue) {
                 Arc::make_mut(pod).progress = Progress::Succeeded(stored);
+            } else if self.is_unwanted_spare(pod) {
+                Arc::make_mut(pod).progress = Progress::Displaced("the spare is no longer wanted".into());
             }
         }
         let mut poll = None;
@@ -180,7 +188,7 @@ impl Controller {
         };
         let mut plan = self.plan_and_start(key, &mut seen).await;
 
-        if let Some(ended) = plan.ended.as_ref().filter(|ended| ended.pod.kind == Kind::Build) {
+        if let Some(ended) = plan.ended.as_ref().filter(|ended| ended.pod.kind == JobKind::Build) {
             plan.status.buildlog = diagnosis::build_log(context, ended.pod, &plan.status.buildlog).await?;
         }
         let cluster = &self.context.cluster;

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use crate::{
-    job::Kind,
+    job::JobKind,
     pod::FETCHER,
     progress::{JobPod, Progress, Stored},
 };
@@ -33,7 +33,7 @@ struct Reader {
 impl EarlyResults {
     /// What a running build has stored. Until it has, its log is followed, and its Package is queued at the result.
     pub fn of(&self, pod: &JobPod, cluster: &Cluster, queue: &Queue) -> Option<Stored> {
-        if pod.kind != Kind::Build || pod.is_waiting() || !matches!(pod.progress, Progress::Running(_)) {
+        if pod.kind != JobKind::Build || pod.is_waiting() || !matches!(pod.progress, Progress::Running(_)) {
             return None;
         }
         let follow = || Reader::start(pod, cluster.api(&pod.package.namespace), queue.clone());

@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use crate::{Settings, build_cache};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum JobKind {
     Download,
     Build,
 }
 
-impl Kind {
+impl JobKind {
     pub const ALL: [Self; 2] = [Self::Download, Self::Build];
 
     pub fn name(self) -> &'static str {
@@ -58,8 +58,9 @@ pub struct Recipe<'a> {
 impl<'a> Recipe<'a> {
     pub fn of(package: &'a Package, environment: &'a Environment, status: &PackageStatus) -> Self {
         let cache = build_cache::usable(status, environment);
-        // A build that starts with no cache takes nothing at all from the last one.
-        let last_output = status.artifact.as_ref().filter(|_| cache.is_some()).and_then(|it| it.sha256.parse().ok());
+        // A build with no cache takes nothing at all from the last one, and an archive that is kept is not packed.
+        let is_of_use = cache.is_some() && !environment.spec.keeparchive;
+        let last_output = status.artifact.as_ref().filter(|_| is_of_use).and_then(|it| it.sha256.parse().ok());
         Self { command: package.build_command(environment), environment, cache, last_output }
     }
 
@@ -67,16 +68,17 @@ impl<'a> Recipe<'a> {
     pub fn fingerprint(&self, settings: &Settings) -> String {
         let limits = (settings.limits(), settings.build_seconds, settings.max_build_cache_bytes);
         let spec = &self.environment.spec;
-        let pod = (&spec.builder, &spec.imagepullsecret, spec.allow_access_to_external_network);
+        let pod =
+            (self.environment.name_any(), &spec.builder, &spec.imagepullsecret, spec.allow_access_to_external_network);
         short_hash(&json!([self.command, spec.keeparchive, self.cache, limits, pod]))
     }
 }
 
 impl Job<'_> {
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> JobKind {
         match self {
-            Self::Download { .. } | Self::Pull { .. } => Kind::Download,
-            Self::Build { .. } => Kind::Build,
+            Self::Download { .. } | Self::Pull { .. } => JobKind::Download,
+            Self::Build { .. } => JobKind::Build,
         }
     }
 
@@ -113,11 +115,11 @@ impl Job<'_> {
 
 /// The name of the spare that follows a build.
 pub fn spare_name(package: &Package, attempt: u64) -> String {
-    pod_name(package, Kind::Build, "spare", attempt)
+    pod_name(package, JobKind::Build, "spare", attempt)
 }
 
 /// Fits a host name, whatever the Package is called.
-fn pod_name(package: &Package, kind: Kind, input: &str, attempt: u64) -> String {
+fn pod_name(package: &Package, kind: JobKind, input: &str, attempt: u64) -> String {
     let name = package.name_any().replace('.', "-");
     let unique = short_hash(&json!([package.uid(), input, attempt]));
     format!("{}-{}-{}", fissile_kit::head(&name, 40).trim_end_matches('-'), kind.name(), &unique[..10])

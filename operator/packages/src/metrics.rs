@@ -6,7 +6,7 @@ use prometheus::{
     register_int_gauge_vec_with_registry as gauges,
 };
 
-use crate::job::Kind;
+use crate::job::JobKind;
 
 #[derive(Clone)]
 pub struct Metrics {
@@ -42,7 +42,7 @@ impl Metrics {
             pruned: counter!("fissile_archives_pruned_total", "Archives removed because nothing used them.", registry)?,
         };
         // A rate misses the first increase of a series that did not exist before it.
-        for kind in Kind::ALL.map(Kind::name) {
+        for kind in JobKind::ALL.map(JobKind::name) {
             metrics.seconds.with_label_values(&[kind]);
             for result in ["succeeded", "failed", "retried"] {
                 metrics.ended.with_label_values(&[kind, result]);

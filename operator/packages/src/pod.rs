@@ -20,7 +20,7 @@ use serde_json::json;
 
 use crate::{
     Settings,
-    job::{Job, Kind, Recipe},
+    job::{Job, JobKind, Recipe},
     spare,
 };
 
@@ -29,7 +29,7 @@ pub const FETCHER: &str = "fetcher";
 pub const BUILDER: &str = "builder";
 const WORK_VOLUME: &str = "packages";
 pub const TLS_VOLUME: &str = "fissile-tls";
-const ASSIGNMENT_VOLUME: &str = "fissile-assignment";
+pub const ASSIGNMENT_VOLUME: &str = "fissile-assignment";
 
 /// What a pod depends on besides its job.
 pub struct PodContext<'a> {
@@ -76,8 +76,9 @@ impl PodContext<'_> {
 
     /// A build pod that learns its source later, from an annotation.
     pub fn spare(&self, name: &str, recipe: &Recipe<'_>) -> Template {
-        let mut pod = self.empty_pod(name, Kind::Build);
+        let mut pod = self.empty_pod(name, JobKind::Build);
         self.add_build(&mut pod, recipe, None);
+        pod.set_label(labels::JOB, spare::WAITING_JOB);
         pod.set_annotation(spare::RECIPE_ANNOTATION, recipe.fingerprint(self.settings));
         let annotation = format!("metadata.annotations['{}']", spare::SOURCE_ANNOTATION);
         push(&mut pod.spec.volumes, field_volume(ASSIGNMENT_VOLUME, &[(ASSIGNMENT_FILE, &annotation)]));
@@ -95,7 +96,7 @@ impl PodContext<'_> {
         Store { address: self.store_address.clone(), namespace: self.package.namespace().unwrap_or_default() }
     }
 
-    fn empty_pod(&self, name: &str, kind: Kind) -> Template {
+    fn empty_pod(&self, name: &str, kind: JobKind) -> Template {
         let uid = self.package.uid().unwrap_or_default();
         let mut pod = Template {
             metadata: managed_metadata(&Key::of(self.package).sibling(name), Some(controlled_by(self.package))),
@@ -295,19 +296,21 @@ mod tests {
 
     #[test]
     fn a_build_pod_may_wait_only_if_it_holds_nothing_and_reads_nothing_at_its_start() {
-        let may_wait = |builder| spare::may_wait(&serde_json::from_value(build_pod(builder, "build")).unwrap());
+        let may_wait = |builder| {
+            spare::may_wait(&serde_json::from_value(build_pod(builder, "build")).unwrap(), &Settings::defaults())
+        };
         let with = |key: &str, value| json!({ "image": "tools:1", key: value });
         for builder in [
-            json!({ "image": format!("tools@sha256:{}", Sha256::of(b"")) }),
-            json!({ "image": "tools", "container": { "imagePullPolicy": "IfNotPresent" } }),
+            with("container", json!({ "imagePullPolicy": "IfNotPresent", "resources": {} })),
             with("container", json!({ "env": [{ "name": "A", "value": "1" }] })),
             with("podspec", json!({ "nodeSelector": { "pool": "builds" } })),
         ] {
             assert!(may_wait(builder.clone()), "{builder}");
         }
         for builder in [
-            json!({ "image": "registry:5000/tools" }),
-            json!({ "image": "tools:latest" }),
+            with("podspec", json!({ "activeDeadlineSeconds": 300 })),
+            with("podspec", json!({ "priority": 1000 })),
+            with("podspec", json!({ "overhead": { "memory": "120Mi" } })),
             with("container", json!({ "imagePullPolicy": "Always" })),
             with("container", json!({ "resources": { "limits": { "memory": "8Gi" } } })),
             with("container", json!({ "envFrom": [{ "secretRef": { "name": "token" } }] })),

@@ -12,10 +12,10 @@ use k8s_openapi::{
 use kube::ResourceExt;
 
 use crate::{
-    job::{JobFailure, Kind, Reason},
+    job::{JobFailure, JobKind, Reason},
     lost_nodes::Placement,
     pod::{BUILDER, FETCHER, INSTALLER},
-    spare::Spare,
+    spare::{Spare, WAITING_JOB},
 };
 
 /// All that is kept of a pod.
@@ -24,7 +24,7 @@ pub struct JobPod {
     pub name: String,
     pub uid: String,
     pub package: Key,
-    pub kind: Kind,
+    pub kind: JobKind,
     pub created: Timestamp,
     pub deleting: bool,
     pub progress: Progress,
@@ -83,9 +83,17 @@ pub enum Wait {
 impl JobPod {
     pub fn read(pod: &Pod) -> Option<Self> {
         let owner = pod.owner_references().iter().find(|owner| owner.kind == "Package")?;
-        let kind =
-            Kind::ALL.into_iter().find(|kind| pod.labels().get(labels::JOB).is_some_and(|job| job == kind.name()))?;
+        let job = pod.labels().get(labels::JOB)?;
+        let kind = if job == WAITING_JOB {
+            JobKind::Build
+        } else {
+            JobKind::ALL.into_iter().find(|kind| job == kind.name())?
+        };
         let deleting = pod.metadata.deletion_timestamp.is_some();
+        let mut progress = progress(pod.status.as_ref().unwrap_or(&PodStatus::default()), kind, deleting);
+        if matches!(progress, Progress::Running(_)) && is_on_silent_node(pod) {
+            progress = Progress::Displaced(format!("the {} pod is on a node that does not answer", kind.name()));
+        }
         Some(Self {
             name: pod.name_any(),
             uid: pod.uid()?,
@@ -93,7 +101,7 @@ impl JobPod {
             kind,
             created: pod.creation_timestamp()?.0,
             deleting,
-            progress: progress(pod.status.as_ref().unwrap_or(&PodStatus::default()), kind, deleting),
+            progress,
             spare: Spare::of(pod),
             placement: Placement::of(pod),
             labels: pod.labels().clone(),
@@ -121,7 +129,7 @@ impl JobPod {
 }
 
 /// By our containers and not by the pod's phase, since a user's sidecar may never end.
-fn progress(status: &PodStatus, kind: Kind, deleting: bool) -> Progress {
+fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
     let containers = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
     let named = |name: &str| containers().find(|container| container.name == name);
     let failed = |reason: Reason, message: String| Progress::Failed(reason.because(message));
@@ -185,8 +193,15 @@ fn progress(status: &PodStatus, kind: Kind, deleting: bool) -> Progress {
         });
         return failed(Reason::Interrupted, format!("{pod} ended with no result{}", culprit.unwrap_or_default()));
     }
-    let worker = named(if kind == Kind::Build { BUILDER } else { FETCHER });
+    let worker = named(if kind == JobKind::Build { BUILDER } else { FETCHER });
     worker.and_then(started).map_or_else(|| Progress::Starting(wait(status)), Progress::Running)
+}
+
+/// Kubernetes then turns `Ready` false, and leaves the rest of the status as the kubelet last wrote it.
+fn is_on_silent_node(pod: &Pod) -> bool {
+    let has = |kind, value| pod.status.as_ref().is_some_and(|status| condition(status, kind, value).is_some());
+    let has_gates = pod.spec.as_ref().is_some_and(|spec| spec.readiness_gates.is_some());
+    has("Ready", "False") && has("ContainersReady", "True") && !has_gates
 }
 
 fn wait(status: &PodStatus) -> Wait {
@@ -241,7 +256,7 @@ mod tests {
 
     fn build_with(fetcher: Value, builder: Value, mut status: Value) -> Progress {
         status["containerStatuses"] = json!([container(FETCHER, fetcher), container(BUILDER, builder)]);
-        progress(&serde_json::from_value(status).unwrap(), Kind::Build, false)
+        progress(&serde_json::from_value(status).unwrap(), JobKind::Build, false)
     }
 
     fn ended(code: i32, reason: &str, outcome: Option<Outcome>) -> Value {
@@ -270,6 +285,19 @@ mod tests {
             let progress = build_with(waiting.clone(), waiting.clone(), json!({ "initContainerStatuses": all }));
             assert_eq!(progress, Progress::Starting(expected));
         }
+    }
+
+    #[test]
+    fn a_pod_that_turns_unready_while_its_containers_are_ready_has_lost_its_node() {
+        let is_silent = |ready: &str, containers_ready: &str, spec: Value| {
+            let conditions = json!([{ "type": "Ready", "status": ready }, { "type": "ContainersReady", "status": containers_ready }]);
+            is_on_silent_node(
+                &serde_json::from_value(json!({ "spec": spec, "status": { "conditions": conditions } })).unwrap(),
+            )
+        };
+        assert!(is_silent("False", "True", json!({})));
+        assert!(!is_silent("True", "True", json!({})) && !is_silent("False", "False", json!({})));
+        assert!(!is_silent("False", "True", json!({ "readinessGates": [{ "conditionType": "mesh" }] })));
     }
 
     #[test]

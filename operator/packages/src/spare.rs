@@ -8,19 +8,25 @@
 //!
 //! It fetches and unpacks the build cache while it waits. It builds once, so no build sees what another has left.
 
-use fissile_crds::OciArchive;
+use fissile_crds::labels;
 use fissile_wire::store::Sha256;
 use k8s_openapi::{
-    api::core::v1::{Container, Pod, PodSpec},
+    api::core::v1::{Container, Pod, PodSpec, Volume},
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
     jiff::{SignedDuration, Timestamp},
 };
 use kube::ResourceExt;
 
-use crate::pod::{BUILDER, TLS_VOLUME};
+use crate::{
+    Settings,
+    job::JobKind,
+    pod::{ASSIGNMENT_VOLUME, BUILDER, TLS_VOLUME},
+};
 
 /// Shorter than the time that a pod has beyond its command's deadline, so a late build still has all of that.
 pub const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(10);
+/// The value of [`labels::JOB`] until the assignment, so that whoever selects builds finds none that only waits.
+pub const WAITING_JOB: &str = "spare";
 /// Marks a spare. The value is [`Recipe::fingerprint`](crate::job::Recipe::fingerprint).
 pub const RECIPE_ANNOTATION: &str = "fission.io/spare-for";
 /// The digest of the source to build. The kubelet writes it into a file that the pod's agent watches.
@@ -53,35 +59,34 @@ pub fn assignment(source: &Sha256, resource_version: &str, now: Timestamp) -> Po
     let annotations = [(SOURCE_ANNOTATION.into(), source.to_string()), (TIME_ANNOTATION.into(), now.to_string())];
     let metadata = ObjectMeta {
         annotations: Some(annotations.into()),
+        labels: Some([(labels::JOB.into(), JobKind::Build.name().into())].into()),
         resource_version: Some(resource_version.into()),
         ..ObjectMeta::default()
     };
     Pod { metadata, ..Pod::default() }
 }
 
-/// Whether a build pod holds nothing that others may need while it waits, and builds as a later pod would.
-pub fn may_wait(pod: &PodSpec) -> bool {
+/// Whether a build pod, as it is admitted, holds nothing that others may need, and builds as a later pod would.
+pub fn may_wait(pod: &PodSpec, settings: &Settings) -> bool {
     let (Some([_installer]), [builder, _fetcher]) = (pod.init_containers.as_deref(), pod.containers.as_slice()) else {
         return false;
     };
-    let mut volumes = pod.volumes.iter().flatten();
-    builder.name == BUILDER
-        && builder.resources.as_ref().is_none_or(|resources| *resources == Default::default())
-        && volumes
-            .all(|volume| volume.empty_dir.is_some() || volume.downward_api.is_some() || volume.name == TLS_VOLUME)
-        && !reads_variables_at_its_start(builder)
-        && !is_pulled_at_every_start(builder)
+    let has_its_full_time = pod.active_deadline_seconds >= Some(settings.pod_seconds());
+    builder.name == BUILDER && has_its_full_time && !takes_room(pod, builder) && !depends_on_its_start(builder)
 }
 
-fn reads_variables_at_its_start(container: &Container) -> bool {
-    container.env_from.iter().flatten().next().is_some()
-        || container.env.iter().flatten().any(|variable| variable.value_from.is_some())
+fn takes_room(pod: &PodSpec, builder: &Container) -> bool {
+    let is_ours = |volume: &Volume| [TLS_VOLUME, ASSIGNMENT_VOLUME].contains(&&*volume.name);
+    [&builder.resources, &pod.resources].into_iter().flatten().any(|resources| *resources != Default::default())
+        || pod.resource_claims.is_some()
+        || pod.overhead.is_some()
+        || pod.priority > Some(0)
+        || pod.volumes.iter().flatten().any(|volume| volume.empty_dir.is_none() && !is_ours(volume))
 }
 
-fn is_pulled_at_every_start(container: &Container) -> bool {
-    if let Some(policy) = container.image_pull_policy.as_deref().filter(|policy| !policy.is_empty()) {
-        return policy == "Always";
-    }
-    let image = OciArchive { image: container.image.clone().unwrap_or_default(), ..OciArchive::default() };
-    image.reference().ok().is_none_or(|image| image.tag.as_deref() == Some("latest"))
+/// A Secret or a tag may have changed by the time of the build.
+fn depends_on_its_start(builder: &Container) -> bool {
+    builder.image_pull_policy.as_deref() == Some("Always")
+        || builder.env_from.is_some()
+        || builder.env.iter().flatten().any(|variable| variable.value_from.is_some())
 }

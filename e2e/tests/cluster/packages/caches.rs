@@ -37,13 +37,9 @@ fn telling(word: &str) -> Value {
 }
 
 fn wait_for_spare(namespace: &Namespace) -> String {
-    let is_waiting = |metadata: &Value| {
-        let has = |annotation| metadata["annotations"][annotation].is_string();
-        has("fission.io/spare-for") && !has("fission.io/assigned-source")
-    };
     eventually("a spare", || {
-        let spare = namespace.pods("fission.io/job").into_iter().find(|pod| is_waiting(&pod["metadata"]));
-        Ok(spare.ok_or("none waits")?["metadata"]["name"].as_str().unwrap().to_owned())
+        let spare = namespace.pods("fission.io/job=spare").pop().ok_or("none waits")?;
+        Ok(spare["metadata"]["name"].as_str().unwrap().to_owned())
     })
 }
 

@@ -1,19 +1,44 @@
 //! Starts [spares](crate::spare) where there is room for them, and gives them their source.
 
+use std::collections::VecDeque;
+
 use fissile_kit::{Key, explain};
 use fissile_wire::store::Sha256;
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
+use kube::api::PostParams;
 
 use super::Controller;
 use crate::{
     job::{JobFailure, Reason, Recipe},
     lost_nodes,
     plan::Seen,
+    progress::JobPod,
     spare,
 };
 
+/// The spares that may go on waiting, oldest first, each as its Package and its own name.
+///
+/// Only those that this process has started are here. Another's may have an older agent or other defaults.
+#[derive(Default)]
+pub(super) struct WantedSpares(VecDeque<(Key, String)>);
+
+impl WantedSpares {
+    pub(super) fn remove(&mut self, pod: &JobPod) {
+        self.0.retain(|(package, name)| (package, name) != (&pod.package, &pod.name));
+    }
+
+    fn contains(&self, pod: &JobPod) -> bool {
+        self.0.iter().any(|(package, name)| (package, name) == (&pod.package, &pod.name))
+    }
+
+    /// Gives the Package whose spare has had to make room.
+    fn add(&mut self, package: &Key, name: &str, limit: usize) -> Option<Key> {
+        self.0.push_back((package.clone(), name.to_owned()));
+        (self.0.len() > limit).then(|| self.0.pop_front())?.map(|(package, _)| package)
+    }
+}
+
 impl Controller {
-    /// At most as many wait as there may be builds, so the oldest gives way.
     pub(super) async fn start_spare(
         &self,
         key: &Key,
@@ -21,26 +46,30 @@ impl Controller {
         name: &str,
         recipe: &Recipe<'_>,
     ) -> kube::Result<()> {
-        let (caches, cluster) = (&self.context.caches, &self.context.cluster);
-        // There, a pod that does nothing could take what a function needs.
-        let is_rationed =
-            [&caches.quotas, &caches.limit_ranges].iter().any(|it| !it.in_namespace(&key.namespace).is_empty());
+        let (context, cluster) = (&self.context, &self.context.cluster);
+        let has_quota = !context.caches.quotas.in_namespace(&key.namespace).is_empty();
         let builds_are_queued = self.builds.lock().waiting() > 0;
         let mut pod = self.pod_context(key, seen).spare(name, recipe);
-        if is_rationed
-            || builds_are_queued
-            || !spare::may_wait(&pod.spec)
-            || lost_nodes::avoid(&self.context.lost_nodes, &mut pod).is_err()
-        {
+        if has_quota || builds_are_queued || lost_nodes::avoid(&context.lost_nodes, &mut pod).is_err() {
             return Ok(());
         }
-        let mut waiting = self.pods.list();
-        waiting.retain(|pod| pod.is_waiting() && !pod.deleting);
-        waiting.sort_by_key(|pod| std::cmp::Reverse(pod.created));
-        for oldest in waiting.iter().skip(usize::from(self.settings.max_builds) - 1) {
-            cluster.delete::<Pod>(&oldest.package.sibling(&oldest.name), &oldest.uid, None).await?;
+        // Admission may add a mesh's proxy or a LimitRange's resources.
+        let (pod, dry_run) = (Pod::from(pod), PostParams { dry_run: true, ..PostParams::default() });
+        let admitted = cluster.api::<Pod>(&key.namespace).create(&dry_run, &pod).await?;
+        if !admitted.spec.is_some_and(|spec| spare::may_wait(&spec, &self.settings)) {
+            return Ok(());
         }
-        cluster.create(&Pod::from(pod)).await
+        cluster.create(&pod).await?;
+        // Its own Package's pass deletes the one that gives way, so that cannot cross with an assignment.
+        if let Some(package) = self.spares.lock().add(key, name, self.settings.max_builds.into()) {
+            self.queue.add(package);
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_unwanted_spare(&self, pod: &JobPod) -> bool {
+        pod.is_waiting()
+            && (!self.spares.lock().contains(pod) || pod.placement.fault(&self.context.lost_nodes).is_some())
     }
 
     pub(super) async fn assign_spare(
@@ -57,5 +86,17 @@ impl Controller {
                 Reason::PodRefused.because(format!("cannot give pod {} its source: {}", pod.name, explain(&error)))
             }),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_spare_gives_way_at_the_limit() {
+        let (mut spares, packages) = (WantedSpares::default(), ["a", "b", "c"].map(|name| Key::new("team", name)));
+        let displaced = packages.each_ref().map(|package| spares.add(package, "pod", 2));
+        assert_eq!(displaced, [None, None, Some(packages[0].clone())]);
     }
 }

@@ -8,7 +8,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::{Ended, Obstacle, Planner, Unready};
 use crate::{
     build_cache,
-    job::{Job, JobFailure, Kind, Reason},
+    job::{Job, JobFailure, JobKind, Reason},
     progress::{JobPod, Progress, Stored, Wait},
 };
 
@@ -89,7 +89,9 @@ impl<'a> Planner<'a, '_> {
             }
             // Until a retry has shown that it fares better, the cause stays in view.
             Progress::Starting(_) if record.failures > 0 => return Err(after_failure(record)),
-            Progress::Running(_) if record.failures > 0 && kind == Kind::Download => return Err(after_failure(record)),
+            Progress::Running(_) if record.failures > 0 && kind == JobKind::Download => {
+                return Err(after_failure(record));
+            }
             Progress::Running(since)
                 if Reason::named(&record.reason) == Reason::NetworkBlocked
                     && seen.now < later(since, FETCH_SECONDS) =>
@@ -204,10 +206,10 @@ fn after_failure(record: &PackageJob) -> Unready {
     }
 }
 
-fn activity(kind: Kind) -> &'static str {
+fn activity(kind: JobKind) -> &'static str {
     match kind {
-        Kind::Download => "Downloading",
-        Kind::Build => "Building",
+        JobKind::Download => "Downloading",
+        JobKind::Build => "Building",
     }
 }
 

@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::Planner;
 use crate::{
-    job::{Job, Kind, Recipe, spare_name},
+    job::{Job, JobKind, Recipe, spare_name},
     progress::JobPod,
     spare::{LONGEST_WAIT, Spare},
 };
@@ -41,7 +41,7 @@ impl<'a> Planner<'a, '_> {
         }
         let status = &self.plan.status;
         let is_retried = status.job.as_ref().is_some_and(|job| !job.pod.is_empty());
-        if !is_retried && self.plan.ended.as_ref().is_some_and(|ended| ended.pod.kind == Kind::Build) {
+        if !is_retried && self.plan.ended.as_ref().is_some_and(|ended| ended.pod.kind == JobKind::Build) {
             self.plan.spare = Some((spare_name(self.seen.package, status.attempts), recipe));
         }
         None

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    job::Kind,
+    job::JobKind,
     progress::{Progress, Stored, Wait},
     spare::Spare,
 };
@@ -114,8 +114,10 @@ impl World {
             self.package.status = Some(plan.status);
             if let Some((name, recipe)) = plan.spare.filter(|_| self.has_room_for_spares) {
                 let spare = Spare::Waiting { recipe: recipe.fingerprint(&self.settings), resource_version: "1".into() };
-                self.pods
-                    .push((JobPod { spare: Some(spare), ..self.new_pod(name, Kind::Build) }.into(), Stored::default()));
+                self.pods.push((
+                    JobPod { spare: Some(spare), ..self.new_pod(name, JobKind::Build) }.into(),
+                    Stored::default(),
+                ));
             }
         }
         for gone in plan.delete.into_iter().filter(|_| may_write()) {
@@ -124,7 +126,7 @@ impl World {
         writes
     }
 
-    fn new_pod(&self, name: String, kind: Kind) -> JobPod {
+    fn new_pod(&self, name: String, kind: JobKind) -> JobPod {
         assert!(name.len() <= 63 && !name.contains("--") && !name.contains('.'), "{name}");
         JobPod {
             uid: name.clone(),
