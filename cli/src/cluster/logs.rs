@@ -52,8 +52,12 @@ pub async fn pods_of(cluster: &Cluster, function: &Function, version: Option<&st
 /// The function's Environment, if that is `infinite`.
 pub async fn shared_environment(cluster: &Cluster, function: &Function) -> Result<Option<Environment>> {
     let Some(name) = function.environment_name() else { return Ok(None) };
-    let found = cluster.find_as::<Environment>(&function.namespace().unwrap_or_default(), name).await?;
-    Ok(found.filter(Environment::is_infinite))
+    let found = cluster.find_as::<Environment>(&function.namespace().unwrap_or_default(), name).await;
+    match found {
+        // The right to read pods' logs is enough for a function that has its own pods.
+        Err(error) if super::refused_with(&error, http::StatusCode::FORBIDDEN) => Ok(None),
+        found => Ok(found?.filter(Environment::is_infinite)),
+    }
 }
 
 pub async fn pods_of_environment(cluster: &Cluster, environment: &Environment) -> Result<Vec<Value>> {

@@ -9,7 +9,7 @@ use fissile_crds::Function;
 use futures::stream::{BoxStream, SelectAll};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use http::StatusCode;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
 
 use super::{LogQuery, last};
@@ -24,22 +24,37 @@ const READERS: usize = 8;
 pub async fn latest(cluster: &Cluster, function: &Function, query: &LogQuery) -> Result<Vec<Line>> {
     // Where most lines are passed over, the last few of a pod are not enough.
     let is_search = query.request_id.is_some() || logs::shared_environment(cluster, function).await?.is_some();
-    let options = options(query.since, (!is_search).then_some(query.count));
-    let read = |source: Source| {
-        let options = &options;
-        async move {
-            let mut kept = VecDeque::new();
-            if let Some(mut lines) = unless_gone(source.lines(cluster, options).await)? {
-                while let Some(line) = lines.try_next().await? {
-                    kept.extend(Some(line).filter(|line| query.matches(function, line)));
-                    kept.drain(..kept.len().saturating_sub(query.count));
-                }
+    let pods = read_pods(cluster, function, query, (!is_search).then_some(query.count)).await?;
+    Ok(last(pods.into_iter().flat_map(|pod| pod.lines).collect(), query.count))
+}
+
+/// One pod's last lines that match.
+struct PodLog {
+    source: Source,
+    lines: VecDeque<Line>,
+    /// The time of its last line, matching or not.
+    end: Option<Timestamp>,
+}
+
+async fn read_pods(
+    cluster: &Cluster,
+    function: &Function,
+    query: &LogQuery,
+    tail: Option<usize>,
+) -> Result<Vec<PodLog>> {
+    let options = &options(query.since, tail);
+    let read = |source: Source| async move {
+        let mut pod = PodLog { source, lines: VecDeque::new(), end: None };
+        if let Some(mut lines) = unless_gone(pod.source.lines(cluster, options).await)? {
+            while let Some(line) = lines.try_next().await? {
+                pod.end = Some(line.time);
+                pod.lines.extend(Some(line).filter(|line| query.matches(function, line)));
+                pod.lines.drain(..pod.lines.len().saturating_sub(query.count));
             }
-            anyhow::Ok(Vec::from(kept))
         }
+        Ok(pod)
     };
-    let lines = stream::iter(sources(cluster, function, query).await?).map(read).buffered(READERS).try_concat().await?;
-    Ok(last(lines, query.count))
+    stream::iter(sources(cluster, function, query).await?).map(read).buffered(READERS).try_collect().await
 }
 
 pub async fn has_running_pod(cluster: &Cluster, function: &Function, query: &LogQuery) -> Result<bool> {
@@ -102,13 +117,20 @@ impl Follower {
         }
     }
 
+    /// A shared pod's last lines may all be those of other functions, so its log is searched for this one's.
+    async fn read_backlog(&mut self) -> Result<()> {
+        for pod in read_pods(&self.cluster, &self.function, &self.query, None).await? {
+            self.backlog.extend(pod.lines);
+            self.read_until.extend(pod.end.map(|end| (pod.source, end)));
+        }
+        self.first = Some(Vec::new());
+        Ok(())
+    }
+
     /// A stream that has ended before its container is opened again.
     async fn look_for_pods(&mut self) -> Result<()> {
         if self.first.is_none() && logs::shared_environment(&self.cluster, &self.function).await?.is_some() {
-            // A shared pod's last lines may all be those of other functions.
-            self.backlog = latest(&self.cluster, &self.function, &self.query).await?.into();
-            let after_backlog = self.backlog.back().map(|line| line.time + SignedDuration::from_nanos(1));
-            self.query.since = after_backlog.or(self.query.since);
+            self.read_backlog().await?;
         }
         let present = sources(&self.cluster, &self.function, &self.query).await?;
         let first = self.first.get_or_insert_with(|| present.clone());
