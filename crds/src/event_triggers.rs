@@ -186,7 +186,7 @@ impl MessageQueueTrigger {
     /// Empty for the install's own brokers. `None` if a Secret may give them.
     fn broker_addresses(&self) -> Option<BTreeSet<String>> {
         let keys = ["bootstrapservers", "brokerlist", "natsserver", "address", "host", "queueurl"];
-        let is_address = |key: &str| keys.contains(&&*key.replace(['_', '-'], "").to_lowercase());
+        let is_address = |key: &str| keys.contains(&&*normal_option_name(key));
         let lists = self.spec.metadata.iter().filter(|(key, _)| is_address(key));
         let addresses = lists.flat_map(|(_, list)| list.split(','));
         let addresses: BTreeSet<_> =

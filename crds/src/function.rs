@@ -60,7 +60,7 @@ api_types! {
         pub requests_per_pod: i32,
         /// Use a new pod for every call.
         pub once_only: bool,
-        /// Loaded pods that idle clean-up spares.
+        /// Loaded pods that are kept even when idle.
         pub retain_pods: i32,
         /// The pod of a container function.
         #[serde(deserialize_with = "encoding::read", serialize_with = "encoding::write")]

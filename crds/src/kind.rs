@@ -103,6 +103,7 @@ mod tests {
             let names = kind.derived_definition().spec.names;
             assert_eq!([&names.kind, &names.plural], [kind.name(), kind.plural()]);
             assert!(rights.contains(&format!("- {}/status", kind.plural())), "the operator has no right to {kind}");
+            assert!(rights.contains(&format!("- {}\n", kind.plural())), "the operator cannot watch {kind}");
             assert!(helpers.contains(kind.plural()), "the webhook and the users' roles lack {kind}");
         }
     }

@@ -89,6 +89,8 @@ proptest! {
         round_trip::<KubernetesWatchTrigger>(random);
         round_trip::<MessageQueueTrigger>(random);
         round_trip::<CanaryConfig>(random);
+        // Not FunctionVersion, whose schema leaves open the specs that it holds.
+        round_trip::<FunctionAlias>(random);
     }
 }
 

@@ -105,7 +105,7 @@ pub struct Scale {
     /// Pods kept loaded ahead of any call.
     pub least: u32,
     pub most: u32,
-    /// Pods that idle clean-up spares.
+    /// Pods that are kept even when idle.
     pub retained: u32,
     pub slots_per_pod: u32,
     pub once: bool,

@@ -3,30 +3,37 @@
 //! A controller registers [`Cache::on_change`] listeners that add [`Key`]s to a [`Queue`], and hands
 //! the queue and its reconcile function to [`Context::run_on_leader`].
 
+// What a controller is made of.
 pub mod cache;
 mod caches;
-pub mod certificates;
 mod cluster;
 mod context;
 mod controller;
-pub mod discovery;
-mod egress;
-mod install;
 mod key;
-mod leadership;
-mod lease;
-mod lost_nodes;
 mod recorder;
-mod routers;
-mod secret_sources;
-mod served;
 mod settings;
 mod status;
+
+// The install: who leads, which namespaces it serves, and its identity.
+pub mod certificates;
+mod install;
+mod leadership;
+mod lease;
+mod served;
 mod takeover;
 pub mod tenants;
-mod text;
+
+// What one controller finds out, and others need.
+pub mod discovery;
+mod lost_nodes;
+mod routers;
 mod traffic;
 mod version_users;
+
+// What goes into the message of a failure.
+mod egress;
+mod secret_sources;
+mod text;
 mod warnings;
 
 pub use cache::Cache;

@@ -78,6 +78,7 @@ pub(super) struct Loan {
     session: Session,
     /// The operator names the pod.
     listed: bool,
+    /// Slots that are lent to us, idle or in use.
     held: u32,
     /// May exceed `held`: calls outlive the session that lent their slots.
     running: u32,
@@ -85,12 +86,16 @@ pub(super) struct Loan {
     wanted: u32,
     /// A `Want` may stand at the agent.
     asked: bool,
+    /// Set by a recall: the most slots that we may keep.
     keep: Option<u32>,
+    /// Until then, a recalled slot still serves our waiting calls.
     turn_ends: Option<Instant>,
+    /// Failures to reach the pod since its last answer. Each lengthens the next rest.
     failures: u32,
     /// The calls with no slot, as the agent has been told.
     orphans: u32,
     last_start: Option<Instant>,
+    /// A call has started since the last check for a quiet loan.
     used: bool,
 }
 
@@ -146,7 +151,7 @@ impl Loan {
     }
 
     /// Orders pods by their calls, and equal ones by whose turn it is.
-    pub fn load(&self) -> (u32, Option<Instant>) {
+    pub fn busyness(&self) -> (u32, Option<Instant>) {
         (self.running, self.last_start)
     }
 

@@ -283,7 +283,7 @@ impl<W> Queue<W> {
 
     fn start(&mut self, now: Instant) -> Option<PodKey> {
         let mut free = self.loans.iter_mut().filter(|loan| loan.can_start(now));
-        let loan = if self.policy.spread { free.min_by_key(|loan| loan.load()) } else { free.next() }?;
+        let loan = if self.policy.spread { free.min_by_key(|loan| loan.busyness()) } else { free.next() }?;
         let (key, others) = (loan.key, loan.running());
         loan.start(now);
         self.reporter.started(now);

@@ -4162,7 +4162,7 @@ spec:
                     type: object
                 type: object
               retainPods:
-                description: Loaded pods that idle clean-up spares.
+                description: Loaded pods that are kept even when idle.
                 format: int32
                 type: integer
               secrets:

@@ -127,11 +127,14 @@ impl PodSet {
         std::mem::replace(&mut self.desired, desired)
     }
 
+    /// What the spec asks for.
     fn newest(&self) -> Option<&Arc<Target>> {
         self.desired.as_ref()?.target.as_ref().ok()
     }
 
-    /// The revision that pods are made for.
+    /// What new pods are made for: the newest revision, or the fallback while the newest cannot start.
+    ///
+    /// Routers call the *serving* revision, which becomes this one once it has loaded.
     pub fn target(&self) -> Option<&Arc<Target>> {
         self.fallen_back_on.as_ref().map(|fallback| &fallback.target).or(self.newest())
     }
@@ -142,14 +145,13 @@ impl PodSet {
         Some(self.fallen_back_on.as_ref().map_or(desired.scale, |fallback| fallback.scale))
     }
 
-    /// The newest revision and the fallback.
-    fn wanted(&self) -> impl Iterator<Item = &Arc<Target>> {
+    fn newest_and_fallback(&self) -> impl Iterator<Item = &Arc<Target>> {
         self.desired.iter().flat_map(Desired::targets)
     }
 
     /// Hides the Secrets that its pods were given with a load.
     pub fn mask(&self) -> Mask {
-        let targets = self.wanted().chain(&self.revisions.serving_target);
+        let targets = self.newest_and_fallback().chain(&self.revisions.serving_target);
         let values = targets.filter_map(|target| target.load.as_ref()).flat_map(|load| {
             let variables = load.variables.iter().filter(|variable| variable.is_secret).map(|variable| &variable.value);
             load.secrets.iter().flat_map(|folder| folder.files.values()).chain(variables)

@@ -212,7 +212,7 @@ impl Fleet {
         if let Some(pod) = self.pods.get_mut(uid).filter(|pod| pod.processes().is_none()) {
             (pod.last_held, pod.log_wanted) = (Some((pod_set.clone(), revision)), failure.fault != Fault::Platform);
         }
-        self.release(uid, revision);
+        self.give_up_instance(uid, revision);
     }
 
     pub(in crate::fleet) fn incident(&mut self, pod_set: &PodSetId, mut cause: Obstacle, evidence: Evidence) {

@@ -25,7 +25,7 @@ impl Fleet {
     }
 
     /// A shared pod stays, unless its one process may be stuck in this load and would hold up every later one.
-    pub(in crate::fleet) fn release(&mut self, uid: &Uid, revision: Revision) {
+    pub(in crate::fleet) fn give_up_instance(&mut self, uid: &Uid, revision: Revision) {
         match self.pods.get_mut(uid) {
             Some(pod) if pod.view.shared && (pod.processes().is_some() || !pod.has_unfinished_load(revision)) => {
                 pod.unloading.push(revision);

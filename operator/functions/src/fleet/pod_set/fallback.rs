@@ -22,7 +22,7 @@ use crate::{
 };
 
 impl Fleet {
-    pub(super) fn choose_aim(&self, pod_set: &mut PodSet) {
+    pub(super) fn choose_target(&self, pod_set: &mut PodSet) {
         let fallback = pod_set.fallback().filter(|fallback| self.must_fall_back(pod_set, &fallback.target));
         pod_set.fallen_back_on = fallback.cloned();
     }

@@ -1,4 +1,4 @@
-//! One pass over a function: which pods it can spare, and what routers are told.
+//! One pass over a function: which pods it no longer needs, and what routers are told.
 
 use std::time::Duration;
 
@@ -19,8 +19,10 @@ use crate::{
 const REFERENCE_GRACE: Duration = Duration::from_millis(1500);
 
 impl Fleet {
+    /// Chooses the revision, finds surplus pods, tells the routers, and then asks for pods.
     pub(in crate::fleet) fn settle_pod_set(&mut self, id: &PodSetId) {
         let now = self.now;
+        // Out of the map, so that the steps can borrow it beside the fleet. Giving up or loading a pod needs it back.
         let Some(mut pod_set) = self.pod_sets.remove(id) else { return };
         if pod_set.demands.is_empty() {
             pod_set.waiting_since = None;
@@ -29,18 +31,20 @@ impl Fleet {
         let loaded = pod_set.instances.iter().filter(|instance| instance.stage != Stage::Loading);
         let loaded: Vec<_> = loaded.map(|instance| instance.revision).collect();
         self.note_deployment_trouble(&mut pod_set);
-        self.choose_aim(&mut pod_set);
+        self.choose_target(&mut pod_set);
         let most = pod_set.scale().map_or(u32::MAX, |scale| scale.most);
         pod_set.revisions.choose(pod_set.target().cloned().as_ref(), &loaded, most, now);
         pod_set.review_revisions();
         self.note_release(&mut pod_set);
 
-        let spare = self.spare_instances(&pod_set);
-        self.publish(id, &mut pod_set, &spare);
+        let surplus = self.surplus_instances(&pod_set);
+        self.publish(id, &mut pod_set, &surplus);
         self.fail_calls(id, &mut pod_set);
         let pending_loads = self.ask_for_pods(id, &mut pod_set);
         self.summarize(&mut pod_set);
-        if let Some(target) = pod_set.target().filter(|_| !spare.is_empty() && spare.len() == pod_set.instances.len()) {
+        if let Some(target) =
+            pod_set.target().filter(|_| !surplus.is_empty() && surplus.len() == pod_set.instances.len())
+        {
             self.prepare_next_start(target);
         }
 
@@ -55,12 +59,12 @@ impl Fleet {
         if !forgotten {
             self.pod_sets.insert(id.clone(), pod_set);
         }
-        spare.iter().for_each(|instance| self.release(&instance.pod, instance.revision));
+        surplus.iter().for_each(|instance| self.give_up_instance(&instance.pod, instance.revision));
         pending_loads.iter().for_each(|(pod, target)| self.start_load(pod, target, now));
     }
 
     fn note_deployment_trouble(&self, pod_set: &mut PodSet) {
-        for revision in Vec::from_iter(pod_set.wanted().map(|target| target.revision)) {
+        for revision in Vec::from_iter(pod_set.newest_and_fallback().map(|target| target.revision)) {
             let pods = pod_set.own_pods.iter().filter_map(|uid| self.pods.get(uid));
             match pods.filter(|pod| pod.view.revision == Some(revision)).find_map(|pod| pod.trouble(self.now)) {
                 Some(why) => pod_set.revisions.set_stuck(revision, &why),
@@ -72,7 +76,7 @@ impl Fleet {
 
     /// Pool pods to drain: those of other revisions, those over the limit, and idle ones.
     /// A Deployment removes its own.
-    fn spare_instances(&self, pod_set: &PodSet) -> Vec<Instance> {
+    fn surplus_instances(&self, pod_set: &PodSet) -> Vec<Instance> {
         if !self.leading {
             return Vec::new();
         }
@@ -84,8 +88,8 @@ impl Fleet {
         let is_wanted =
             |revision| pod_set.target().into_iter().chain(pod_set.newest()).any(|it| it.revision == revision);
         let (mut current, others): (Vec<_>, Vec<_>) = pooled.partition(|instance| Some(instance.revision) == serving);
-        let mut spare: Vec<_> = others.into_iter().filter(|instance| !is_wanted(instance.revision)).collect();
-        spare.extend(current.drain(current.len().min(scale.most as usize)..));
+        let mut surplus: Vec<_> = others.into_iter().filter(|instance| !is_wanted(instance.revision)).collect();
+        surplus.extend(current.drain(current.len().min(scale.most as usize)..));
 
         let is_idle = |instance: &&Instance| {
             let last_used = self.pods.get(&instance.pod).and_then(|pod| match pod.processes() {
@@ -99,16 +103,16 @@ impl Fleet {
         };
         let kept = scale.least.max(scale.retained).max(pod_set.pods_kept_for_rollout());
         let removable = current.len().saturating_sub(kept as usize);
-        spare.extend(current.into_iter().rev().filter(is_idle).take(removable));
-        spare.into_iter().cloned().collect()
+        surplus.extend(current.into_iter().rev().filter(is_idle).take(removable));
+        surplus.into_iter().cloned().collect()
     }
 
-    fn publish(&mut self, id: &PodSetId, pod_set: &mut PodSet, spare: &[Instance]) {
+    fn publish(&mut self, id: &PodSetId, pod_set: &mut PodSet, surplus: &[Instance]) {
         let once = pod_set.scale().is_some_and(|scale| scale.once);
         let serves = |instance: &&Instance| {
             instance.stage == Stage::Serving
                 && Some(instance.revision) == pod_set.revisions.serving
-                && !spare.contains(instance)
+                && !surplus.contains(instance)
         };
         let serving = pod_set.instances.iter().filter(serves);
         let listed = pod_set.published.iter().map(|pod| (&pod.uid, pod.revision));
@@ -164,7 +168,7 @@ impl Fleet {
 impl PodSet {
     /// Lets go of what is known of revisions that no longer matter, and learns what the serving one is made from.
     fn review_revisions(&mut self) {
-        let wanted: Vec<_> = self.wanted().cloned().collect();
+        let wanted: Vec<_> = self.newest_and_fallback().cloned().collect();
         if !wanted.is_empty() {
             self.revisions.keep_only(&Vec::from_iter(wanted.iter().map(|target| target.revision)));
         }

@@ -75,7 +75,7 @@ impl Fleet {
     fn deployment_loads(&self, pod_set: &PodSet) -> Vec<(Uid, Arc<Target>)> {
         let pods = pod_set.own_pods.iter().filter_map(|uid| self.pods.get(uid));
         let loads = pods.filter(|pod| pod.is_empty_and_listening()).filter_map(|pod| {
-            let mut known = pod_set.wanted().chain(&pod_set.revisions.serving_target);
+            let mut known = pod_set.newest_and_fallback().chain(&pod_set.revisions.serving_target);
             let target = known.find(|target| Some(target.revision) == pod.view.revision)?;
             let may_load = pod_set.revisions.allowance(target.revision, 0, self.now) > 0;
             may_load.then(|| (pod.view.uid.clone(), target.clone()))
