@@ -103,12 +103,12 @@ dev-build:
 	@e2e/tools compile
 	cargo build --locked --workspace --all-targets
 
-# It links the system's OpenSSL, does not optimize Kafka's C libraries, and leaves out jemalloc.
+# It links the system's OpenSSL, does not optimize C libraries, and leaves out jemalloc.
 # The cluster's tools and the Python image's layers are prepared while it compiles.
 quick-build:
 	@e2e/tools compile openssl
 	{ e2e/tools images cluster && images/build python-layers; } & \
-	OPENSSL_NO_VENDOR=1 OPENSSL_STATIC=1 CFLAGS='-O0 -g0' AWS_LC_SYS_CFLAGS='-O1 -g0' \
+	OPENSSL_NO_VENDOR=1 OPENSSL_STATIC=1 CFLAGS='-O0 -g0' \
 	cargo build --locked --profile quick --no-default-features $(PLATFORM); \
 	built=$$?; wait $$! && exit $$built
 
