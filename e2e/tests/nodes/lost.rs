@@ -81,6 +81,25 @@ fn a_tick_that_was_running_goes_to_another_pod() {
 }
 
 #[test]
+fn a_build_leaves_a_lost_node_that_ran_no_function() {
+    let namespace = beside_a_safe_platform("build");
+    let cordons = only_first_worker();
+    namespace.environment(0);
+    let source = manifest::literal(manifest::zip(&[("build.sh", "sleep 20; echo >$DEPLOY_PKG")]));
+    let spec = json!({"environment": {"name": "python"}, "source": source, "buildcmd": "sh build.sh"});
+    namespace.apply(manifest::object("Package", "slow", spec));
+    let running = namespace.wait_for("Package", "slow", "its build", |it| it["status"]["buildstatus"] == "running");
+    drop(cordons);
+    let _lost = nodes::power_off(WORKERS[0]);
+    let lost_at = Instant::now();
+    // Sooner than Kubernetes would have evicted the pod.
+    namespace
+        .wait_for("Package", "slow", "another pod", |it| it["status"]["job"]["pod"] != running["status"]["job"]["pod"]);
+    println!("the build was moved after {:.1?}", lost_at.elapsed());
+    namespace.wait_ready("Package", "slow");
+}
+
+#[test]
 fn the_leader_a_router_and_the_store_leave_a_lost_node() {
     let namespace = beside_a_safe_platform("platform");
     let cordons = only_first_worker();
