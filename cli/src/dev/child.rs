@@ -1,6 +1,5 @@
 //! A runtime as a child process, whose output is printed under the function's name.
 
-use std::net::{SocketAddr, TcpListener};
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
@@ -8,8 +7,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::ChildStdin;
 
-use super::ANY_PORT;
 use super::plan::Plan;
+use super::port::ReservedPort;
 use super::sandbox::Sandbox;
 use super::toolchain::Launch;
 use crate::output;
@@ -18,7 +17,7 @@ const LONGEST_LINE: u64 = 1 << 20;
 
 /// Dropping it kills the runtime and all that it started.
 pub struct Child {
-    pub address: SocketAddr,
+    pub port: ReservedPort,
     process: tokio::process::Child,
     group: Option<Pid>,
     /// The runtime ends when this closes, so it does even if this program is killed.
@@ -27,7 +26,8 @@ pub struct Child {
 
 impl Child {
     pub fn spawn(plan: &Plan, sandbox: &Sandbox, launch: &Launch) -> Result<Self> {
-        let address = TcpListener::bind(ANY_PORT)?.local_addr()?;
+        let port = ReservedPort::new()?;
+        let address = port.address;
         let mut command = launch.command();
         command.envs(&plan.values.variables).current_dir(sandbox.root()).process_group(0);
         command.env("RUNTIME_HOST", address.ip().to_string()).env("RUNTIME_PORT", address.port().to_string());
@@ -43,7 +43,7 @@ impl Child {
         tokio::spawn(printer.clone().print(process.stdout.take()));
         tokio::spawn(printer.print(process.stderr.take()));
         let group = process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Ok(Self { address, group, _lifeline: process.stdin.take(), process })
+        Ok(Self { port, group, _lifeline: process.stdin.take(), process })
     }
 
     pub fn is_running(&mut self) -> bool {

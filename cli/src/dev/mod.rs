@@ -15,6 +15,7 @@ mod keys;
 mod libraries;
 mod plan;
 mod platform;
+mod port;
 mod process;
 mod project;
 mod reload;

@@ -86,7 +86,7 @@ impl Process {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let Prepared { plan, sandbox, launch } = &*prepared;
         let mut child = child.map_or_else(|| Child::spawn(plan, sandbox, launch), Ok)?;
-        let runtime = child.address;
+        let runtime = child.port.address;
         let loaded = tokio::select! {
             loaded = timeout(plan.deadline, load(runtime, &prepared)) => {
                 loaded.with_context(|| format!("loading took over {} s", plan.deadline.as_secs())).flatten()
@@ -110,9 +110,8 @@ impl Process {
 async fn load(address: SocketAddr, prepared: &Prepared) -> Result<()> {
     let socket = loop {
         match TcpStream::connect(address).await {
-            // The kernel may give a connection the very port that it leads to.
-            Ok(socket) if socket.local_addr()? != address => break socket,
-            _ => sleep(START_POLL).await,
+            Ok(socket) => break socket,
+            Err(_) => sleep(START_POLL).await,
         }
     };
     let order = FunctionLoadRequest {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -13,17 +13,19 @@ import { WebSocket } from "ws";
 const HOME = dirname(import.meta.dirname);
 const FLAGS_OF_THE_IMAGE = ["--experimental-transform-types", "--disable-warning=ExperimentalWarning"];
 
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
+/** A connection that the server closed keeps its port for a minute, from anyone who asks for any free one. */
+async function reservePort() {
+  const probe = createServer((socket) => socket.end()).listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address();
+  await once(connect(port, "127.0.0.1").resume(), "close");
   await once(probe.close(), "close");
   return port;
 }
 
 /** An empty runtime that ends with the test. */
 export async function start(test, variables = {}) {
-  const runtime = new Runtime(await freePort(), variables);
+  const runtime = new Runtime(await reservePort(), variables);
   test.after(() => runtime.end());
   await runtime.until(() => runtime.call("/healthz").catch(() => false));
   return runtime;

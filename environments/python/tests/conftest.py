@@ -26,8 +26,11 @@ class Runtime:
         self.volume = folder / "userfunc"
         self.volume.mkdir()
         self.log_path = folder / "log"
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        # Bound and not listening, it keeps the port from anyone but the runtime.
+        self.reservation = socket.socket()
+        self.reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.reservation.bind(("", 0))
+        self.port = self.reservation.getsockname()[1]
         variables = {
             "PYTHONPATH": str(Path(__file__).parents[1]),
             "PYTHONDONTWRITEBYTECODE": "1",
@@ -87,3 +90,4 @@ def runtime(tmp_path):
     yield runtime
     runtime.process.kill()
     runtime.process.wait()
+    runtime.reservation.close()

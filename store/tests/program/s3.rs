@@ -1,7 +1,6 @@
 //! Against SeaweedFS, which `e2e/tools services` installs.
 
 use std::{
-    net::TcpListener,
     path::PathBuf,
     process::{Command, Stdio},
     time::Duration,
@@ -12,12 +11,21 @@ use object_store::{
     aws::{AmazonS3, AmazonS3Builder},
 };
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 
 use super::*;
 use crate::running::{PROGRAM, Process};
 
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "test-id"), ("AWS_SECRET_ACCESS_KEY", "test-secret")];
 const BUCKET: &str = "shared";
+
+/// Bound and not listening, it keeps its port from any server that does not name it.
+fn reserve_port() -> TcpSocket {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    socket
+}
 
 struct Server {
     _process: Process,
@@ -44,8 +52,8 @@ impl Server {
         let flags = ["s3", "master", "volume", "filer"]
             .into_iter()
             .flat_map(|part| [format!("-{part}.port"), format!("-{part}.port.grpc")]);
-        let free =
-            [(); 8].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|held| held.local_addr().unwrap().port());
+        let reserved = [(); 8].map(|()| reserve_port());
+        let free = reserved.each_ref().map(|socket| socket.local_addr().unwrap().port());
         weed.args(flags.zip(free).map(|(flag, port)| format!("{flag}={port}")));
         weed.envs(KEYS).current_dir(data.path()).stdout(Stdio::null()).stderr(Stdio::null());
         let process = Process(weed.spawn().expect("SeaweedFS is missing: run `e2e/tools services`"));
