@@ -156,8 +156,11 @@ impl FileWriter {
         let mut file = File::open(path).map_err(disk(path))?;
         let metadata = file.metadata().map_err(disk(path))?;
         let mode = if is_executable(&metadata) { PROGRAM_MODE } else { FILE_MODE };
-        if let Some(entry) = self.earlier.as_mut().and_then(|earlier| earlier.equal_entry(name, mode, path)) {
-            return zip.raw_copy_file(entry).map_err(written);
+        if let Some(earlier) = &mut self.earlier {
+            if let Some(entry) = earlier.equal_entry(name, mode, metadata.len(), &file) {
+                return zip.raw_copy_file(entry).map_err(written);
+            }
+            file.rewind().map_err(disk(path))?;
         }
         let options = self.options.unix_permissions(mode).large_file(metadata.len() >= ZIP64_FROM);
         zip.start_file(name, options).map_err(written)?;

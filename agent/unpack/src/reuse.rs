@@ -1,4 +1,4 @@
-//! Finds the files that an earlier zip already holds. Comparing one is about ten times faster than compressing it.
+//! Finds the files that an earlier zip already holds. They need not be compressed again.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -16,15 +16,21 @@ impl EarlierZip {
         ZipArchive::new(BufReader::new(File::open(path).ok()?)).ok().map(Self)
     }
 
-    /// The entry `name`, still compressed, if it has this mode and exactly the bytes of the file at `path`.
-    pub(crate) fn equal_entry(&mut self, name: &str, mode: u32, path: &Path) -> Option<ZipFile<'_, BufReader<File>>> {
+    /// The entry `name`, still compressed, if it has this mode and exactly these `size` bytes of `content`.
+    pub(crate) fn equal_entry(
+        &mut self,
+        name: &str,
+        mode: u32,
+        size: u64,
+        content: impl Read,
+    ) -> Option<ZipFile<'_, BufReader<File>>> {
         const PLAIN_FILE: u32 = 0o100_000;
-        let (index, file) = (self.0.index_for_name(name)?, File::open(path).ok()?);
+        let index = self.0.index_for_name(name)?;
         let entry = self.0.by_index(index).ok()?;
         let looks_equal = entry.compression() == CompressionMethod::Deflated
             && entry.unix_mode() == Some(PLAIN_FILE | mode)
-            && entry.size() == file.metadata().ok()?.len();
-        let is_equal = have_same_bytes(looks_equal.then_some(entry)?, file).ok()?;
+            && entry.size() == size;
+        let is_equal = have_same_bytes(looks_equal.then_some(entry)?, content).ok()?;
         is_equal.then(|| self.0.by_index_raw(index).ok())?
     }
 }
