@@ -70,14 +70,14 @@ def writes_after_restart(bench: Bench) -> int:
 
 
 def scrapes_after_calls(bench: Bench, functions: list[str], among: str) -> Iterator[Figure]:
-    """Gives every function its series at every router. The calls are of a kind that is refused, and need no pod."""
+    """Gives every function its series at every router. The calls are refused for their delay, and need no pod."""
     routers = [pod for pod in bench.platform_pods() if pod["metadata"]["labels"].get("svc") == "router"]
     hosts, before = [pod["status"]["podIP"] for pod in routers], Processes(routers).pss_mib()
     for host in hosts:
         with Connection(f"{host}:{ROUTER_PORT}") as connection:
             for function in functions:
-                connection.send(f"/{function}", header_lines="X-Fission-Invoke-Mode: async\r\n")
-                if (status := connection.status()) != HTTPStatus.NOT_IMPLEMENTED:
+                connection.send(f"/{function}", header_lines="X-Fission-Delay: never\r\n")
+                if (status := connection.status()) != HTTPStatus.BAD_REQUEST:
                     raise RuntimeError(f"/{function} answered {status}")
     times, sizes = zip(*(scrape(host) for host in hosts * 3), strict=True)
     yield Figure(f"A scrape of a router, {among} called", "ms", list(times), note=f"{number(sizes[0] / 2**20)} MiB")
