@@ -4,8 +4,8 @@
 //! however calls are spread. A router that cannot reach a keeper chooses the next, which may be itself.
 
 mod buckets;
-mod leases;
 mod peers;
+mod token_cache;
 
 use std::{
     convert::Infallible,
@@ -27,8 +27,8 @@ use tokio::{
 
 use self::{
     buckets::Buckets,
-    leases::{Draw, Leases},
     peers::Peers,
+    token_cache::{Draw, TokenCache},
 };
 use crate::access::shared_hash;
 
@@ -36,7 +36,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Limits {
     buckets: Arc<Buckets>,
-    leases: Mutex<Leases>,
+    token_cache: Mutex<TokenCache>,
     peers: Arc<Peers>,
 }
 
@@ -51,7 +51,7 @@ pub fn limit(name: &str, per_second: f64, burst: u32) -> Limit {
 
 impl Limits {
     pub fn new(tls: Credentials) -> Self {
-        Self { buckets: Arc::default(), leases: Mutex::default(), peers: Peers::new(tls) }
+        Self { buckets: Arc::default(), token_cache: Mutex::default(), peers: Peers::new(tls) }
     }
 
     /// Takes a token for one call, or gives the time until there is one.
@@ -60,14 +60,14 @@ impl Limits {
         let granted = match self.peers.keeper_of(&limit) {
             None => None,
             Some(keeper) => {
-                let draw = self.leases.lock().draw(limit, bucket, now);
+                let draw = self.token_cache.lock().draw(limit, bucket, now);
                 let take = match draw {
                     Draw::Token => return Ok(()),
                     Draw::Empty(wait) => return Err(wait),
                     Draw::Ask(tokens) => Take { tokens, ..one },
                 };
                 let granted = Box::pin(keeper.ask(take)).await;
-                granted.inspect(|grant| self.leases.lock().settle(&take, *grant, Instant::now()))
+                granted.inspect(|grant| self.token_cache.lock().settle(&take, *grant, Instant::now()))
             }
         };
         match granted.unwrap_or_else(|| self.buckets.take(&one)) {
@@ -94,7 +94,7 @@ impl Limits {
         loop {
             sleep(SWEEP_INTERVAL).await;
             self.buckets.sweep();
-            self.leases.lock().sweep(Instant::now());
+            self.token_cache.lock().sweep(Instant::now());
         }
     }
 }

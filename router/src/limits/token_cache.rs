@@ -6,7 +6,7 @@ use fissile_wire::limits::{Grant, Limit, Take};
 use tokio::time::Instant;
 
 /// Beyond this many, a caller's every call asks the keeper.
-const MOST_LEASES: usize = 10_000;
+const MOST_ENTRIES: usize = 10_000;
 /// A router holds no more than this part of a burst, since the others cannot use it meanwhile.
 const BURST_SHARE: u32 = 20;
 /// A batch that is used up within this time is followed by one of twice the size.
@@ -15,9 +15,9 @@ const BUSY: Duration = Duration::from_millis(100);
 const LIFETIME: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Leases(HashMap<(Limit, u64), Lease>);
+pub struct TokenCache(HashMap<(Limit, u64), Entry>);
 
-struct Lease {
+struct Entry {
     state: State,
     since: Instant,
 }
@@ -39,11 +39,11 @@ pub enum Draw {
     Ask(NonZeroU32),
 }
 
-impl Leases {
+impl TokenCache {
     pub fn draw(&mut self, limit: Limit, bucket: u64, now: Instant) -> Draw {
-        let Some(lease) = self.0.get_mut(&(limit, bucket)) else { return Draw::Ask(NonZeroU32::MIN) };
-        let age = now.saturating_duration_since(lease.since);
-        let tokens = match &mut lease.state {
+        let Some(entry) = self.0.get_mut(&(limit, bucket)) else { return Draw::Ask(NonZeroU32::MIN) };
+        let age = now.saturating_duration_since(entry.since);
+        let tokens = match &mut entry.state {
             State::EmptyFor(time) if age < *time => return Draw::Empty(*time - age),
             State::Held { left: left @ 1.., .. } if age < LIFETIME => {
                 *left -= 1;
@@ -57,7 +57,7 @@ impl Leases {
             _ => 1,
         };
         if tokens > 1 {
-            *lease = Lease { state: State::Asked, since: now };
+            *entry = Entry { state: State::Asked, since: now };
         }
         Draw::Ask(NonZeroU32::new(tokens).unwrap_or(NonZeroU32::MIN))
     }
@@ -65,23 +65,23 @@ impl Leases {
     /// Notes the answer to a [`Draw::Ask`]. The call that asked uses one of the tokens.
     pub fn settle(&mut self, take: &Take, grant: Grant, now: Instant) {
         let key = (take.limit, take.bucket);
-        let is_beside_a_batch = |lease: &Lease| {
-            matches!(lease.state, State::Asked | State::Held { batch: 2.., .. }) && now - lease.since < BUSY
+        let is_beside_a_batch = |entry: &Entry| {
+            matches!(entry.state, State::Asked | State::Held { batch: 2.., .. }) && now - entry.since < BUSY
         };
         match self.0.get(&key) {
-            Some(lease) if take.tokens.get() == 1 && is_beside_a_batch(lease) => return,
-            None if self.0.len() >= MOST_LEASES => return,
+            Some(entry) if take.tokens.get() == 1 && is_beside_a_batch(entry) => return,
+            None if self.0.len() >= MOST_ENTRIES => return,
             _ => {}
         }
         let state = match grant {
             Grant::Tokens(count) => State::Held { left: count.get() - 1, batch: count.get() },
             Grant::EmptyForMicros(micros) => State::EmptyFor(Duration::from_micros(micros)),
         };
-        self.0.insert(key, Lease { state, since: now });
+        self.0.insert(key, Entry { state, since: now });
     }
 
     pub fn sweep(&mut self, now: Instant) {
-        self.0.retain(|_, lease| now - lease.since < LIFETIME);
+        self.0.retain(|_, entry| now - entry.since < LIFETIME);
         self.0.shrink_to_fit();
     }
 }
@@ -93,11 +93,11 @@ mod tests {
 
     /// Makes calls at one pace to a keeper that never runs out, and counts the messages and the tokens taken.
     fn cost(per_second: f64, burst: u32, calls: u32, pause: Duration) -> (u32, u32) {
-        let (mut leases, limit, start) = (Leases::default(), limit("a", per_second, burst), Instant::now());
+        let (mut cache, limit, start) = (TokenCache::default(), limit("a", per_second, burst), Instant::now());
         let (mut messages, mut taken) = (0, 0);
         for now in (0..calls).map(|call| start + pause * call) {
-            if let Draw::Ask(tokens) = leases.draw(limit, 0, now) {
-                leases.settle(&Take { limit, bucket: 0, tokens }, Grant::Tokens(tokens), now);
+            if let Draw::Ask(tokens) = cache.draw(limit, 0, now) {
+                cache.settle(&Take { limit, bucket: 0, tokens }, Grant::Tokens(tokens), now);
                 (messages, taken) = (messages + 1, taken + tokens.get());
             }
         }
@@ -115,12 +115,12 @@ mod tests {
 
     #[test]
     fn a_refusal_holds_until_the_next_token_and_memory_is_bounded() {
-        let (mut leases, limit, now) = (Leases::default(), limit("a", 1.0, 1), Instant::now());
-        for bucket in 0..2 * MOST_LEASES as u64 {
-            leases.settle(&Take { limit, bucket, tokens: NonZeroU32::MIN }, Grant::EmptyForMicros(900), now);
+        let (mut cache, limit, now) = (TokenCache::default(), limit("a", 1.0, 1), Instant::now());
+        for bucket in 0..2 * MOST_ENTRIES as u64 {
+            cache.settle(&Take { limit, bucket, tokens: NonZeroU32::MIN }, Grant::EmptyForMicros(900), now);
         }
-        assert_eq!(leases.0.len(), MOST_LEASES);
-        let mut after = |micros| leases.draw(limit, 0, now + Duration::from_micros(micros));
+        assert_eq!(cache.0.len(), MOST_ENTRIES);
+        let mut after = |micros| cache.draw(limit, 0, now + Duration::from_micros(micros));
         assert_eq!([after(400), after(900)], [Draw::Empty(Duration::from_micros(500)), Draw::Ask(NonZeroU32::MIN)]);
     }
 }
