@@ -1,6 +1,9 @@
 //! The operator: every controller, the allocator and the webhook in one program.
 
+mod certificates;
+mod claims;
 mod parts;
+mod tenants;
 mod webhook;
 
 use std::{
@@ -10,7 +13,7 @@ use std::{
 };
 
 use clap::Parser;
-use fissile_kit::Context;
+use fissile_context::Context;
 use fissile_process as process;
 use fissile_process::monitor;
 use fissile_wire::{ports, tls};
@@ -29,7 +32,9 @@ const LINGER: Duration = Duration::from_secs(3);
 #[command(version, about)]
 struct Settings {
     #[command(flatten)]
-    shared: fissile_kit::Settings,
+    shared: fissile_context::Settings,
+    #[command(flatten)]
+    claims: claims::Settings,
     #[command(flatten)]
     events: fissile_events::Settings,
     #[command(flatten)]

@@ -1,17 +1,18 @@
-//! The parts of the operator, each of which runs for the life of the process.
+//! The parts of the operator, which start with the process.
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use fissile_context::Context;
 use fissile_crds::Kind;
-use fissile_kit::Context;
 use futures::{FutureExt, future::BoxFuture};
 use tokio::runtime::Handle;
 
-use crate::{Settings, webhook};
+use crate::{Settings, certificates, claims, tenants, webhook};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
     Certificates,
+    Claims,
     Functions,
     Events,
     Gateway,
@@ -38,14 +39,15 @@ pub fn all(
     settings: &Settings,
     delivery: &Handle,
 ) -> Vec<BoxFuture<'static, anyhow::Result<()>>> {
-    let mut parts = BTreeSet::from([Part::Certificates, Part::Gateway, Part::Tenants, Part::Webhook]);
+    let mut parts = BTreeSet::from([Part::Certificates, Part::Claims, Part::Gateway, Part::Tenants, Part::Webhook]);
     parts.extend(Kind::ALL.iter().copied().map(controller_of));
 
     let routes = fissile_routes::Index::default();
     let run = |part| {
         let context = context.clone();
         match part {
-            Part::Certificates => fissile_kit::certificates::run(context).boxed(),
+            Part::Certificates => certificates::run(context).boxed(),
+            Part::Claims => claims::run(context, settings.claims.clone()).boxed(),
             Part::Functions => fissile_functions::run(context, settings.functions.clone()).boxed(),
             Part::Events => fissile_events::run(context, settings.events.clone(), delivery.clone()).boxed(),
             Part::Gateway => fissile_gateway::run(context, settings.gateway.clone()).boxed(),
@@ -54,7 +56,7 @@ pub fn all(
                 fissile_routes::run(context, routes.clone(), settings.routes.clone(), settings.packages.network())
                     .boxed()
             }
-            Part::Tenants => fissile_kit::tenants::run(context).boxed(),
+            Part::Tenants => tenants::run(context).boxed(),
             Part::Versions => fissile_versions::run(context).boxed(),
             Part::Webhook => webhook::run(context, routes.clone(), settings.webhook.clone()).boxed(),
         }

@@ -8,8 +8,8 @@ use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use bytes::Bytes;
+use fissile_context::Context;
 use fissile_crds::Kind;
-use fissile_kit::Context;
 use fissile_process as process;
 use fissile_process::monitor::text;
 use fissile_webhooks::{Decision, Request as AdmissionRequest, review};

@@ -2,8 +2,9 @@
 
 use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
+use fissile_context::Context;
+use fissile_controller::{Cache, Key, Next, Queue};
 use fissile_crds::{FunctionReference, Object, TriggerStatus, Validate, Verdict};
-use fissile_kit::{Cache, Context, Key, Next, Queue};
 use futures::FutureExt;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;

@@ -8,8 +8,8 @@ mod plan;
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use fissile_context::Context;
 use fissile_crds::{Function, QueueType};
-use fissile_kit::Context;
 use fissile_wire::state::{self, operations::TakeStock};
 use parking_lot::Mutex;
 use tokio::{
@@ -94,7 +94,7 @@ fn wanted(context: &Context) -> Wanted {
     // A version goes with its Function, though a moment later.
     let versions = caches.versions.list().into_iter().filter(|version| version.spec.snapshot.state.is_some());
     let as_they_were = versions.map(|version| version.function());
-    let is_alive = |function: &Function| caches.functions.get(&fissile_kit::Key::of(function)).is_some();
+    let is_alive = |function: &Function| caches.functions.get(&fissile_controller::Key::of(function)).is_some();
     let triggers = caches.queue_triggers.list().into_iter().filter(|it| it.queue_type() == Some(QueueType::BuiltIn));
     Wanted {
         of_functions: of_functions.collect(),

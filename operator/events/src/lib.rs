@@ -23,8 +23,8 @@ mod watch;
 
 use std::{sync::Arc, time::Duration};
 
+use fissile_context::Context;
 use fissile_delivery::Invoker;
-use fissile_kit::Context;
 use fissile_process::Backoff;
 use jiff::Timestamp;
 use kube::{Resource, ResourceExt};

@@ -106,7 +106,8 @@ async fn read_secret(trigger: &MessageQueueTrigger, job: &Job) -> Result<Vec<(St
         match within_deadline(secrets.get_opt(name)).await {
             Ok(secret) => break secret,
             Err(error) => {
-                let message = format!("spec.secret: cannot read Secret {name}: {}", fissile_kit::explain(&error));
+                let message =
+                    format!("spec.secret: cannot read Secret {name}: {}", fissile_controller::explain(&error));
                 job.deliverer.progress.set_source(Some(Verdict::no("SecretUnreadable", message)));
                 job.stop.run_until_cancelled(backoff.wait()).await;
             }

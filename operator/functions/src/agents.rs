@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, io, net::SocketAddr, sync::Arc, time::Duration};
 
-use fissile_kit::Cache;
+use fissile_controller::Cache;
 use fissile_process::Backoff;
 use fissile_wire::{
     Uid,

@@ -7,7 +7,8 @@ use std::{
     time::Duration,
 };
 
-use fissile_kit::{Context, Key, Queue};
+use fissile_context::Context;
+use fissile_controller::{Key, Queue};
 use fissile_wire::{Uid, agent::ToAgent, link::ToRouter};
 use parking_lot::Mutex;
 use tokio::{

@@ -11,8 +11,9 @@ mod workload;
 
 use std::sync::Arc;
 
+use fissile_context::Context;
+use fissile_controller::{Cache, Key, Next, Queue};
 use fissile_crds::Executor;
-use fissile_kit::{Cache, Context, Key, Next, Queue};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 
 use self::{owned::Owned, workload::Workloads};

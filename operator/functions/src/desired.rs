@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use fissile_controller::Key;
 use fissile_crds::{Function, Verdict};
-use fissile_kit::Key;
 use fissile_pods::Template;
 use fissile_wire::{Revision, agent::Load, link::HEARTBEAT};
 

@@ -23,7 +23,8 @@ use std::{
     time::Duration,
 };
 
-use fissile_kit::{Key, SecretSources};
+use fissile_controller::Key;
+use fissile_pods::SecretSources;
 use fissile_wire::{
     PodSetId, Revision, Uid,
     access::CallingPod,

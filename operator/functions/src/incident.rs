@@ -2,8 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_kit::{Context, Key, NOTE_LIMIT, SecretSources, head, tail};
+use fissile_context::Context;
+use fissile_controller::{Key, NOTE_LIMIT, head, tail};
 use fissile_mask::Mask;
+use fissile_pods::SecretSources;
 
 use crate::{
     logs::kubelet::{self, Reading},
@@ -49,7 +51,7 @@ pub async fn record(context: Arc<Context>, incident: Incident) {
                 .await,
         )
     };
-    let mask = tokio::time::timeout(MASK_DEADLINE, secrets.mask(&context.cluster, &function.namespace));
+    let mask = tokio::time::timeout(MASK_DEADLINE, context.mask(&secrets, &function.namespace));
     let (log, Ok(Ok(mask))) = tokio::join!(read_log, mask) else {
         return tracing::warn!(%function, reason, "an Event is left out, since its Secrets could not be read to mask them");
     };

@@ -28,8 +28,9 @@ mod template;
 
 use std::{sync::Arc, time::Duration};
 
+use fissile_context::Context;
+use fissile_controller::Cache;
 use fissile_crds::labels;
-use fissile_kit::{Cache, Context};
 use fissile_process as process;
 use fissile_wire::ports;
 

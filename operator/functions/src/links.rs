@@ -5,7 +5,7 @@ mod outdated;
 
 use std::{convert::Infallible, io, sync::Arc, time::Duration};
 
-use fissile_kit::Context;
+use fissile_context::Context;
 use fissile_process::accept;
 use fissile_wire::{
     frame::Channel,

@@ -11,7 +11,8 @@ mod outbox;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use fissile_kit::{Cache, Context};
+use fissile_context::Context;
+use fissile_controller::Cache;
 use fissile_wire::{
     Uid,
     state::{self, history::LogChunk, operations::KeepLog},

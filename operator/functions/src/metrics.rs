@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fissile_kit::Key;
+use fissile_controller::Key;
 use fissile_wire::agent::LoadTimes;
 use prometheus::{
     HistogramVec, IntCounterVec, IntGaugeVec, Registry, exponential_buckets,

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use fissile_kit::Context;
+use fissile_context::Context;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::LogParams;
 use tokio::time::timeout;

@@ -1,7 +1,7 @@
 //! Why a function gets no working pod, and what is done about it.
 
+use fissile_controller::explain;
 use fissile_crds::Verdict;
-use fissile_kit::explain;
 use strum::{EnumString, IntoStaticStr};
 
 /// Kubernetes makes this account a moment after the namespace, and admits no pod before. Its refusal has

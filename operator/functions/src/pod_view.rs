@@ -9,10 +9,12 @@ use std::{
     time::Duration,
 };
 
+use fissile_context::PLACEMENT_GATE;
+use fissile_controller::Key;
 use fissile_crds::labels;
-use fissile_kit::{Key, PLACEMENT_GATE};
+use fissile_pods::status::{all_containers, condition_with};
 use fissile_wire::{PodSetId, Revision, Uid, link, session::AgentAddress, supervisor::Password};
-use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition, PodSpec, PodStatus};
+use k8s_openapi::api::core::v1::{Pod, PodSpec, PodStatus};
 use kube::ResourceExt;
 
 use self::failure::Containers;
@@ -162,7 +164,7 @@ impl PodView {
             avoided_nodes: avoided_nodes(&spec).unwrap_or_default(),
             waiting: Waiting::of(&spec, &status, runtime_container),
             has_started: all_containers(&status).any(|it| it.name == runtime_container && it.started == Some(true)),
-            ready: condition(&status, "Ready").is_some_and(|ready| ready.status == "True"),
+            ready: condition_with(&status, "Ready", "True").is_some(),
             terminating,
             grace_period: Duration::from_secs(pod.metadata.deletion_grace_period_seconds.unwrap_or(0).unsigned_abs()),
             ended: containers.have_ended(),
@@ -202,15 +204,6 @@ fn avoided_nodes(spec: &PodSpec) -> Option<Vec<Arc<str>>> {
     let fields = terms.iter().flat_map(|term| term.match_fields.iter().flatten());
     let names = fields.filter(|field| field.operator == "NotIn").flat_map(|field| field.values.iter().flatten());
     Some(names.map(|name| name.as_str().into()).collect())
-}
-
-fn condition<'a>(status: &'a PodStatus, kind: &str) -> Option<&'a PodCondition> {
-    status.conditions.iter().flatten().find(|condition| condition.type_ == kind)
-}
-
-/// Init containers come first.
-fn all_containers(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {
-    status.init_container_statuses.iter().chain(&status.container_statuses).flatten()
 }
 
 #[cfg(test)]

@@ -14,8 +14,9 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use fissile_context::Context;
+use fissile_controller::{Cache, Key, Queue};
 use fissile_crds::{Environment, Function, FunctionVersionSpec, Verdict};
-use fissile_kit::{Cache, Context, Key, Queue};
 use fissile_wire::PodSetId;
 use futures::{StreamExt, stream};
 use kube::ResourceExt;

@@ -11,8 +11,9 @@ mod user;
 
 use std::collections::BTreeMap;
 
+use fissile_context::PLACEMENT_GATE;
+use fissile_controller::controlled_by;
 use fissile_crds::{Environment, Executor, Function, FunctionVersion, labels};
-use fissile_kit::{PLACEMENT_GATE, controlled_by};
 use fissile_pods::{
     PodRules, Template,
     parts::{push, variable},

@@ -11,9 +11,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fissile_context::Context;
 use fissile_crds::ticket::{self, AccessTicket, LogTicket};
 use fissile_delivery::Invoker;
-use fissile_kit::Context;
 use fissile_process as process;
 use fissile_wire::store;
 use http::header::{CONNECTION, UPGRADE};

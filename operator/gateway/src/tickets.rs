@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use fissile_context::Context;
+use fissile_controller::{Cache, Key, Namespaced, explain};
 use fissile_crds::ticket::{self, AccessTicket, AccessTicketSpec, LogTicket};
-use fissile_kit::{Cache, Context, Key, Namespaced, explain};
 use fissile_wire::store::check_namespace;
 use http::StatusCode;
 use kube::ResourceExt;

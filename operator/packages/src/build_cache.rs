@@ -1,7 +1,7 @@
 //! Which archive a build starts its cache from. The Package's status names it, so it goes when the Package does.
 
+use fissile_context::Context;
 use fissile_crds::{Artifact, Environment, Made, PackageStatus};
-use fissile_kit::Context;
 use fissile_wire::store::{Key, Sha256};
 use serde_json::json;
 

@@ -4,8 +4,9 @@ mod spares;
 
 use std::{collections::BTreeSet, io::Cursor, sync::Arc, time::Duration};
 
+use fissile_context::{Context, agent_secret_name};
+use fissile_controller::{Cache, Key, Next, Queue, controlled_by, explain};
 use fissile_crds::{Content, Object, Origin, Package, labels};
-use fissile_kit::{Cache, Context, Key, Next, Queue, certificates::agent_secret_name, controlled_by, explain};
 use fissile_wire::{
     store::{self, Client, Sha256},
     tls::Identity,
@@ -25,7 +26,7 @@ use crate::{
     plan::{Obstacle, Plan, Seen, plan},
     pod::PodContext,
     progress::{JobPod, Progress, Wait},
-    slots::Slots,
+    semaphore::FairSemaphore,
     spare::Spare,
 };
 
@@ -43,8 +44,8 @@ struct Controller {
     pods: Cache<JobPod>,
     early_results: EarlyResults,
     spares: Mutex<WantedSpares>,
-    downloads: Mutex<Slots>,
-    builds: Mutex<Slots>,
+    downloads: Mutex<FairSemaphore>,
+    builds: Mutex<FairSemaphore>,
 }
 
 pub async fn run(context: Arc<Context>, settings: Settings, store: Client, metrics: Metrics) {
@@ -87,7 +88,7 @@ impl Controller {
         self.pods.on_change(move |change| {
             if let Some(pod) = change.new.or(change.old).filter(|_| change.old != change.new) {
                 controller.queue.add(pod.package.clone());
-                controller.with_slots(pod.kind, |_, _, _| ());
+                controller.with_semaphore(pod.kind, |_, _, _| ());
                 if !change.new.is_some_and(|pod| pod.is_waiting()) {
                     controller.spares.lock().remove(pod);
                 }
@@ -105,19 +106,23 @@ impl Controller {
         });
     }
 
-    /// Lets `change` work on the slots of one kind, and then wakes whoever's turn it is.
-    fn with_slots<T>(&self, kind: JobKind, change: impl FnOnce(&mut Slots, &BTreeSet<Key>, usize) -> T) -> T {
-        let mut slots = if kind == JobKind::Build { self.builds.lock() } else { self.downloads.lock() };
+    /// Lets `change` work on the semaphore of one kind, and then wakes whoever's turn it is.
+    fn with_semaphore<T>(
+        &self,
+        kind: JobKind,
+        change: impl FnOnce(&mut FairSemaphore, &BTreeSet<Key>, usize) -> T,
+    ) -> T {
+        let mut semaphore = if kind == JobKind::Build { self.builds.lock() } else { self.downloads.lock() };
         let pods = self.pods.list();
         let working =
             pods.iter().filter(|pod| pod.kind == kind && pod.is_at_work()).map(|pod| pod.package.clone()).collect();
         let limit = self.settings.max_builds.into();
-        let result = change(&mut slots, &working, limit);
-        if let Some(next) = slots.next(&working, limit) {
+        let result = change(&mut semaphore, &working, limit);
+        if let Some(next) = semaphore.next(&working, limit) {
             self.queue.add(next.clone());
         }
         // Only the leader counts, so that a sum over replicas is right.
-        for (state, count) in [("running", working.len()), ("queued", slots.waiting())] {
+        for (state, count) in [("running", working.len()), ("queued", semaphore.waiting())] {
             self.metrics.jobs.with_label_values(&[kind.name(), state]).set(if self.context.leads() {
                 count as i64
             } else {
@@ -127,9 +132,9 @@ impl Controller {
         result
     }
 
-    fn release_slots(&self, package: &Key, except: Option<JobKind>) {
+    fn release_permits(&self, package: &Key, except: Option<JobKind>) {
         for kind in JobKind::ALL.into_iter().filter(|kind| Some(*kind) != except) {
-            self.with_slots(kind, |slots, _, _| slots.release(package));
+            self.with_semaphore(kind, |semaphore, _, _| semaphore.release(package));
         }
     }
 
@@ -144,7 +149,7 @@ impl Controller {
         let wake = match package.filter(|_| !caches.namespace(&key.namespace).terminating) {
             Some(package) => self.advance(&key, &package, pods.clone()).await?,
             None => {
-                self.release_slots(&key, None);
+                self.release_permits(&key, None);
                 None
             }
         };
@@ -215,7 +220,7 @@ impl Controller {
 
     /// Plans again whenever the world turns out otherwise. Each round drops a result or the pod, so it ends.
     async fn plan_and_start<'a>(&self, key: &Key, seen: &mut Seen<'a>) -> Plan<'a> {
-        let mut slot = None;
+        let mut permit = None;
         loop {
             let plan = plan(seen, &self.settings);
             if let Some(sha256) = self.first_lost(&key.namespace, &plan.relies_on).await {
@@ -223,17 +228,18 @@ impl Controller {
                 continue;
             }
             if let Some((name, job)) = &plan.start {
-                slot = Some(job.kind());
-                if !self.with_slots(job.kind(), |slots, working, limit| slots.acquire(key, working, limit)) {
-                    seen.obstacle = Some(Obstacle::NoSlot);
+                permit = Some(job.kind());
+                if !self.with_semaphore(job.kind(), |semaphore, working, limit| semaphore.acquire(key, working, limit))
+                {
+                    seen.obstacle = Some(Obstacle::NoPermit);
                     continue;
                 }
                 if let Err(job_failure) = self.start(key, seen, name, job).await {
-                    (slot, seen.obstacle) = (None, Some(Obstacle::JobFailure(job_failure)));
+                    (permit, seen.obstacle) = (None, Some(Obstacle::JobFailure(job_failure)));
                     continue;
                 }
             }
-            self.release_slots(key, slot);
+            self.release_permits(key, permit);
             return plan;
         }
     }

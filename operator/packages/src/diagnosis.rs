@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use fissile_kit::{Context, tail};
+use fissile_context::Context;
+use fissile_controller::tail;
 use k8s_openapi::{
     api::core::v1::Pod,
     jiff::{SignedDuration, Timestamp},
@@ -47,7 +48,7 @@ pub async fn progress(
             {
                 return Ok(Progress::Failed(outage));
             }
-            let message = pod.secrets.mask(cluster, namespace).await?.apply(message);
+            let message = context.mask(&pod.secrets, namespace).await?.apply(message);
             let rule = context.caches.egress_note(namespace, &pod.labels);
             Ok(Progress::Failed(reason.because(with_rule(*reason, &message, rule.as_deref()))))
         }
@@ -77,7 +78,7 @@ pub async fn build_log(context: &Context, pod: &JobPod, cause: &str) -> kube::Re
         return Ok(cause.to_owned());
     }
     let log = read_log(context, pod).await;
-    let mask = pod.secrets.mask(&context.cluster, &pod.package.namespace).await?;
+    let mask = context.mask(&pod.secrets, &pod.package.namespace).await?;
     // Cut again after masking, so that the cut which shows splits no value.
     Ok(with_cause(tail(&mask.apply(tail(&log, 2 * LOG_BYTES)), LOG_BYTES), cause))
 }

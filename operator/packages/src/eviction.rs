@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use fissile_kit::Context;
+use fissile_context::Context;
 use fissile_wire::store::{Client, Key, Listed, Space};
 use k8s_openapi::{api::core::v1::ObjectReference, jiff::Timestamp};
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use fissile_context::Context;
+use fissile_controller::{Key, Next, Queue, controlled_by, explain, managed_metadata};
 use fissile_crds::{Function, Package, PackageSpec, Validate};
-use fissile_kit::{Context, Key, Next, Queue, controlled_by, explain, managed_metadata};
 use kube::{
     Resource, ResourceExt,
     api::{Patch, PatchParams},

@@ -122,7 +122,7 @@ pub fn spare_name(package: &Package, attempt: u64) -> String {
 fn pod_name(package: &Package, kind: JobKind, input: &str, attempt: u64) -> String {
     let name = package.name_any().replace('.', "-");
     let unique = short_hash(&json!([package.uid(), input, attempt]));
-    format!("{}-{}-{}", fissile_kit::head(&name, 40).trim_end_matches('-'), kind.name(), &unique[..10])
+    format!("{}-{}-{}", fissile_controller::head(&name, 40).trim_end_matches('-'), kind.name(), &unique[..10])
 }
 
 pub fn short_hash(value: &Value) -> String {
@@ -169,7 +169,7 @@ impl Reason {
     }
 
     pub fn because(self, message: impl ToString) -> JobFailure {
-        JobFailure { reason: self, message: fissile_kit::head(&message.to_string(), 2048).to_owned() }
+        JobFailure { reason: self, message: fissile_controller::head(&message.to_string(), 2048).to_owned() }
     }
 }
 

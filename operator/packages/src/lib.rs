@@ -4,7 +4,6 @@
 //! puts the result in the store. The operator itself never fetches a user's URL or runs a user's command.
 
 mod build_cache;
-mod claim;
 mod controller;
 mod diagnosis;
 mod early_results;
@@ -17,13 +16,13 @@ mod plan;
 mod pod;
 mod progress;
 mod prune;
+mod semaphore;
 mod settings;
-mod slots;
 mod spare;
 
 use std::sync::Arc;
 
-use fissile_kit::Context;
+use fissile_context::Context;
 use fissile_wire::store::Client;
 pub use settings::Settings;
 
@@ -35,8 +34,6 @@ pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()
         inline::run(context.clone()),
         prune::run(&context, &settings, &store, &metrics),
         eviction::run(&context, &store, &metrics),
-        claim::ensure(&context, "store", &settings.create_store_claim),
-        claim::ensure(&context, "state", &settings.create_state_claim),
     );
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_kit::{Context, LostNodes};
+use fissile_context::{Context, LostNodes};
 use fissile_pods::Template;
 use k8s_openapi::{
     api::core::v1::Pod,

@@ -45,7 +45,7 @@ pub struct Seen<'a> {
 }
 
 pub enum Obstacle {
-    NoSlot,
+    NoPermit,
     JobFailure(JobFailure),
 }
 

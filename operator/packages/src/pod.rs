@@ -1,7 +1,8 @@
 //! The pod of one attempt at a download or a build.
 
+use fissile_context::agent_secret_name;
+use fissile_controller::{Key, controlled_by, managed_metadata};
 use fissile_crds::{Environment, Package, clean_sub_path, labels};
-use fissile_kit::{Key, certificates::agent_secret_name, controlled_by, managed_metadata};
 use fissile_pods::{
     PodRules, Template, agent_security_context, keep_names_apart, overlay,
     parts::{self, empty_volume, field_volume, mount, pull_secrets, push, read_only_mount, secret_volume},

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use fissile_controller::Key;
 use fissile_crds::{Artifact, labels};
-use fissile_kit::{Key, SecretSources};
+use fissile_pods::{
+    SecretSources,
+    status::{all_containers, condition_with},
+};
 use fissile_wire::{job::Outcome, store::Sha256};
 use k8s_openapi::{
-    api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus},
+    api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod, PodStatus},
     jiff::Timestamp,
 };
 use kube::ResourceExt;
@@ -130,8 +134,7 @@ impl JobPod {
 
 /// By our containers and not by the pod's phase, since a user's sidecar may never end.
 fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
-    let containers = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
-    let named = |name: &str| containers().find(|container| container.name == name);
+    let named = |name: &str| all_containers(status).find(|container| container.name == name);
     let failed = |reason: Reason, message: String| Progress::Failed(reason.because(message));
     let pod = format!("the {} pod", kind.name());
 
@@ -139,7 +142,7 @@ fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
     if let Some(stored) = named(FETCHER).and_then(outcome).and_then(Stored::of) {
         return Progress::Succeeded(stored);
     }
-    if let Some(disruption) = condition(status, "DisruptionTarget", "True") {
+    if let Some(disruption) = condition_with(status, "DisruptionTarget", "True") {
         let why = explained(disruption.reason.as_ref(), disruption.message.as_ref());
         return Progress::Displaced(format!("{pod} was evicted: {why}"));
     }
@@ -171,7 +174,7 @@ fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
             _ => failed(Reason::Interrupted, format!("{what} ended with status {}: {why}", end.exit_code)),
         };
     }
-    for container in containers() {
+    for container in all_containers(status) {
         if let Some(waiting) = container.state.as_ref().and_then(|state| state.waiting.as_ref())
             && waiting
                 .reason
@@ -186,7 +189,7 @@ fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
         }
     }
     if matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")) {
-        let culprit = containers().find_map(|container| {
+        let culprit = all_containers(status).find_map(|container| {
             let end = ending(container).filter(|end| end.exit_code != 0)?;
             let why = explained(end.reason.as_ref(), end.message.as_ref());
             Some(format!(": container {} ended with status {}: {why}", container.name, end.exit_code))
@@ -199,27 +202,23 @@ fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
 
 /// Kubernetes then turns `Ready` false, and leaves the rest of the status as the kubelet last wrote it.
 fn is_on_silent_node(pod: &Pod) -> bool {
-    let has = |kind, value| pod.status.as_ref().is_some_and(|status| condition(status, kind, value).is_some());
+    let has = |kind, value| pod.status.as_ref().is_some_and(|status| condition_with(status, kind, value).is_some());
     let has_gates = pod.spec.as_ref().is_some_and(|spec| spec.readiness_gates.is_some());
     has("Ready", "False") && has("ContainersReady", "True") && !has_gates
 }
 
 fn wait(status: &PodStatus) -> Wait {
-    if let Some(unscheduled) = condition(status, "PodScheduled", "False") {
+    if let Some(unscheduled) = condition_with(status, "PodScheduled", "False") {
         return Wait::Node(explained(unscheduled.reason.as_ref(), unscheduled.message.as_ref()));
     }
     // They start in order, so any before the last have ended or are sidecars.
     match status.init_container_statuses.iter().flatten().rfind(|container| started(container).is_some()) {
-        Some(last) if last.name != INSTALLER && condition(status, "Initialized", "True").is_none() => {
+        Some(last) if last.name != INSTALLER && condition_with(status, "Initialized", "True").is_none() => {
             Wait::InitContainer(last.name.clone())
         }
-        None if condition(status, "PodReadyToStartContainers", "True").is_none() => Wait::Sandbox,
+        None if condition_with(status, "PodReadyToStartContainers", "True").is_none() => Wait::Sandbox,
         _ => Wait::Containers,
     }
-}
-
-fn condition<'a>(status: &'a PodStatus, kind: &str, value: &str) -> Option<&'a PodCondition> {
-    status.conditions.iter().flatten().find(|condition| condition.type_ == kind && condition.status == value)
 }
 
 fn started(container: &ContainerStatus) -> Option<Timestamp> {

@@ -4,8 +4,9 @@
 
 use std::{collections::HashSet, time::Duration};
 
+use fissile_context::Context;
+use fissile_controller::explain;
 use fissile_crds::{Function, FunctionVersion, Package};
-use fissile_kit::{Context, explain};
 use fissile_wire::store::{self, Client, Key, Listed};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{ApiResource, ListParams};

@@ -44,12 +44,6 @@ pub struct Settings {
     /// How long a download or a build is kept after the last Package has stopped referring to it.
     #[arg(long, env = "FISSILE_PRUNE_AFTER_SECONDS", default_value_t = 86_400, value_parser = clap::value_parser!(u32).range(1..))]
     pub prune_after_seconds: u32,
-    /// Create the store's claim with this size if it is absent. For installers that cannot carry one.
-    #[arg(long, env = "FISSILE_CREATE_STORE_CLAIM", default_value = "")]
-    pub create_store_claim: String,
-    /// The same for the state service's claim.
-    #[arg(long, env = "FISSILE_CREATE_STATE_CLAIM", default_value = "")]
-    pub create_state_claim: String,
 }
 
 impl Settings {

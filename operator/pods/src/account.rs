@@ -1,14 +1,14 @@
 //! A ServiceAccount that a user has asked for.
 
 use k8s_openapi::api::core::v1::{
-    ConfigMapProjection, DownwardAPIProjection, DownwardAPIVolumeFile, KeyToPath, ObjectFieldSelector,
-    ProjectedVolumeSource, ServiceAccountTokenProjection, Volume, VolumeProjection,
+    ConfigMapProjection, DownwardAPIProjection, DownwardAPIVolumeFile, KeyToPath, ProjectedVolumeSource,
+    ServiceAccountTokenProjection, Volume, VolumeProjection,
 };
 
 use crate::{
     Template,
     collisions::free_name,
-    parts::{push, read_only_mount},
+    parts::{field, push, read_only_mount},
 };
 
 /// Where Kubernetes' clients look.
@@ -55,7 +55,7 @@ fn token_files() -> ProjectedVolumeSource {
     };
     let namespace = DownwardAPIVolumeFile {
         path: "namespace".into(),
-        field_ref: Some(ObjectFieldSelector { field_path: "metadata.namespace".into(), api_version: None }),
+        field_ref: Some(field("metadata.namespace")),
         ..DownwardAPIVolumeFile::default()
     };
     let none = VolumeProjection::default;

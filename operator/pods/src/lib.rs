@@ -16,6 +16,8 @@ mod merge;
 pub mod parts;
 mod resources;
 mod rules;
+mod secret_sources;
+pub mod status;
 mod template;
 
 pub use self::{
@@ -25,6 +27,7 @@ pub use self::{
     merge::{merge, overlay},
     resources::ResourceRules,
     rules::PodRules,
+    secret_sources::SecretSources,
     template::Template,
 };
 

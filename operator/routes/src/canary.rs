@@ -5,8 +5,9 @@ mod plan;
 
 use std::{collections::HashMap, sync::Arc};
 
+use fissile_context::Context;
+use fissile_controller::{Cache, Key, Next, Queue};
 use fissile_crds::{CanaryConfig, FunctionAlias, HttpTrigger, Kind, function_of_version};
-use fissile_kit::{Cache, Context, Key, Next, Queue};
 use fissile_wire::PodSetId;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;

@@ -2,11 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use fissile_context::{Context, ReadinessHold};
+use fissile_controller::{Key, Queue};
 use fissile_crds::{
     FunctionReference, HttpTrigger, Unresolved, Validate, Verdict, is_host, labels,
     routes::{Route, RouteTable},
 };
-use fissile_kit::{Context, Key, Queue, ReadinessHold};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::ResourceExt;
 use parking_lot::Mutex;
@@ -29,7 +30,7 @@ pub struct Index {
 #[derive(Default)]
 struct Snapshot {
     table: Arc<RouteTable<()>>,
-    route_statuss: HashMap<Key, RouteStatus>,
+    statuses: HashMap<Key, RouteStatus>,
 }
 
 /// How one version of a trigger fares among all the others.
@@ -76,7 +77,7 @@ impl Index {
     /// `None` until this version has been taken in, which queues it in `changed`.
     pub(crate) fn route_status(&self, trigger: &HttpTrigger) -> Option<RouteStatus> {
         let key = Key::of(trigger);
-        self.current.lock().route_statuss.get(&key).filter(|route_status| route_status.parsed.is_of(trigger)).cloned()
+        self.current.lock().statuses.get(&key).filter(|route_status| route_status.parsed.is_of(trigger)).cloned()
     }
 
     pub(crate) async fn follow(&self, context: &Arc<Context>, hold: ReadinessHold) -> anyhow::Result<()> {
@@ -137,34 +138,32 @@ impl Snapshot {
         default_host: impl Fn(&str) -> Option<String>,
         why_unresolved: impl Fn(&str, &FunctionReference) -> Option<Unresolved>,
     ) -> Self {
-        let mut route_statuss = HashMap::with_capacity(triggers.len());
+        let mut statuses = HashMap::with_capacity(triggers.len());
         for trigger in triggers {
             let key = Key::of(&**trigger);
             let default_host = default_host(&key.namespace);
-            let known = self.route_statuss.get(&key).map(|route_status| &route_status.parsed);
+            let known = self.statuses.get(&key).map(|route_status| &route_status.parsed);
             let parsed = match known.filter(|known| known.is_of(trigger) && known.default_host == default_host) {
                 Some(known) => known.clone(),
                 None => Arc::new(Parsed::new(trigger, default_host)),
             };
             let unresolved = || why_unresolved(&key.namespace, &trigger.spec.functionref).map(Verdict::from);
             let refusal = parsed.route.clone().err().or_else(unresolved);
-            route_statuss.insert(key, RouteStatus { parsed, refusal });
+            statuses.insert(key, RouteStatus { parsed, refusal });
         }
-        let served = route_statuss.values().filter(|route_status| route_status.refusal.is_none());
+        let served = statuses.values().filter(|route_status| route_status.refusal.is_none());
         let table = RouteTable::new(served.filter_map(|route_status| Some((route_status.route()?.clone(), ()))));
-        for route_status in route_statuss.values_mut().filter(|route_status| route_status.refusal.is_none()) {
+        for route_status in statuses.values_mut().filter(|route_status| route_status.refusal.is_none()) {
             route_status.refusal =
                 route_status.route().and_then(|route| refusal_in(&table, route, &route_status.parsed));
         }
-        Self { table: Arc::new(table), route_statuss }
+        Self { table: Arc::new(table), statuses }
     }
 
     fn changes_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = &'a Key> {
         let is_same = |a: &RouteStatus, b: &RouteStatus| Arc::ptr_eq(&a.parsed, &b.parsed) && a.refusal == b.refusal;
-        let changed = self
-            .route_statuss
-            .iter()
-            .filter(move |(key, new)| !old.route_statuss.get(key).is_some_and(|old| is_same(old, new)));
+        let changed =
+            self.statuses.iter().filter(move |(key, new)| !old.statuses.get(key).is_some_and(|old| is_same(old, new)));
         changed.map(|(key, _)| key)
     }
 }
@@ -233,7 +232,7 @@ mod tests {
     }
 
     fn reason(snapshot: &Snapshot, namespace: &str, name: &str) -> &'static str {
-        snapshot.route_statuss[&Key::new(namespace, name)].admitted().reason
+        snapshot.statuses[&Key::new(namespace, name)].admitted().reason
     }
 
     #[test]
@@ -244,7 +243,7 @@ mod tests {
             ["a", "b", "bad"].map(|name| reason(&both, "n", name)),
             ["RouteAdmitted", "RouteConflict", "InvalidRouteTemplate"]
         );
-        assert!(both.route_statuss[&Key::new("n", "b")].admitted().message.contains("n/a"));
+        assert!(both.statuses[&Key::new("n", "b")].admitted().message.contains("n/a"));
 
         let one =
             both.next(&triggers, |_| None, |_, called| (called.name == "a").then(|| Unresolved::NotFound("a".into())));

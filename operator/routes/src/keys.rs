@@ -6,9 +6,10 @@ use std::{
     time::Duration,
 };
 
+use fissile_context::Context;
+use fissile_controller::{Key, Queue, explain};
 use fissile_crds::{HttpTrigger, Verdict};
 use fissile_download::Client;
-use fissile_kit::{Context, Key, Queue, explain};
 use fissile_wire::access::{KeySource, Keys};
 use k8s_openapi::api::core::v1::Secret;
 use parking_lot::Mutex;

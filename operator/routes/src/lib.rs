@@ -12,8 +12,8 @@ mod trigger;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::anyhow;
+use fissile_context::Context;
 use fissile_download::{Client, Guard};
-use fissile_kit::Context;
 use fissile_wire::job::Network;
 pub use index::Index;
 

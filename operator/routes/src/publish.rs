@@ -7,8 +7,9 @@ mod objects;
 
 use std::{sync::Arc, time::Duration};
 
+use fissile_context::Context;
+use fissile_controller::{Cache, FIELD_MANAGER, Key, Next, Queue, cache::Source, explain};
 use fissile_crds::{HttpTrigger, Verdict, labels, routes::Route};
-use fissile_kit::{Cache, Context, FIELD_MANAGER, Key, Next, Queue, cache::Source, explain};
 use kube::{
     Api, ResourceExt,
     api::{DynamicObject, ListParams, Patch, PatchParams},

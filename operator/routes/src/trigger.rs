@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use fissile_context::Context;
+use fissile_controller::{Key, Next};
 use fissile_crds::{HttpTrigger, HttpTriggerStatus, Validate, Verdict, conditions, routes::Route};
-use fissile_kit::{Context, Key, Next};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::{

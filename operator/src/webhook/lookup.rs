@@ -2,11 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
+use fissile_context::Context;
+use fissile_controller::{discovery, explain};
 use fissile_crds::{
     Environment, Function, FunctionAlias, FunctionVersion, HttpTrigger, MessageQueueTrigger, Package, labels,
     retention::VersionUser, routes::RouteTable,
 };
-use fissile_kit::{Context, discovery, explain};
 use fissile_webhooks::{Lookup, LookupError, Referent, WatchedResource};
 use k8s_openapi::api::{
     authentication::v1::UserInfo,

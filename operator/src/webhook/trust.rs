@@ -6,8 +6,9 @@
 use std::{sync::Arc, time::Duration};
 
 use aws_lc_rs::hmac;
+use fissile_context::{Context, ReadinessHold};
+use fissile_controller::{FIELD_MANAGER, explain};
 use fissile_crds::sha256_hex;
-use fissile_kit::{Context, FIELD_MANAGER, ReadinessHold, explain};
 use futures::StreamExt;
 use k8s_openapi::{ByteString, api::admissionregistration::v1::ValidatingWebhookConfiguration};
 use kube::{

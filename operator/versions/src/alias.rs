@@ -6,8 +6,9 @@ mod tests;
 
 use std::sync::Arc;
 
+use fissile_context::{Caches, Context};
+use fissile_controller::{Key, Next, Queue, controlled_by};
 use fissile_crds::{Function, FunctionAlias, function_of_version, labels};
-use fissile_kit::{Caches, Context, Key, Next, Queue, controlled_by};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
 use kube::{ResourceExt, api::ObjectMeta};
 

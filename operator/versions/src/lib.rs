@@ -8,7 +8,7 @@ mod versioning;
 
 use std::sync::Arc;
 
-use fissile_kit::Context;
+use fissile_context::Context;
 
 pub async fn run(context: Arc<Context>) -> anyhow::Result<()> {
     tokio::join!(alias::run(&context), versioning::run(&context));

@@ -2,10 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
+use fissile_context::Context;
+use fissile_controller::{Key, Next, Queue, explain};
 use fissile_crds::{
     Function, FunctionVersion, FunctionVersionSpec, Problem, Validate, function_of_version, retention::collectable,
 };
-use fissile_kit::{Context, Key, Next, Queue, explain};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 

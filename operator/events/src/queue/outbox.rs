@@ -1,8 +1,8 @@
 //! Sends on to the install's Kafka brokers what asynchronous calls and users have left for them in the `state` service.
 
+use fissile_context::Context;
 use fissile_crds::Verdict;
 use fissile_delivery::{OUTAGE_BACKOFF, Publisher, Record};
-use fissile_kit::Context;
 use fissile_wire::state::{
     Envelope, Headers, InvocationId, KAFKA_OUTBOX, OUTBOX_NAMESPACE, OUTBOX_TOPIC,
     operations::{self, KeepDeadLetter},

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use fissile_context::Context;
+use fissile_controller::{discovery, explain};
 use fissile_crds::{KubernetesWatchTrigger, Verdict, labels};
-use fissile_kit::{Context, discovery, explain};
 use futures::{StreamExt, stream, stream::BoxStream};
 use http::HeaderValue;
 use kube::{

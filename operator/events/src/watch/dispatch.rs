@@ -16,12 +16,12 @@ const MOST_CALLS: usize = 8;
 /// The steps that have been read, from the oldest that is not done.
 #[derive(Default)]
 struct Window {
-    slots: VecDeque<Slot>,
-    /// How many slots have left at the front.
+    entries: VecDeque<Entry>,
+    /// How many entries have left at the front.
     passed: usize,
 }
 
-struct Slot {
+struct Entry {
     step: Step,
     read: Instant,
     /// Taken when its delivery starts.
@@ -29,8 +29,8 @@ struct Slot {
     done: bool,
 }
 
-impl Slot {
-    /// The object for which this slot holds later changes back.
+impl Entry {
+    /// The object for which this entry holds later changes back.
     fn blocks(&self) -> Option<&str> {
         match &self.step {
             Step::Changed { change, .. } if !self.done => Some(&change.name),
@@ -41,19 +41,19 @@ impl Slot {
 
 impl Window {
     fn has_room(&self) -> bool {
-        let bytes = self.slots.iter().flat_map(|slot| &slot.event).map(|event| event.call.body.len());
-        self.slots.len() < MOST_STEPS && bytes.sum::<usize>() < MOST_BYTES
+        let bytes = self.entries.iter().flat_map(|entry| &entry.event).map(|event| event.call.body.len());
+        self.entries.len() < MOST_STEPS && bytes.sum::<usize>() < MOST_BYTES
     }
 
     /// The oldest event whose object has nothing undelivered before it, with its place in the stream.
-    fn start_next(&mut self) -> Option<(usize, &Slot, Event)> {
+    fn start_next(&mut self) -> Option<(usize, &Entry, Event)> {
         let is_free = |place: &usize| {
-            let slot = &self.slots[*place];
-            slot.event.is_some() && self.slots.range(..*place).all(|earlier| earlier.blocks() != slot.blocks())
+            let entry = &self.entries[*place];
+            entry.event.is_some() && self.entries.range(..*place).all(|earlier| earlier.blocks() != entry.blocks())
         };
-        let place = (0..self.slots.len()).find(is_free)?;
-        let event = self.slots[place].event.take()?;
-        Some((self.passed + place, &self.slots[place], event))
+        let place = (0..self.entries.len()).find(is_free)?;
+        let event = self.entries[place].event.take()?;
+        Some((self.passed + place, &self.entries[place], event))
     }
 }
 
@@ -64,18 +64,18 @@ impl WatchReader<'_> {
         let (mut steps, mut window, mut calls) = (pin!(steps), Window::default(), FuturesUnordered::new());
         let mut ended = None;
         loop {
-            while let Some(slot) = window.slots.pop_front_if(|slot| slot.done) {
-                self.tracked.pass(&slot.step);
+            while let Some(entry) = window.entries.pop_front_if(|entry| entry.done) {
+                self.tracked.pass(&entry.step);
                 window.passed += 1;
             }
-            progress.set_backlog(window.slots.iter().filter(|slot| !slot.done).count() as u64);
+            progress.set_backlog(window.entries.iter().filter(|entry| !entry.done).count() as u64);
 
             let stopping = self.stop.is_cancelled();
             while !stopping
                 && calls.len() < MOST_CALLS
-                && let Some((place, slot, event)) = window.start_next()
+                && let Some((place, entry, event)) = window.start_next()
             {
-                progress.meters.lag.set(slot.read.elapsed().as_secs_f64());
+                progress.meters.lag.set(entry.read.elapsed().as_secs_f64());
                 calls.push(async move { (place, self.deliverer.notify(&event, self.stop).await) });
             }
             if calls.is_empty() && (stopping || ended.is_some()) {
@@ -84,12 +84,12 @@ impl WatchReader<'_> {
 
             tokio::select! {
                 Some((place, done)) = calls.next() => if done {
-                    let slot = &mut window.slots[place - window.passed];
-                    self.tracked.note(&slot.step);
-                    slot.done = true;
+                    let entry = &mut window.entries[place - window.passed];
+                    self.tracked.note(&entry.step);
+                    entry.done = true;
                 },
                 step = steps.next(), if !stopping && ended.is_none() && window.has_room() => match step {
-                    Some(Ok(step)) => window.slots.push_back(self.slot(step)),
+                    Some(Ok(step)) => window.entries.push_back(self.entry(step)),
                     Some(Err(fault)) => ended = Some(Err(fault)),
                     None => ended = Some(Ok(())),
                 },
@@ -98,12 +98,12 @@ impl WatchReader<'_> {
         }
     }
 
-    fn slot(&self, mut step: Step) -> Slot {
+    fn entry(&self, mut step: Step) -> Entry {
         let event = match &mut step {
             Step::Changed { change, resumable: true } if self.tracked.index.lock().has_noted(change) => None,
             Step::Changed { change, .. } => Some(self.template.event(change)),
             Step::Reached(_) => None,
         };
-        Slot { step, read: Instant::now(), done: event.is_none(), event }
+        Entry { step, read: Instant::now(), done: event.is_none(), event }
     }
 }

@@ -46,7 +46,7 @@ impl IndexStore {
         let saved = shards.iter().map(|text| text.as_ref().map(|text| hasher.hash_one(text))).collect();
         let metadata = ObjectMeta {
             labels: Some([(INDEX_OF.into(), uid), (labels::MANAGED_BY.into(), labels::FISSILE.into())].into()),
-            owner_references: Some(vec![fissile_kit::controlled_by(trigger)]),
+            owner_references: Some(vec![fissile_controller::controlled_by(trigger)]),
             ..ObjectMeta::default()
         };
         Ok((Self { api, metadata, prefix, hasher, saved }, Index::load(scope, &shards)))
@@ -72,7 +72,7 @@ impl IndexStore {
             };
             // A write that is cut short may or may not have happened.
             self.saved[number] = None;
-            let (manager, patch) = (PatchParams::apply(fissile_kit::FIELD_MANAGER).force(), Patch::Apply(map));
+            let (manager, patch) = (PatchParams::apply(fissile_controller::FIELD_MANAGER).force(), Patch::Apply(map));
             within_deadline(self.api.patch(&name, &manager, &patch)).await.map_err(|error| fault("write", &error))?;
             self.saved[number] = hash;
         }
@@ -81,6 +81,6 @@ impl IndexStore {
 }
 
 fn fault(verb: &str, error: &kube::Error) -> Verdict {
-    let cause = fissile_kit::explain(error);
+    let cause = fissile_controller::explain(error);
     Verdict::no("IndexUnavailable", format!("cannot {verb} the ConfigMap that records what was delivered: {cause}"))
 }

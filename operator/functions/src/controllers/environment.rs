@@ -2,8 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
+use fissile_context::agent_secret_name;
+use fissile_controller::{Key, Next, controlled_by, explain, head};
 use fissile_crds::{Environment, Isolation, Kind, Validate, conditions, labels};
-use fissile_kit::{Key, Next, SecretSources, certificates::agent_secret_name, controlled_by, explain, head};
+use fissile_pods::SecretSources;
 use fissile_wire::tls::Identity;
 use k8s_openapi::{
     api::{core::v1::Pod, networking::v1::NetworkPolicy},
@@ -55,7 +57,7 @@ impl Controllers {
         if let Some(mut ready) = ready.filter(|_| !self.context.leaves_to_fission(Kind::Environment)) {
             if !ready.holds {
                 // The message may end with a runtime's log.
-                ready.message = secrets.mask(&self.context.cluster, &key.namespace).await?.apply(&ready.message);
+                ready.message = self.context.mask(&secrets, &key.namespace).await?.apply(&ready.message);
             }
             let (generation, now) = (environment.metadata.generation, Timestamp::now());
             let mut status = environment.status.clone().unwrap_or_default();

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use fissile_controller::{Key, Next};
 use fissile_crds::{
     Function, FunctionStatus, Kind, Validate, Verdict,
     conditions::{self, LOADED},
     labels,
 };
-use fissile_kit::{Key, Next};
 use fissile_wire::PodSetId;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Condition, jiff::Timestamp};
 use kube::ResourceExt;
@@ -66,7 +66,7 @@ impl Controllers {
     ) -> kube::Result<()> {
         // A runtime's words may quote the Secrets that its pod has as variables or volumes.
         let secrets = self.allocator.read(|fleet| fleet.secret_sources(pod_set));
-        let mask = secrets.mask(&self.context.cluster, namespace).await?;
+        let mask = self.context.mask(&secrets, namespace).await?;
         summary.ready.message = mask.apply(&summary.ready.message);
         let Some((_, cause)) = &mut summary.failed else { return Ok(()) };
         cause.message = mask.apply(&cause.message);

@@ -1,11 +1,11 @@
 //! Keeps a ControllerRevision for each release in a Function's history.
 
+use fissile_controller::{Key, controlled_by, explain, managed_metadata};
 use fissile_crds::{
     Function, conditions,
     history::{Release, with_release},
     labels,
 };
-use fissile_kit::{Key, controlled_by, explain, managed_metadata};
 use k8s_openapi::{api::apps::v1::ControllerRevision, apimachinery::pkg::runtime::RawExtension, jiff::Timestamp};
 use kube::{ResourceExt, api::DeleteParams};
 

@@ -9,8 +9,8 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use fissile_controller::{Key, Next};
 use fissile_crds::{Executor, labels};
-use fissile_kit::{Key, Next};
 use fissile_pods::parts::push;
 use fissile_wire::ports;
 use k8s_openapi::{

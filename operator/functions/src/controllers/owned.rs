@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use fissile_context::Context;
+use fissile_controller::{Cache, Cluster, Key, Namespaced, Queue, controlled_by, head, managed_metadata};
 use fissile_crds::{FunctionVersion, labels, sha256_hex};
-use fissile_kit::{Cache, Cluster, Context, Key, Namespaced, Queue, controlled_by, head, managed_metadata};
 use kube::{Resource, ResourceExt, api::ObjectMeta};
 use serde::Serialize;
 use serde_json::json;

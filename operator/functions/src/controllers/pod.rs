@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use fissile_context::PLACEMENT_GATE;
+use fissile_controller::{Key, Next, controlled_by, tail};
 use fissile_crds::labels;
-use fissile_kit::{Key, Next, PLACEMENT_GATE, controlled_by, tail};
 use fissile_wire::{PodSetId, Revision};
 use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::api::ObjectMeta;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use fissile_controller::{Key, Next};
 use fissile_crds::conditions;
-use fissile_kit::{Key, Next};
 use fissile_wire::PodSetId;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;

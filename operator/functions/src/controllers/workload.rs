@@ -7,8 +7,9 @@ mod objects;
 
 use std::sync::Arc;
 
+use fissile_context::Context;
+use fissile_controller::{Cache, Key, Queue};
 use fissile_crds::{Executor, Function, FunctionVersion, labels};
-use fissile_kit::{Cache, Context, Key, Queue};
 use fissile_wire::PodSetId;
 use k8s_openapi::api::{apps::v1::Deployment, autoscaling::v2::HorizontalPodAutoscaler, core::v1::Service};
 use kube::ResourceExt;

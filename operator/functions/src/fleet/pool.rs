@@ -9,8 +9,8 @@ use std::{
     time::Duration,
 };
 
+use fissile_controller::Key;
 use fissile_crds::{Isolation, Verdict};
-use fissile_kit::Key;
 use fissile_process::Backoff;
 use fissile_wire::{PodSetId, Uid, link::ToRouter, session::AgentAddress};
 use tokio::time::Instant;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fissile_kit::{KeyTable, Routers};
+use fissile_context::{KeyTable, Routers};
 use fissile_wire::link::ToRouter;
 use tokio::sync::watch;
 

@@ -4,7 +4,8 @@
 
 use std::{collections::HashSet, io};
 
-use fissile_kit::{Context, Key};
+use fissile_context::Context;
+use fissile_controller::Key;
 use fissile_wire::{
     PodSetId,
     link::{Failure, ToRouter},

@@ -3,7 +3,7 @@
 use std::{pin::pin, time::Duration};
 
 use anyhow::bail;
-use fissile_kit::{Cluster, head};
+use fissile_controller::{Cluster, head};
 use fissile_wire::state::history::LogLine;
 use futures::AsyncReadExt;
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};

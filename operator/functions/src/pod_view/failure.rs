@@ -1,12 +1,12 @@
 //! How a pod has failed, by its status.
 
-use fissile_kit::head;
+use fissile_controller::head;
+use fissile_pods::status::{all_containers, condition};
 use k8s_openapi::{
     api::core::v1::{ContainerStateTerminated, ContainerStatus, PodStatus},
     apimachinery::pkg::apis::meta::v1::Time,
 };
 
-use super::{all_containers, condition};
 use crate::{
     obstacle::{Obstacle, Reason},
     template::AGENT_CONTAINER,

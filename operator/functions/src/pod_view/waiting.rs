@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use fissile_pods::status::{all_containers, condition_with};
 use k8s_openapi::api::core::v1::{Container, ContainerState, PodSpec, PodStatus};
 
-use super::{all_containers, condition};
 use crate::template::AGENT_CONTAINER;
 
 /// The stages of a pod's start, in order. A running pod can fall back to the last three.
@@ -32,7 +32,7 @@ impl Waiting {
             return Some(Self::Kubelet);
         }
         let init_containers = spec.init_containers.iter().flatten();
-        if condition(status, "Initialized").is_some_and(|initialized| initialized.status == "False")
+        if condition_with(status, "Initialized", "False").is_some()
             && let Some(init) = init_containers.clone().find(|init| !is_ready_or_done(status, init))
         {
             let is_running = state(status, init).is_some_and(|state| state.running.is_some());
@@ -53,7 +53,7 @@ impl Waiting {
             return Some(Self::RuntimeProbe);
         }
         let mut gates = spec.readiness_gates.iter().flatten().map(|gate| &gate.condition_type);
-        let closed = gates.find(|gate| condition(status, gate).is_none_or(|gate| gate.status != "True"))?;
+        let closed = gates.find(|gate| condition_with(status, gate, "True").is_none())?;
         Some(Self::ReadinessGate(closed.clone()))
     }
 

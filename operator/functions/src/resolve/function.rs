@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use fissile_controller::{Key, Next};
 use fissile_crds::{Function, FunctionVersionSpec, conditions};
-use fissile_kit::{Key, Next};
 use fissile_wire::PodSetId;
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::ControllerRevision;

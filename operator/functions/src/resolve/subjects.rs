@@ -5,8 +5,8 @@ use std::{
     sync::Arc,
 };
 
+use fissile_controller::Key;
 use fissile_crds::FunctionVersionSpec;
-use fissile_kit::Key;
 use fissile_wire::PodSetId;
 
 use super::{DataByReference, Reference};

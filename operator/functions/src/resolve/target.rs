@@ -4,11 +4,11 @@ use std::{collections::HashMap, sync::Arc};
 
 use aws_lc_rs::hmac;
 use bytes::Bytes;
+use fissile_controller::{Cache, Key};
 use fissile_crds::{
     Code, DataReference, Environment, Executor, Function, FunctionVersion, Isolation, Package, Validate, Verdict,
     labels,
 };
-use fissile_kit::{Cache, Key};
 use fissile_pods::{PodRules, Template};
 use fissile_wire::{
     Blob, PodSetId, Revision,

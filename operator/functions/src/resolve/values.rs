@@ -6,7 +6,7 @@ use std::{
 };
 
 use aws_lc_rs::digest;
-use fissile_kit::Context;
+use fissile_context::Context;
 use fissile_wire::Blob;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use parking_lot::Mutex;

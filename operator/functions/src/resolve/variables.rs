@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use fissile_controller::Key;
 use fissile_crds::{Function, Verdict};
-use fissile_kit::Key;
 use fissile_pods::Template;
 use fissile_wire::{Blob, agent::Variable};
 use k8s_openapi::api::core::v1::EnvVar;

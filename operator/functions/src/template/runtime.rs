@@ -1,7 +1,7 @@
 //! A pod with an Environment's runtime, and our agent beside it.
 
+use fissile_context::agent_secret_name;
 use fissile_crds::{Environment, Function};
-use fissile_kit::certificates::agent_secret_name;
 use fissile_pods::{
     PodRules, Template, agent_security_context, keep_names_apart, overlay,
     parts::{

@@ -1,7 +1,8 @@
 //! What a pod needs to reach the `state` service: its address, and the token of a function's keyspace.
 
+use fissile_context::Context;
+use fissile_controller::Key;
 use fissile_crds::{Function, sha256_hex};
-use fissile_kit::{Context, Key};
 use fissile_pods::{
     Template,
     parts::{push, read_only_mount, secret_volume, variable},

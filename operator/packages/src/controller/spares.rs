@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use fissile_kit::{Key, explain};
+use fissile_controller::{Key, explain};
 use fissile_wire::store::Sha256;
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
 use kube::api::PostParams;
@@ -49,8 +49,11 @@ impl Controller {
         let (context, cluster) = (&self.context, &self.context.cluster);
         let has_quota = !context.caches.quotas.in_namespace(&key.namespace).is_empty();
         let builds_are_queued = self.builds.lock().waiting() > 0;
+        if has_quota || builds_are_queued {
+            return Ok(());
+        }
         let mut pod = self.pod_context(key, seen).spare(name, recipe);
-        if has_quota || builds_are_queued || lost_nodes::avoid(&context.lost_nodes, &mut pod).is_err() {
+        if lost_nodes::avoid(&context.lost_nodes, &mut pod).is_err() {
             return Ok(());
         }
         // Admission may add a mesh's proxy or a LimitRange's resources.

@@ -12,7 +12,7 @@ use crate::{
     progress::{JobPod, Progress, Stored, Wait},
 };
 
-/// Long enough for a cluster to add a node or attach a volume. Meanwhile the pod holds a slot.
+/// Long enough for a cluster to add a node or attach a volume. Meanwhile the pod holds a permit.
 const STUCK_SECONDS: i64 = 300;
 /// A build that has run for this long has its source, or its agent would have given up on the store.
 const FETCH_SECONDS: i64 = 40;
@@ -20,7 +20,7 @@ const FETCH_SECONDS: i64 = 40;
 const DISPLACED_PAUSE_SECONDS: i64 = 2;
 /// Past the kubelet's own deadline, for a pod whose node is gone.
 const SILENT_NODE_SECONDS: i64 = 60;
-/// Behind the wake-ups by a pod's event or a free slot.
+/// Behind the wake-ups by a pod's event or a free permit.
 const LOOK_AGAIN: Duration = Duration::from_secs(30);
 
 impl<'a> Planner<'a, '_> {
@@ -116,7 +116,7 @@ impl<'a> Planner<'a, '_> {
         self.plan.wake = Some(LOOK_AGAIN);
         let first_attempt = match &self.seen.obstacle {
             Some(Obstacle::JobFailure(job_failure)) => return self.fail(job, record, job_failure.clone()),
-            Some(Obstacle::NoSlot) => {
+            Some(Obstacle::NoPermit) => {
                 let (limit, kind) = (self.settings.max_builds, job.kind().name());
                 Unready::pending(
                     "Queued",

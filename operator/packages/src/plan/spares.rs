@@ -50,9 +50,9 @@ impl<'a> Planner<'a, '_> {
     /// How the next source will be built. Without a cache that takes long, and a spare would save little of it.
     fn next_recipe(&self) -> Option<Recipe<'a>> {
         let package = self.seen.package;
-        let is_built = matches!(package.origin(), Some(Origin::Source(_))) && package.validate().is_empty();
-        let recipe = Recipe::of(package, self.builder().ok().filter(|_| is_built)?, &self.plan.status);
-        recipe.cache.is_some().then_some(recipe)
+        let recipe = Recipe::of(package, self.seen.environment?, &self.plan.status);
+        let is_cached = recipe.cache.is_some() && matches!(package.origin(), Some(Origin::Source(_)));
+        (is_cached && package.validate().is_empty() && self.builder().is_ok()).then_some(recipe)
     }
 
     /// `None` unless `pod` is a spare that is still of use for `recipe`.

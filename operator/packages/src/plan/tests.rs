@@ -4,8 +4,8 @@ mod spares;
 
 use std::collections::BTreeSet;
 
+use fissile_controller::Key;
 use fissile_crds::{ArchiveCopy, Code, InheritedBuild, PackageSpec};
-use fissile_kit::Key;
 use k8s_openapi::jiff::SignedDuration;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
@@ -346,7 +346,7 @@ fn a_slow_init_container_is_named_and_waited_for() {
 }
 
 #[test]
-fn a_pod_that_cannot_mount_a_volume_says_so_and_gives_up_its_slot() {
+fn a_pod_that_cannot_mount_a_volume_says_so_and_gives_up_its_permit() {
     let mut world = World::building(literal("a"));
     world.settle().pods_become(Progress::Starting(Wait::FailingSandbox("no secret".into())));
     for (seconds, pods) in [(0, 1), (300, 0)] {

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use fissile_context::Counts;
 use fissile_crds::{
     CanaryConfig, CanaryConfigStatus, FunctionAlias, HttpTrigger, Validate, Verdict,
     canary_status::{ABORTED, FAILED, PENDING, SUCCEEDED},
     conditions, duration,
 };
-use fissile_kit::Counts;
 use k8s_openapi::jiff::Timestamp;
 use strum::{EnumString, IntoStaticStr};
 use tokio::time::Instant;

@@ -1,7 +1,7 @@
 //! What Gateways say of an HTTPRoute in its status.
 
+use fissile_controller::head;
 use fissile_crds::Verdict;
-use fissile_kit::head;
 use kube::api::DynamicObject;
 use serde::Deserialize;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use fissile_controller::Key;
 use fissile_crds::{HttpTrigger, RouteConfig, Verdict, labels, routes::Route, sha256_hex};
-use fissile_kit::Key;
 use k8s_openapi::api::networking::v1::{
     HTTPIngressPath, HTTPIngressRuleValue, IngressBackend, IngressRule, IngressServiceBackend, IngressSpec, IngressTLS,
     ServiceBackendPort,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use fissile_controller::Key;
 use fissile_crds::{Executor, Function, FunctionVersion, cpu_metric, labels};
-use fissile_kit::Key;
 use fissile_pods::Template;
 use fissile_wire::state::TOKEN_FILE;
 use k8s_openapi::{

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_kit::Key;
+use fissile_controller::Key;
 use fissile_wire::{Uid, link::ToRouter};
 
 use super::{

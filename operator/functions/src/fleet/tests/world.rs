@@ -8,7 +8,7 @@ use std::{
 };
 
 use fissile_agent::pod_state::PodState;
-use fissile_kit::Key;
+use fissile_controller::Key;
 use fissile_wire::{
     PodSetId, Revision, Uid,
     agent::{Code, Fault, Load, LoadFailure, LoadTimes, Phase, Processes, Retirement, ToAgent},

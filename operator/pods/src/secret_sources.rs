@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fissile_mask::Mask;
-use k8s_openapi::api::core::v1::{KeyToPath, PodSpec, Secret};
-
-use crate::Cluster;
+use k8s_openapi::api::core::v1::{KeyToPath, PodSpec};
 
 /// For each Secret's name, the keys that are used. `None` stands for all of them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,16 +48,12 @@ impl SecretSources {
         self.0.entry(name.to_owned()).or_default().extend(keys);
     }
 
-    /// Reads the values. A Secret that does not exist has none.
-    pub async fn mask(&self, cluster: &Cluster, namespace: &str) -> kube::Result<Mask> {
-        let secrets = cluster.api::<Secret>(namespace);
-        let mut mask = Mask::default();
-        for (name, keys) in &self.0 {
-            let data = secrets.get_opt(name).await?.and_then(|secret| secret.data).unwrap_or_default();
-            let used = data.into_iter().filter(|(key, _)| keys.contains(&None) || keys.contains(&Some(key.clone())));
-            mask.extend(used.map(|(_, value)| value.0));
-        }
-        Ok(mask)
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn uses(&self, secret: &str, key: &str) -> bool {
+        self.0.get(secret).into_iter().flatten().any(|used| used.as_ref().is_none_or(|used| used == key))
     }
 }
 
@@ -88,6 +81,9 @@ mod tests {
         });
         let expected = [("all", None), ("projected", Some("b")), ("variable", Some("a")), ("volume", None)];
         let expected = expected.map(|(name, key)| (name.to_owned(), BTreeSet::from([key.map(str::to_owned)])));
-        assert_eq!(SecretSources::of_pod(&serde_json::from_value(spec).unwrap()).0, BTreeMap::from(expected));
+        let sources = SecretSources::of_pod(&serde_json::from_value(spec).unwrap());
+        assert_eq!(sources.0, BTreeMap::from(expected));
+        assert!(sources.uses("all", "any") && sources.uses("variable", "a"));
+        assert!(!sources.uses("variable", "b") && !sources.uses("no", "a"));
     }
 }

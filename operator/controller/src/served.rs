@@ -56,7 +56,7 @@ pub(crate) struct Assignment {
 }
 
 /// Keeps a namespace in the caches for as long as a controller's pass lasts.
-pub(crate) struct Pass {
+pub struct Pass {
     _token: Option<TaskTrackerToken>,
 }
 
@@ -92,7 +92,7 @@ impl Served {
     }
 
     /// For the start, when controllers wait for their caches in any case.
-    pub(crate) fn only(namespaces: impl IntoIterator<Item = String>) -> Self {
+    pub fn only(namespaces: impl IntoIterator<Item = String>) -> Self {
         let members = namespaces.into_iter().map(|name| (name, Member::new(Phase::Served))).collect();
         Self(Some(Arc::new(Mutex::new(Limited { members, caches: Vec::new() }))))
     }
@@ -119,7 +119,7 @@ impl Served {
     }
 
     /// `None` while the namespace joins or leaves.
-    pub(crate) fn begin_pass(&self, namespace: &str) -> Option<Pass> {
+    pub fn begin_pass(&self, namespace: &str) -> Option<Pass> {
         let limited = self.0.as_ref().map(|limited| limited.lock());
         match limited.as_ref().and_then(|limited| limited.members.get(namespace)) {
             None => Some(Pass { _token: None }),
@@ -128,7 +128,7 @@ impl Served {
     }
 
     /// Returns once every cache has listed the namespace. If this or [`Self::leave`] is cancelled, either may follow.
-    pub(crate) async fn join(&self, namespace: &str) {
+    pub async fn join(&self, namespace: &str) {
         let Some(limited) = &self.0 else { return };
         if self.phase(namespace) == Some(Phase::Leaving) {
             self.leave(namespace).await;
@@ -147,7 +147,7 @@ impl Served {
     }
 
     /// Returns once every cache has forgotten the namespace.
-    pub(crate) async fn leave(&self, namespace: &str) {
+    pub async fn leave(&self, namespace: &str) {
         let Some((limited, member)) = self.0.as_ref().zip(self.set_phase(namespace, Phase::Leaving)) else { return };
         member.passes.wait().await;
         member.left.cancel();

@@ -94,7 +94,7 @@ pub(crate) fn patch_params() -> PatchParams {
 }
 
 /// Whether the request took effect.
-pub(crate) fn tolerate<T>(result: kube::Result<T>, codes: &[u16]) -> kube::Result<bool> {
+pub fn tolerate<T>(result: kube::Result<T>, codes: &[u16]) -> kube::Result<bool> {
     match result {
         Ok(_) => Ok(true),
         Err(kube::Error::Api(status)) if codes.contains(&status.code) => Ok(false),

@@ -19,14 +19,14 @@ pub struct EgressPolicy {
 }
 
 impl EgressPolicy {
-    pub(crate) fn read(policy: NetworkPolicy) -> Option<Self> {
+    pub(super) fn read(policy: NetworkPolicy) -> Option<Self> {
         let is_ours = policy.labels().get(labels::MANAGED_BY).is_some_and(|manager| manager == labels::FISSILE);
         let (name, uid) = (policy.name_any(), policy.uid()?);
         let spec = policy.spec.filter(|spec| !is_ours && spec.policy_types.iter().flatten().any(|it| it == "Egress"));
         Some(Self { name, uid, restricts: spec.map(|spec| spec.pod_selector.unwrap_or_default()) })
     }
 
-    pub(crate) fn selects(&self, pod_labels: &BTreeMap<String, String>) -> bool {
+    pub(super) fn selects(&self, pod_labels: &BTreeMap<String, String>) -> bool {
         let selector = self.restricts.clone().and_then(|selector| Selector::try_from(selector).ok());
         selector.is_some_and(|selector| selector.matches(pod_labels))
     }

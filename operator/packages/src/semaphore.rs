@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use fissile_kit::Key;
+use fissile_controller::Key;
 
 /// Packages, by key. `working` always means those whose pod is in the cache and at work.
 #[derive(Default)]
-pub struct Slots {
+pub struct FairSemaphore {
     /// Allowed to start a pod that the cache has not shown yet.
     granted: BTreeSet<Key>,
     waiting: Vec<Key>,
 }
 
-impl Slots {
+impl FairSemaphore {
     /// Whether `package` may start a pod now. If not, it keeps a place in line.
     pub fn acquire(&mut self, package: &Key, working: &BTreeSet<Key>, limit: usize) -> bool {
         if !self.granted.contains(package) && !working.contains(package) {
@@ -35,7 +35,7 @@ impl Slots {
         self.granted.remove(package) || self.waiting.len() < before
     }
 
-    /// Whose turn it is, if a slot is free.
+    /// Whose turn it is, if a permit is free.
     pub fn next(&self, working: &BTreeSet<Key>, limit: usize) -> Option<&Key> {
         let holders = || self.granted.union(working);
         let held_by_namespace =
@@ -56,18 +56,18 @@ mod tests {
     fn unseen_pods_count_and_a_busy_namespace_lets_a_quiet_one_pass() {
         let [a1, a2, a3, b1] =
             [("a", "1"), ("a", "2"), ("a", "3"), ("b", "1")].map(|(space, name)| Key::new(space, name));
-        let (mut slots, mut working) = (Slots::default(), BTreeSet::new());
+        let (mut semaphore, mut working) = (FairSemaphore::default(), BTreeSet::new());
         assert_eq!(
-            [&a1, &a2, &a3, &b1, &a1].map(|key| slots.acquire(key, &working, 2)),
+            [&a1, &a2, &a3, &b1, &a1].map(|key| semaphore.acquire(key, &working, 2)),
             [true, true, false, false, true]
         );
 
         working.insert(a1.clone());
-        slots.release(&a1);
-        assert_eq!(slots.next(&working, 2), None);
-        slots.release(&a2);
-        assert_eq!([&a3, &b1].map(|key| slots.acquire(key, &working, 2)), [false, true]);
+        semaphore.release(&a1);
+        assert_eq!(semaphore.next(&working, 2), None);
+        semaphore.release(&a2);
+        assert_eq!([&a3, &b1].map(|key| semaphore.acquire(key, &working, 2)), [false, true]);
         working.clear();
-        assert_eq!(slots.next(&working, 2), Some(&a3));
+        assert_eq!(semaphore.next(&working, 2), Some(&a3));
     }
 }

@@ -2,20 +2,29 @@
 
 use std::sync::Arc;
 
-use fissile_crds::retention::{UsesVersions, VersionUser};
+use fissile_controller::Cache;
+use fissile_crds::{
+    Kind,
+    retention::{UsesVersions, VersionUser},
+};
 use parking_lot::Mutex;
 
-use crate::{Cache, Caches};
+use super::Caches;
 
-pub(crate) fn follow(caches: &Caches) {
+pub(super) fn follow(caches: &Caches) {
     // Each kind's watch runs on a task of its own.
     let index = Arc::new(Mutex::new(caches.version_users.clone()));
-    follow_kind(&caches.aliases, &index);
-    follow_kind(&caches.http_triggers, &index);
-    follow_kind(&caches.time_triggers, &index);
-    follow_kind(&caches.watch_triggers, &index);
-    follow_kind(&caches.queue_triggers, &index);
-    follow_kind(&caches.canaries, &index);
+    for kind in Kind::ALL {
+        match kind {
+            Kind::Environment | Kind::Package | Kind::Function | Kind::FunctionVersion => {}
+            Kind::FunctionAlias => follow_kind(&caches.aliases, &index),
+            Kind::HttpTrigger => follow_kind(&caches.http_triggers, &index),
+            Kind::KubernetesWatchTrigger => follow_kind(&caches.watch_triggers, &index),
+            Kind::TimeTrigger => follow_kind(&caches.time_triggers, &index),
+            Kind::MessageQueueTrigger => follow_kind(&caches.queue_triggers, &index),
+            Kind::CanaryConfig => follow_kind(&caches.canaries, &index),
+        }
+    }
 }
 
 fn follow_kind<K: UsesVersions + 'static>(objects: &Cache<K>, index: &Arc<Mutex<Cache<Vec<VersionUser>>>>) {
@@ -38,11 +47,11 @@ fn follow_kind<K: UsesVersions + 'static>(objects: &Cache<K>, index: &Arc<Mutex<
 
 #[cfg(test)]
 mod tests {
+    use fissile_controller::Key;
     use fissile_crds::FunctionAlias;
     use serde_json::json;
 
     use super::*;
-    use crate::Key;
 
     #[test]
     fn a_version_has_exactly_the_users_that_name_it_now() {

@@ -2,9 +2,12 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use fissile_pods::{Confinement, PodRules, ResourceRules};
+use fissile_controller::{Cache, Cluster, Elector, Key, Leadership, Next, Queue, Recorder, WhileDeleting, queue};
+use fissile_mask::Mask;
+use fissile_pods::{Confinement, PodRules, ResourceRules, SecretSources};
 use fissile_wire::{signing::Signer, state, tls::Credentials};
 use futures::FutureExt;
+use k8s_openapi::api::core::v1::Secret;
 use kube::{Client, Resource};
 use parking_lot::Mutex;
 use prometheus::{Registry, register_int_gauge_with_registry};
@@ -12,13 +15,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{
-    Cache, Caches, Cluster, Key, Leadership, LostNodes, Next, Queue, Recorder, Routers, Settings, Traffic,
-    caches::{self, WhileDeleting},
-    certificates::{self, Authority},
-    controller,
-    lease::Candidate,
-};
+use crate::{Authority, Caches, LostNodes, Routers, Settings, Traffic, authority::load_signer};
 
 /// How soon a pass is tried again in a namespace that is joining or leaving.
 const UNSETTLED_RETRY: Duration = Duration::from_millis(250);
@@ -46,7 +43,7 @@ pub struct Context {
     /// Tasks that the process waits for, up to its grace period, before it exits.
     pub finishing: TaskTracker,
     unready: Arc<Mutex<BTreeSet<&'static str>>>,
-    controllers: controller::Metrics,
+    controllers: queue::Metrics,
 }
 
 /// Keeps the replica from being Ready until it is dropped.
@@ -69,7 +66,7 @@ impl Context {
     ) -> anyhow::Result<Arc<Self>> {
         let cluster = Cluster { events: Recorder::start(client.clone(), &settings.pod_name, &metrics)?, client };
         let authority = Authority::load(&cluster, &settings).await?;
-        let signer = certificates::load_signer(&cluster, &settings).await?;
+        let signer = load_signer(&cluster, &settings).await?;
         let caches = Caches::start(&cluster, &settings).await;
 
         let traffic = Arc::<Traffic>::default();
@@ -83,7 +80,9 @@ impl Context {
         let leadership = Arc::<Leadership>::default();
         let leading = leadership.subscribe();
         let finishing = TaskTracker::new();
-        finishing.spawn(Candidate::new(&cluster, &settings, leadership.clone()).run(stopping.clone()));
+        finishing.spawn(
+            Elector::new(&cluster, &settings.namespace, &settings.pod_name, leadership.clone()).run(stopping.clone()),
+        );
         let leader =
             register_int_gauge_with_registry!("fissile_operator_leader", "1 on the replica that leads.", metrics)?;
         let mut changes = leading.clone();
@@ -97,7 +96,7 @@ impl Context {
         Ok(Arc::new(Self {
             state: settings.state_enabled.then(|| state::Client::new(&settings.namespace, tls.clone())),
             tls,
-            controllers: controller::Metrics::register(&metrics)?,
+            controllers: queue::Metrics::register(&metrics)?,
             unready: Arc::default(),
             lost_nodes: LostNodes::default(),
             routers: Routers::default(),
@@ -134,9 +133,20 @@ impl Context {
         }
     }
 
+    /// Reads the values that a message about a pod must not show. A Secret that does not exist has none.
+    pub async fn mask(&self, sources: &SecretSources, namespace: &str) -> kube::Result<Mask> {
+        let secrets = self.cluster.api::<Secret>(namespace);
+        let mut mask = Mask::default();
+        for name in sources.names() {
+            let data = secrets.get_opt(name).await?.and_then(|secret| secret.data).unwrap_or_default();
+            mask.extend(data.into_iter().filter(|(key, _)| sources.uses(name, key)).map(|(_, value)| value.0));
+        }
+        Ok(mask)
+    }
+
     /// Starts a cache of one of our kinds that only the caller needs. Await its `synced`.
     pub fn watch<K: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static>(&self) -> Cache<K> {
-        caches::own_kind(&self.cluster, &self.caches.served, WhileDeleting::Kept)
+        Cache::of_own_kind(&self.cluster, &self.caches.served, WhileDeleting::Kept)
     }
 
     /// Reconciles queued keys while this replica leads. Keys queued on a follower wait for its lead,
@@ -149,7 +159,7 @@ impl Context {
     ) where
         F: Future<Output = anyhow::Result<Next>> + Send + 'static,
     {
-        controller::run(name, queue, self.when_settled(reconcile), self.leading.clone(), &self.controllers).await;
+        queue::run(name, queue, self.when_settled(reconcile), self.leading.clone(), &self.controllers).await;
     }
 
     /// Reconciles queued keys whoever leads. For passes that only fill memory.
@@ -162,10 +172,10 @@ impl Context {
         F: Future<Output = anyhow::Result<Next>> + Send + 'static,
     {
         let (_always, enabled) = watch::channel(true);
-        controller::run(name, queue, self.when_settled(reconcile), enabled, &self.controllers).await;
+        queue::run(name, queue, self.when_settled(reconcile), enabled, &self.controllers).await;
     }
 
-    fn when_settled<F>(&self, reconcile: impl Fn(Key) -> F + Send + Sync + 'static) -> controller::Reconcile
+    fn when_settled<F>(&self, reconcile: impl Fn(Key) -> F + Send + Sync + 'static) -> queue::Reconcile
     where
         F: Future<Output = anyhow::Result<Next>> + Send + 'static,
     {

@@ -13,7 +13,7 @@ use kube::{Api, api::ObjectMeta};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Cluster, Key, Leadership, Settings, managed_metadata};
+use crate::{Cluster, Key, Leadership, managed_metadata};
 
 const NAME: &str = "fissile-operator";
 /// Short enough that functions are back within 15 s of losing a node that also held the leader.
@@ -26,7 +26,7 @@ const REQUEST_DEADLINE: Duration = Duration::from_secs(5);
 /// Time for controllers to save their checkpoints before another replica takes over.
 const HANDOVER: Duration = Duration::from_secs(1);
 
-pub(crate) struct Candidate {
+pub struct Elector {
     cluster: Cluster,
     leadership: Arc<Leadership>,
     api: Api<Lease>,
@@ -37,14 +37,14 @@ pub(crate) struct Candidate {
     seen: Option<(String, Instant)>,
 }
 
-impl Candidate {
-    pub fn new(cluster: &Cluster, settings: &Settings, leadership: Arc<Leadership>) -> Self {
+impl Elector {
+    pub fn new(cluster: &Cluster, namespace: &str, identity: &str, leadership: Arc<Leadership>) -> Self {
         Self {
             leadership,
             cluster: cluster.clone(),
-            api: cluster.api::<Lease>(&settings.namespace),
-            key: Key::new(&settings.namespace, NAME),
-            identity: settings.pod_name.clone(),
+            api: cluster.api::<Lease>(namespace),
+            key: Key::new(namespace, NAME),
+            identity: identity.to_owned(),
             seen: None,
         }
     }

@@ -1,25 +1,22 @@
 //! The kinds that several controllers read. Each replica watches them once.
 
+mod egress;
+mod version_users;
+
 use std::{collections::BTreeMap, sync::Arc};
 
+use fissile_controller::{Cache, Cluster, Key, Served, WhileDeleting, cache::Source};
 use fissile_crds::{
-    Callables, CanaryConfig, Environment, FissionTenant, Function, FunctionAlias, FunctionVersion, HttpTrigger,
+    Callables, CanaryConfig, Environment, FissionTenant, Function, FunctionAlias, FunctionVersion, HttpTrigger, Kind,
     KubernetesWatchTrigger, MessageQueueTrigger, Package, Split, TimeTrigger, labels, retention::VersionUser,
 };
 use fissile_pods::ResourceRules;
 use k8s_openapi::api::core::v1::{ConfigMap, LimitRange, Namespace, ResourceQuota, Secret, ServiceAccount};
 use k8s_openapi::jiff::Timestamp;
-use kube::{
-    Resource,
-    api::{ApiResource, DynamicObject},
-};
-use serde::de::DeserializeOwned;
+use kube::api::DynamicObject;
 
-use crate::{
-    Cache, Cluster, EgressPolicy, Key, Served, Settings,
-    cache::{Reading, Source, parse},
-    tenants, version_users,
-};
+pub use self::egress::EgressPolicy;
+use crate::{Settings, namespaces::served_at_start};
 
 /// `<authority's fingerprint> <Unix time of issue> <Unix time of renewal>`, so that a Secret with a certificate can
 /// be judged from its metadata.
@@ -29,7 +26,7 @@ pub(crate) const ISSUED_ANNOTATION: &str = "fission.io/issued";
 pub struct Caches {
     pub served: Served,
     /// Keyed by an empty namespace and the name. Only a limited install waits for them at its start.
-    pub(crate) tenants: Cache<FissionTenant>,
+    pub tenants: Cache<FissionTenant>,
     pub environments: Cache<Environment>,
     pub packages: Cache<Package>,
     pub functions: Cache<Function>,
@@ -88,21 +85,21 @@ impl Caches {
                     terminating: object.metadata.deletion_timestamp.is_some(),
                 })
             });
-        let tenants = own_kind(cluster, &Served::all(), WhileDeleting::Kept);
-        let served = &tenants::served_at_start(cluster, settings, &tenants, &namespaces).await;
+        let tenants = Cache::of_own_kind(cluster, &Served::all(), WhileDeleting::Kept);
+        let served = &served_at_start(cluster, settings, &tenants, &namespaces).await;
         let caches = Self {
             served: served.clone(),
             tenants,
-            environments: own_kind(cluster, served, WhileDeleting::Kept),
-            packages: own_kind(cluster, served, WhileDeleting::Kept),
-            functions: own_kind(cluster, served, WhileDeleting::Gone),
-            versions: own_kind(cluster, served, WhileDeleting::Kept),
-            aliases: own_kind(cluster, served, WhileDeleting::Kept),
-            http_triggers: own_kind(cluster, served, WhileDeleting::Gone),
-            time_triggers: own_kind(cluster, served, WhileDeleting::Kept),
-            watch_triggers: own_kind(cluster, served, WhileDeleting::Kept),
-            queue_triggers: own_kind(cluster, served, WhileDeleting::Kept),
-            canaries: own_kind(cluster, served, WhileDeleting::Kept),
+            environments: Cache::of_own_kind(cluster, served, WhileDeleting::Kept),
+            packages: Cache::of_own_kind(cluster, served, WhileDeleting::Kept),
+            functions: Cache::of_own_kind(cluster, served, WhileDeleting::Gone),
+            versions: Cache::of_own_kind(cluster, served, WhileDeleting::Kept),
+            aliases: Cache::of_own_kind(cluster, served, WhileDeleting::Kept),
+            http_triggers: Cache::of_own_kind(cluster, served, WhileDeleting::Gone),
+            time_triggers: Cache::of_own_kind(cluster, served, WhileDeleting::Kept),
+            watch_triggers: Cache::of_own_kind(cluster, served, WhileDeleting::Kept),
+            queue_triggers: Cache::of_own_kind(cluster, served, WhileDeleting::Kept),
+            canaries: Cache::of_own_kind(cluster, served, WhileDeleting::Kept),
             version_users: Cache::default(),
             namespaces,
             secrets: Cache::follow(
@@ -121,17 +118,10 @@ impl Caches {
                 Some(())
             }),
         };
+        for kind in Kind::ALL {
+            caches.synced(*kind).await;
+        }
         tokio::join!(
-            caches.environments.synced(),
-            caches.packages.synced(),
-            caches.functions.synced(),
-            caches.versions.synced(),
-            caches.aliases.synced(),
-            caches.http_triggers.synced(),
-            caches.time_triggers.synced(),
-            caches.watch_triggers.synced(),
-            caches.queue_triggers.synced(),
-            caches.canaries.synced(),
             caches.namespaces.synced(),
             caches.secrets.synced(),
             caches.config_maps.synced(),
@@ -142,6 +132,21 @@ impl Caches {
         );
         version_users::follow(&caches);
         caches
+    }
+
+    async fn synced(&self, kind: Kind) {
+        match kind {
+            Kind::Environment => self.environments.synced().await,
+            Kind::Package => self.packages.synced().await,
+            Kind::Function => self.functions.synced().await,
+            Kind::FunctionVersion => self.versions.synced().await,
+            Kind::FunctionAlias => self.aliases.synced().await,
+            Kind::HttpTrigger => self.http_triggers.synced().await,
+            Kind::KubernetesWatchTrigger => self.watch_triggers.synced().await,
+            Kind::TimeTrigger => self.time_triggers.synced().await,
+            Kind::MessageQueueTrigger => self.queue_triggers.synced().await,
+            Kind::CanaryConfig => self.canaries.synced().await,
+        }
     }
 
     /// For resolving the references of a namespace's triggers.
@@ -202,33 +207,4 @@ impl Callables for InNamespace<'_> {
     fn alias(&self, object_name: &str) -> Option<(String, Option<Split>)> {
         self.0.aliases.find(self.1, object_name).map(|alias| (alias.spec.function_name.clone(), alias.served()))
     }
-}
-
-/// What becomes of an object that has been deleted, but that a finalizer still holds.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum WhileDeleting {
-    /// Its controller decides.
-    Kept,
-    /// It stops serving at once, since whoever set the finalizer may never come back.
-    Gone,
-}
-
-/// Watches one of our kinds in the served namespaces. An object that does not parse fails alone.
-pub(crate) fn own_kind<K>(cluster: &Cluster, served: &Served, while_deleting: WhileDeleting) -> Cache<K>
-where
-    K: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static,
-{
-    let (source, kind) = (Source::objects::<K>(&cluster.client, served, ""), ApiResource::erase::<K>(&()));
-    let cluster = cluster.clone();
-    let read = move |object: DynamicObject| {
-        let (metadata, status) = (object.metadata.clone(), object.data.get("status").cloned());
-        if while_deleting == WhileDeleting::Gone && metadata.deletion_timestamp.is_some() {
-            cluster.report_deleting(kind.clone(), metadata, status);
-            return Reading::Gone;
-        }
-        let parsed =
-            parse(object).inspect_err(|error| cluster.report_unreadable(kind.clone(), metadata, status, error));
-        parsed.map_or(Reading::Unreadable, Reading::Keep)
-    };
-    Cache::follow_with(source, Arc::new(read))
 }

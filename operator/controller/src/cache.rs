@@ -22,7 +22,7 @@ use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
 use tokio_util::task::TaskTracker;
 
-use crate::{Key, Served, served::Assignment};
+use crate::{Cluster, Key, Served, served::Assignment};
 
 /// Small enough that a page of the largest literals does not set the process's peak.
 const PAGE_SIZE: u32 = 100;
@@ -65,11 +65,20 @@ type Open = Box<dyn Fn(Option<&str>) -> Events + Send>;
 type Read<T> = Arc<dyn Fn(DynamicObject) -> Reading<T> + Send + Sync>;
 
 /// What a cache makes of a watched object.
-pub(crate) enum Reading<T> {
+enum Reading<T> {
     Keep(T),
     /// The cache keeps the last good version.
     Unreadable,
     /// It counts as deleted.
+    Gone,
+}
+
+/// What becomes of an object that has been deleted, but that a finalizer still holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WhileDeleting {
+    /// Its controller decides.
+    Kept,
+    /// It stops serving at once, since whoever set the finalizer may never come back.
     Gone,
 }
 
@@ -88,17 +97,13 @@ enum Watches {
 
 impl Source {
     /// Whole objects of the served namespaces with these labels; `""` selects all.
-    pub(crate) fn objects<K: Resource<DynamicType = ()>>(client: &Client, served: &Served, labels: &str) -> Self {
+    fn objects<K: Resource<DynamicType = ()>>(client: &Client, served: &Served, labels: &str) -> Self {
         let labels = labels.to_owned();
         Self::each(client, ApiResource::erase::<K>(&()), served, None, move |api| whole_objects(api, &labels))
     }
 
     /// Only the metadata of every object in the served namespaces, and in the namespace `also`.
-    pub(crate) fn metadata<K: Resource<DynamicType = ()>>(
-        client: &Client,
-        served: &Served,
-        also: Option<&str>,
-    ) -> Self {
+    pub fn metadata<K: Resource<DynamicType = ()>>(client: &Client, served: &Served, also: Option<&str>) -> Self {
         Self::each(client, ApiResource::erase::<K>(&()), served, also, only_metadata)
     }
 
@@ -216,7 +221,27 @@ impl<T: Send + Sync + 'static> Cache<T> {
         Self::follow_with(source, Arc::new(move |object| read(object).map_or(Reading::Unreadable, Reading::Keep)))
     }
 
-    pub(crate) fn follow_with(Source(watches): Source, read: Read<T>) -> Self {
+    /// Watches a kind whose status is ours to write. An object that does not parse fails alone, and says so there.
+    pub fn of_own_kind(cluster: &Cluster, served: &Served, while_deleting: WhileDeleting) -> Self
+    where
+        T: Resource<DynamicType = ()> + DeserializeOwned,
+    {
+        let (source, kind) = (Source::objects::<T>(&cluster.client, served, ""), ApiResource::erase::<T>(&()));
+        let cluster = cluster.clone();
+        let read = move |object: DynamicObject| {
+            let (metadata, status) = (object.metadata.clone(), object.data.get("status").cloned());
+            if while_deleting == WhileDeleting::Gone && metadata.deletion_timestamp.is_some() {
+                cluster.report_deleting(kind.clone(), metadata, status);
+                return Reading::Gone;
+            }
+            let parsed =
+                parse(object).inspect_err(|error| cluster.report_unreadable(kind.clone(), metadata, status, error));
+            parsed.map_or(Reading::Unreadable, Reading::Keep)
+        };
+        Self::follow_with(source, Arc::new(read))
+    }
+
+    fn follow_with(Source(watches): Source, read: Read<T>) -> Self {
         let cache = Self::default();
         let this = cache.clone();
         let start = move |events: Events, mut assignment: Assignment| {

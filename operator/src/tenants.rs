@@ -1,23 +1,19 @@
-//! Decides which namespaces a limited install serves, and tells each FissionTenant whether its own is.
-//!
-//! A namespace is served if a tenant or the settings name it, it exists, and somebody has given the operator its
-//! rights there. The operator cannot give them to itself.
+//! Lets namespaces join and leave a limited install, and tells each FissionTenant whether its own is served.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+use fissile_context::{
+    Context,
+    namespaces::{RIGHTS_INTERVAL, has_rights, wanted},
+};
+use fissile_controller::{Cache, Key, Next, Queue};
 use fissile_crds::{
-    Environment, FissionTenant, FissionTenantStatus, Verdict,
+    FissionTenantStatus, Verdict,
     conditions::{self, READY},
 };
-use futures::future::join_all;
 use k8s_openapi::jiff::Timestamp;
-use kube::api::ListParams;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
-use crate::{Cache, Cluster, Context, Key, NamespaceView, Next, Queue, Served, Settings, cluster::tolerate};
-
-/// RoleBindings cannot be watched without a right to them everywhere.
-const RIGHTS_INTERVAL: Duration = Duration::from_secs(3);
 const JOIN_DEADLINE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,39 +22,6 @@ enum Standing {
     NamespaceNotFound,
     RightsMissing,
     NotListed,
-}
-
-/// What is served at the start. A namespace that is absent or forbidden holds up no other.
-pub(crate) async fn served_at_start(
-    cluster: &Cluster,
-    settings: &Settings,
-    tenants: &Cache<FissionTenant>,
-    namespaces: &Cache<NamespaceView>,
-) -> Served {
-    if settings.listed_namespaces().is_none() {
-        return Served::all();
-    }
-    tokio::join!(tenants.synced(), namespaces.synced());
-    let if_allowed = async |name: String| loop {
-        match has_rights(cluster, &name).await {
-            Ok(has_rights) => return has_rights.then_some(name),
-            Err(error) => tracing::warn!(namespace = name, %error, "cannot ask for the rights in a namespace"),
-        }
-        sleep(RIGHTS_INTERVAL).await;
-    };
-    let existing = wanted(settings, tenants).into_iter().filter(|name| namespaces.find("", name).is_some());
-    Served::only(join_all(existing.map(if_allowed)).await.into_iter().flatten())
-}
-
-fn wanted(settings: &Settings, tenants: &Cache<FissionTenant>) -> BTreeSet<String> {
-    let tenants = tenants.list();
-    let enrolled = tenants.iter().filter_map(|tenant| tenant.enrolled_namespace());
-    enrolled.chain(settings.listed_namespaces().into_iter().flatten()).map(String::from).collect()
-}
-
-/// One RoleBinding gives all of them.
-async fn has_rights(cluster: &Cluster, namespace: &str) -> kube::Result<bool> {
-    tolerate(cluster.api::<Environment>(namespace).list_metadata(&ListParams::default().limit(1)).await, &[403])
 }
 
 struct Tenants {

@@ -90,7 +90,7 @@ impl Queue {
     }
 }
 
-pub(crate) struct Metrics {
+pub struct Metrics {
     passes: IntCounterVec,
     seconds: HistogramVec,
 }
@@ -114,10 +114,10 @@ impl Metrics {
     }
 }
 
-pub(crate) type Reconcile = Box<dyn Fn(Key) -> BoxFuture<'static, anyhow::Result<Next>> + Send + Sync>;
+pub type Reconcile = Box<dyn Fn(Key) -> BoxFuture<'static, anyhow::Result<Next>> + Send + Sync>;
 
 /// Starts passes while `enabled` is true. Keys queued meanwhile are kept until it is.
-pub(crate) async fn run(
+pub async fn run(
     name: &'static str,
     queue: Queue,
     reconcile: Reconcile,

@@ -21,7 +21,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub(crate) fn start(client: Client, instance: &str, registry: &Registry) -> prometheus::Result<Self> {
+    pub fn start(client: Client, instance: &str, registry: &Registry) -> prometheus::Result<Self> {
         let help = "Kubernetes Events that were not written because too many were waiting.";
         let dropped = register_int_counter_with_registry!("fissile_kubernetes_events_dropped_total", help, registry)?;
         let (queue, mut waiting) = mpsc::channel::<(ObjectReference, Event)>(QUEUE_LIMIT);

@@ -3,7 +3,7 @@
 use fissile_crds::sha256_hex;
 use k8s_openapi::jiff::Timestamp;
 
-use crate::{Context, certificates::AUTHORITY_SECRET};
+use crate::{Context, authority::AUTHORITY_SECRET};
 
 impl Context {
     /// The same after Fissile is installed again in this namespace, and different in any other cluster.

@@ -1,12 +1,13 @@
 //! Which work is still Fission's during a takeover.
 
+use fissile_controller::{Cache, Key, Queue};
 use fissile_crds::{
     Kind,
     takeover::{HANDED_OVER, handed_over},
 };
 use kube::Resource;
 
-use crate::{Cache, Context, Key, Queue};
+use crate::Context;
 
 impl Context {
     /// Whether Fission runs beside Fissile, and has not handed this kind over.

@@ -48,7 +48,7 @@ impl Leadership {
         self.resignation.notified().await;
     }
 
-    pub(crate) fn subscribe(&self) -> watch::Receiver<bool> {
+    pub fn subscribe(&self) -> watch::Receiver<bool> {
         self.leading.subscribe()
     }
 

@@ -1,8 +1,9 @@
 //! The platform's claims, for an install that cannot bring them: an OLM bundle.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use fissile_kit::{Context, Key, explain, managed_metadata};
+use fissile_context::Context;
+use fissile_controller::{Key, explain, managed_metadata};
 use k8s_openapi::{
     api::core::v1::{PersistentVolumeClaim, PersistentVolumeClaimSpec, VolumeResourceRequirements},
     apimachinery::pkg::api::resource::Quantity,
@@ -10,8 +11,27 @@ use k8s_openapi::{
 
 const RETRY: Duration = Duration::from_secs(10);
 
+#[derive(Clone, clap::Args)]
+#[group(id = "claims")]
+pub struct Settings {
+    /// Create the store's claim with this size if it is absent. For installers that cannot carry one.
+    #[arg(long, env = "FISSILE_CREATE_STORE_CLAIM", default_value = "")]
+    create_store_claim: String,
+    /// The same for the state service's claim.
+    #[arg(long, env = "FISSILE_CREATE_STATE_CLAIM", default_value = "")]
+    create_state_claim: String,
+}
+
+pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()> {
+    tokio::join!(
+        ensure(&context, "store", &settings.create_store_claim),
+        ensure(&context, "state", &settings.create_state_claim),
+    );
+    Ok(())
+}
+
 /// The claim has no owner, so that its data outlives the install.
-pub async fn ensure(context: &Context, name: &str, size: &str) {
+async fn ensure(context: &Context, name: &str, size: &str) {
     if size.is_empty() {
         return;
     }

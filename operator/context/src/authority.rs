@@ -1,9 +1,10 @@
 //! The install's certificate authority, and the Secrets that are made from it.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Context as _;
 use aws_lc_rs::{hmac, rand};
+use fissile_controller::{Cluster, Key, managed_metadata};
 use fissile_crds::labels;
 use fissile_wire::{
     signing::{self, Signer},
@@ -17,7 +18,7 @@ use rcgen::{
 use sha2::{Digest, Sha256};
 use time::OffsetDateTime;
 
-use crate::{Cluster, Context, Key, Next, Queue, Settings, caches::ISSUED_ANNOTATION, managed_metadata};
+use crate::{Context, Settings, caches::ISSUED_ANNOTATION};
 
 pub(crate) const AUTHORITY_SECRET: &str = "fissile-ca";
 const AUTHORITY_KEY: &str = "ca.key";
@@ -68,7 +69,7 @@ impl Authority {
         &self.certificate
     }
 
-    pub(crate) fn issue_for_operator(&self, namespace: &str) -> anyhow::Result<Pem> {
+    pub fn issue_for_operator(&self, namespace: &str) -> anyhow::Result<Pem> {
         self.issue(vec![Identity::Operator.to_string(), format!("webhook.{namespace}.svc")])
     }
 
@@ -84,7 +85,7 @@ impl Authority {
         })
     }
 
-    fn renew_after(&self) -> Duration {
+    pub fn renew_after(&self) -> Duration {
         self.lifetime / 3
     }
 
@@ -127,37 +128,6 @@ impl Context {
 /// The Secret for the agents of the pods that belong to the object with this UID.
 pub fn agent_secret_name(owner_uid: &str) -> String {
     format!("fissile-agent-{owner_uid}")
-}
-
-/// Renews the certificates of this replica, the router, the state service and the store.
-pub async fn run(context: Arc<Context>) -> anyhow::Result<()> {
-    const HOLDERS: [(&str, Identity); 3] = [
-        ("fissile-router-tls", Identity::Router),
-        ("fissile-state-tls", Identity::State),
-        ("fissile-store-tls", Identity::Store),
-    ];
-    let (queue, namespace) = (Queue::default(), context.settings.namespace.clone());
-    HOLDERS.iter().for_each(|(name, _)| queue.add(Key::new(&namespace, name)));
-    let changed = queue.clone();
-    context.caches.secrets.on_change(move |change| {
-        if *change.key.namespace == namespace && HOLDERS.iter().any(|(name, _)| **name == *change.key.name) {
-            changed.add(change.key.clone());
-        }
-    });
-    let shared = context.clone();
-    let others = context.run_on_leader("certificate", queue, move |key| {
-        let context = shared.clone();
-        async move {
-            let (_, holder) =
-                HOLDERS.into_iter().find(|(name, _)| **name == *key.name).context("not a certificate of ours")?;
-            Ok(Next::After(context.ensure_certificate(&key, &holder, None).await?))
-        }
-    });
-    tokio::pin!(others);
-    while tokio::time::timeout(context.authority.renew_after(), &mut others).await.is_err() {
-        context.tls.replace(context.authority.issue_for_operator(&context.settings.namespace)?)?;
-    }
-    Ok(())
 }
 
 /// Keeps the key of an earlier Fission install, so that callers who hold it go on working.
