@@ -195,7 +195,7 @@ def rights_page(rights: Manifest) -> str:
         "",
         "What each of Fissile's service accounts may do.",
         "The store and the state service get no token, nor by default does a function.",
-        "OLM grants the rights of the own namespace in all namespaces.",
+        "Under OLM, the rights marked *Own namespace* apply in every namespace.",
     ]
     for account, by_scope in rights.items():
         lines += ["", f"## `fissile-{account}`", "", "| Where | Resources | Verbs | Why |", "|---|---|---|---|"]

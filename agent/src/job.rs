@@ -18,9 +18,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use fissile_process::Backoff;
 use fissile_unpack::Format;
 use fissile_wire::{
-    job::{AGENT_FILE, Cause, Failure, Limits, OUTCOME_FILE, Outcome, Store, TASK_VARIABLE, Task, WORK_FOLDER},
+    job::{AGENT_FILE, Cause, Limits, OUTCOME_FILE, Outcome, Store, TASK_VARIABLE, Task, TaskFailure, WORK_FOLDER},
     store::{self, Hasher, Key, Sha256},
     tls::{self, Credentials},
 };
@@ -49,7 +50,7 @@ pub async fn run() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-async fn perform() -> Result<Outcome, Failure> {
+async fn perform() -> Result<Outcome, TaskFailure> {
     let task = std::env::var(TASK_VARIABLE).map_err(platform(TASK_VARIABLE))?;
     let work = Work(WORK_FOLDER.into());
     match serde_json::from_str(&task).map_err(platform(TASK_VARIABLE))? {
@@ -121,20 +122,21 @@ struct NamespaceStore {
 
 impl NamespaceStore {
     /// Long enough for the store to restart, which should not cost a finished build.
-    const UPLOAD_PAUSES: [u64; 5] = [1, 2, 4, 8, 15];
+    const UPLOAD_RETRIES: u32 = 5;
+    const UPLOAD_BACKOFF: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(15));
     /// A new pod's network policy, or its mesh's proxy, may need a moment before traffic passes.
     const FETCH_PATIENCE: Duration = Duration::from_secs(12);
 
-    fn open(store: &Store) -> Result<Self, Failure> {
+    fn open(store: &Store) -> Result<Self, TaskFailure> {
         let tls = Credentials::from_directory(tls::DIRECTORY).map_err(platform("cannot read the certificate"))?;
         Ok(Self { client: store::Client::new(&store.address, tls), namespace: store.namespace.clone() })
     }
 
-    fn key(&self, sha256: &Sha256) -> Result<Key, Failure> {
+    fn key(&self, sha256: &Sha256) -> Result<Key, TaskFailure> {
         Key::new(&self.namespace, sha256.as_str()).map_err(platform(TASK_VARIABLE))
     }
 
-    async fn fetch(&self, sha256: &Sha256, to: &Path) -> Result<File, Failure> {
+    async fn fetch(&self, sha256: &Sha256, to: &Path) -> Result<File, TaskFailure> {
         let (key, started) = (self.key(sha256)?, Instant::now());
         loop {
             let file = create_file(to).map_err(platform("cannot write to the pod's volume"))?;
@@ -151,14 +153,14 @@ impl NamespaceStore {
     }
 
     /// Gives the file's digest and size.
-    async fn upload(&self, file: &File) -> Result<(Sha256, u64), Failure> {
+    async fn upload(&self, file: &File) -> Result<(Sha256, u64), TaskFailure> {
         self.upload_as(file, digest_of(file)?).await
     }
 
-    async fn upload_as(&self, mut file: &File, sha256: Sha256) -> Result<(Sha256, u64), Failure> {
+    async fn upload_as(&self, mut file: &File, sha256: Sha256) -> Result<(Sha256, u64), TaskFailure> {
         let unreadable = platform("cannot read the archive");
         let (key, size) = (self.key(&sha256)?, file.metadata().map_err(&unreadable)?.len());
-        let mut pauses = Self::UPLOAD_PAUSES.into_iter();
+        let mut pauses = (1..=Self::UPLOAD_RETRIES).map(|failures| Self::UPLOAD_BACKOFF.after(failures));
         loop {
             io::Seek::rewind(&mut file).map_err(&unreadable)?;
             let chunks = store::file_chunks(file.try_clone().map_err(&unreadable)?);
@@ -166,7 +168,7 @@ impl NamespaceStore {
                 (Ok(()), _) => return Ok((sha256, size)),
                 (Err(error @ store::Error::Unavailable { .. }), Some(pause)) => {
                     println!("fissile: {error}; trying again");
-                    tokio::time::sleep(Duration::from_secs(pause)).await;
+                    tokio::time::sleep(pause).await;
                 }
                 (Err(error), _) => return Err(store_failure(error)),
             }
@@ -174,14 +176,14 @@ impl NamespaceStore {
     }
 }
 
-fn digest_of(mut file: &File) -> Result<Sha256, Failure> {
+fn digest_of(mut file: &File) -> Result<Sha256, TaskFailure> {
     let mut hasher = Hasher::default();
     let read = io::Seek::rewind(&mut file).and_then(|()| io::copy(&mut file, &mut hasher));
     read.map(|_| hasher.finish()).map_err(platform("cannot read the archive"))
 }
 
 /// Refuses an archive that no agent should be asked to load.
-fn check_archive(file: &File, limits: Limits) -> Result<(), Failure> {
+fn check_archive(file: &File, limits: Limits) -> Result<(), TaskFailure> {
     let unreadable = platform("cannot read the archive");
     check_size(file.metadata().map_err(&unreadable)?.len(), limits)?;
     if Format::of(file).map_err(unreadable)?.is_some() {
@@ -190,38 +192,38 @@ fn check_archive(file: &File, limits: Limits) -> Result<(), Failure> {
     Ok(())
 }
 
-fn check_size(size: u64, limits: Limits) -> Result<(), Failure> {
+fn check_size(size: u64, limits: Limits) -> Result<(), TaskFailure> {
     if size <= limits.archive_bytes { Ok(()) } else { Err(too_large(limits)) }
 }
 
-fn too_large(limits: Limits) -> Failure {
+fn too_large(limits: Limits) -> TaskFailure {
     let limit = limits.archive_bytes;
     let message = format!("the archive is larger than the limit of {limit} bytes (FISSILE_MAX_ARCHIVE_BYTES)");
-    Failure::new(Cause::Archive, message)
+    TaskFailure::new(Cause::Archive, message)
 }
 
 fn unpack_limits(limits: Limits) -> fissile_unpack::Limits {
     fissile_unpack::Limits { unpacked_bytes: limits.unpacked_bytes, entries: limits.entries }
 }
 
-fn store_failure(error: store::Error) -> Failure {
+fn store_failure(error: store::Error) -> TaskFailure {
     match error {
         store::Error::Unavailable { address, cause } => {
-            Failure::new(Cause::StoreUnreachable, format!("the pod cannot reach {address} ({cause})"))
+            TaskFailure::new(Cause::StoreUnreachable, format!("the pod cannot reach {address} ({cause})"))
         }
         store::Error::Refused { status: http::StatusCode::PAYLOAD_TOO_LARGE, .. } => {
-            Failure::new(Cause::Archive, error)
+            TaskFailure::new(Cause::Archive, error)
         }
-        _ => Failure::new(Cause::Platform, error),
+        _ => TaskFailure::new(Cause::Platform, error),
     }
 }
 
-fn archive_failure(error: fissile_unpack::Error) -> Failure {
-    Failure::new(if error.is_transient() { Cause::Platform } else { Cause::Archive }, error)
+fn archive_failure(error: fissile_unpack::Error) -> TaskFailure {
+    TaskFailure::new(if error.is_transient() { Cause::Platform } else { Cause::Archive }, error)
 }
 
-fn platform<E: std::fmt::Display>(what: &'static str) -> impl Fn(E) -> Failure {
-    move |error| Failure::new(Cause::Platform, format!("{what}: {error}"))
+fn platform<E: std::fmt::Display>(what: &'static str) -> impl Fn(E) -> TaskFailure {
+    move |error| TaskFailure::new(Cause::Platform, format!("{what}: {error}"))
 }
 
 #[cfg(test)]

@@ -7,9 +7,8 @@ use fissile_crds::{Function, KubernetesWatchTrigger, Package, Problem};
 use serde_json::Value;
 
 use crate::json::Fields;
-use crate::object;
 use crate::references::{self, Reference};
-use crate::spec::yaml;
+use crate::{object, yaml};
 
 pub const API_VERSION: &str = "fission.io/v1";
 

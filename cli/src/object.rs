@@ -83,14 +83,20 @@ pub struct Common {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct CommonStatus {
+    observed_generation: Option<i64>,
     conditions: Vec<Condition>,
 }
 
 impl Common {
     pub fn of(document: &Value) -> Self {
         Self::deserialize(document).unwrap_or_default()
+    }
+
+    /// Whether the status speaks of the present spec.
+    pub fn is_observed(&self) -> bool {
+        self.status.observed_generation == self.metadata.generation
     }
 }
 
@@ -149,6 +155,8 @@ pub fn verdict(condition: Option<&Condition>) -> String {
         Some(Condition { status, reason, message, .. }) => format!("{status} ({reason}): {message}"),
     }
 }
+
+pub type Edit<'a, K> = &'a (dyn Fn(&mut K) -> Result<()> + Sync);
 
 #[cfg(test)]
 mod tests {

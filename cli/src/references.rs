@@ -35,16 +35,31 @@ pub fn of_document(kind: Kind, document: &Value) -> Result<Vec<Reference>> {
         }
         Kind::FunctionVersion => of_version(&read(document)?),
         Kind::FunctionAlias => of_owner(&read::<FunctionAlias>(document)?.spec.function_name),
-        Kind::HttpTrigger => of_trigger(&read::<HttpTrigger>(document)?.spec.functionref),
-        Kind::KubernetesWatchTrigger => of_trigger(&read::<KubernetesWatchTrigger>(document)?.spec.functionref),
-        Kind::TimeTrigger => of_trigger(&read::<TimeTrigger>(document)?.spec.functionref),
-        Kind::MessageQueueTrigger => of_trigger(&read::<MessageQueueTrigger>(document)?.spec.functionref),
+        Kind::HttpTrigger | Kind::KubernetesWatchTrigger | Kind::TimeTrigger | Kind::MessageQueueTrigger => {
+            of_trigger(&called_by(kind, document)?)
+        }
         Kind::CanaryConfig => {
             vec![Reference::new(Kind::HttpTrigger, &read::<CanaryConfig>(document)?.spec.trigger, "spec.trigger")]
         }
     };
     found.retain(|reference| !reference.name.is_empty());
     Ok(found)
+}
+
+/// What a trigger calls. It is empty for any other kind.
+pub fn called_by(kind: Kind, document: &Value) -> Result<FunctionReference> {
+    Ok(match kind {
+        Kind::HttpTrigger => read::<HttpTrigger>(document)?.spec.functionref,
+        Kind::KubernetesWatchTrigger => read::<KubernetesWatchTrigger>(document)?.spec.functionref,
+        Kind::TimeTrigger => read::<TimeTrigger>(document)?.spec.functionref,
+        Kind::MessageQueueTrigger => read::<MessageQueueTrigger>(document)?.spec.functionref,
+        Kind::Environment
+        | Kind::Package
+        | Kind::Function
+        | Kind::FunctionVersion
+        | Kind::FunctionAlias
+        | Kind::CanaryConfig => FunctionReference::default(),
+    })
 }
 
 fn of_function(function: &Function) -> Vec<Reference> {

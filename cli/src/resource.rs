@@ -3,9 +3,11 @@
 use std::fmt;
 
 use anyhow::{Result, ensure};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::cluster::escaped;
 use crate::kind::{API_VERSION, Kind};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 /// In the order in which they can be applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,7 +37,11 @@ impl fmt::Display for Resource {
 impl Resource {
     /// Those that spec directories hold, in the order of an apply. Versions are published, and not written.
     pub fn in_specs() -> impl Iterator<Item = Self> {
-        let own = Kind::ALL.iter().copied().filter(|kind| *kind != Kind::FunctionVersion);
+        let own = Kind::ALL.iter().copied().filter(|kind| match kind {
+            Kind::FunctionVersion => false,
+            Kind::Environment | Kind::Package | Kind::Function | Kind::FunctionAlias | Kind::CanaryConfig => true,
+            Kind::HttpTrigger | Kind::KubernetesWatchTrigger | Kind::TimeTrigger | Kind::MessageQueueTrigger => true,
+        });
         [Self::ConfigMap].into_iter().chain(own.map(Self::Own))
     }
 
@@ -64,4 +70,9 @@ impl Resource {
         ensure!(!name.trim_matches('.').is_empty(), "'{name}' is not the name of a {self}");
         Ok(format!("{}/{}", self.collection(Some(namespace)), escaped(name)))
     }
+}
+
+/// `text` as one segment of a path, or one value of a query.
+pub fn escaped(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
 }

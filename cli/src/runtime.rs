@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use crate::cluster::gateway;
+use crate::gateway;
 use crate::session::Session;
 
 const AGENT: &str = "fissile-agent";

@@ -1,12 +1,26 @@
 //! What one run knows about where it works. The cluster is reached only when a command asks for it.
 
 use anyhow::{Result, anyhow};
+use clap::Args;
 use kube::Config;
 use kube::config::KubeConfigOptions;
 use tokio::sync::OnceCell;
 
-use crate::args::Globals;
 use crate::cluster::Cluster;
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// The namespace to work in [default: $FISSION_DEFAULT_NAMESPACE, then the kubeconfig's]
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "CONTEXT")]
+    pub kube_context: Option<String>,
+    /// 0 prints only results and errors; 2 adds each request to the cluster
+    #[arg(short, long, global = true, default_value_t = 1, value_name = "LEVEL")]
+    pub verbosity: u8,
+}
 
 pub struct Session {
     pub namespace: String,

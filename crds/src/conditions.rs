@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 
-use crate::Problem;
+use crate::{Problem, reasons::INVALID_SPEC};
 
 pub const READY: &str = "Ready";
 /// Present, and false, while the spec has fields that are stored but not served.
@@ -24,13 +24,6 @@ pub const SCHEDULED: &str = "Scheduled";
 pub const SUBSCRIBED: &str = "Subscribed";
 pub const BINDING_READY: &str = "BindingReady";
 pub const PROGRESSING: &str = "Progressing";
-
-/// The reason of an alias whose version cannot start until somebody acts.
-pub const VERSION_FAILED: &str = "VersionFailed";
-
-/// Reasons that mean "not Ready yet", which is no cause for a warning.
-pub const PROGRESS_REASONS: [&str; 7] =
-    ["Building", "Downloading", "Loading", "PackageNotReady", "PodStarting", "PoolWarming", "Queued"];
 
 /// Messages quote runtimes and users, and must not swell an object.
 const MESSAGE_LIMIT: usize = 4096;
@@ -55,7 +48,7 @@ impl Verdict {
 
     /// `InvalidSpec` with every problem, or `None` if there is none.
     pub fn from_problems(problems: &[Problem]) -> Option<Self> {
-        (!problems.is_empty()).then(|| Self::no("InvalidSpec", Problem::join(problems)))
+        (!problems.is_empty()).then(|| Self::no(INVALID_SPEC, Problem::join(problems)))
     }
 }
 

@@ -22,6 +22,7 @@ mod kind;
 pub mod labels;
 mod package;
 pub mod quantity;
+pub mod reasons;
 mod reference;
 pub mod retention;
 pub mod routes;

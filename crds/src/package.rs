@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::conditions::{self, Verdict};
 use crate::encoding::{api_types, given};
-use crate::{Environment, ObjectReference, Validate};
+use crate::{Environment, ObjectReference, Validate, reasons::ReferenceReason};
 
 /// The most bytes that an archive may hold inline.
 pub const LITERAL_LIMIT: usize = 256 * 1024;
@@ -257,22 +257,22 @@ impl Package {
     pub fn code(&self) -> Result<Code<'_>, Verdict> {
         let no = |reason, why: &str| Verdict::no(reason, format!("Package {}: {why}", self.name_any()));
         if let Some(invalid) = Verdict::from_problems(&self.validate()) {
-            return Err(no("PackageInvalid", &invalid.message));
+            return Err(no(ReferenceReason::PackageInvalid, &invalid.message));
         }
         let status = self.status.as_ref();
         let ready = status.and_then(|status| conditions::find(&status.conditions, conditions::READY));
         let refused = ready
             .filter(|ready| ready.reason == ARCHIVE_REFUSED && ready.observed_generation == self.metadata.generation);
         match (self.origin(), status.and_then(|status| status.artifact.as_ref())) {
-            (None, _) => Err(no("PackageEmpty", "it has no code; set spec.deployment or spec.source")),
-            (Some(Origin::Deployment(Content::Literal(bytes))), _) => {
-                refused.map_or(Ok(Code::Literal(bytes)), |refused| Err(no("PackageInvalid", &refused.message)))
-            }
+            (None, _) => Err(no(ReferenceReason::PackageEmpty, "it has no code; set spec.deployment or spec.source")),
+            (Some(Origin::Deployment(Content::Literal(bytes))), _) => refused
+                .map_or(Ok(Code::Literal(bytes)), |refused| Err(no(ReferenceReason::PackageInvalid, &refused.message))),
             (Some(_), Some(artifact)) => Ok(Code::Stored(artifact)),
             (Some(_), None) => {
                 let failed = status.is_some_and(|status| status.buildstatus == build_status::FAILED);
                 let why = ready.filter(|ready| ready.status != "True").map(|ready| ready.message.as_str());
-                let reason = if failed { "PackageBuildFailed" } else { "PackageNotReady" };
+                let reason =
+                    if failed { ReferenceReason::PackageBuildFailed } else { ReferenceReason::PackageNotReady };
                 Err(no(reason, why.unwrap_or("it has not been downloaded or built yet")))
             }
         }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::conditions::Verdict;
 use crate::encoding::{api_types, given, nullable};
 use crate::{FunctionAlias, Split, function_of_version};
+use crate::{
+    conditions::Verdict,
+    reasons::{INVALID_SPEC, ReferenceReason},
+};
 
 api_types! {
     pub struct ObjectReference {
@@ -71,7 +74,8 @@ impl Unresolved {
 
 impl From<Unresolved> for Verdict {
     fn from(cause: Unresolved) -> Self {
-        Self::no(if cause.is_missing_object() { "FunctionNotFound" } else { "InvalidSpec" }, cause.to_string())
+        let reason = if cause.is_missing_object() { ReferenceReason::FunctionNotFound.into() } else { INVALID_SPEC };
+        Self::no(reason, cause.to_string())
     }
 }
 

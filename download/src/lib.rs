@@ -1,6 +1,6 @@
 //! HTTP and HTTPS from addresses that a user gave: archives, images, and the keys of OpenID providers.
 
-mod guard;
+mod filter;
 mod openid;
 
 use std::{
@@ -20,19 +20,33 @@ use reqwest::{
     redirect::Policy,
 };
 use rustls::{
-    ClientConfig, RootCertStore,
+    ClientConfig, InvalidMessage, RootCertStore,
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-pub use self::guard::Guard;
+pub use self::filter::AddressFilter;
 
 const MAX_REDIRECTS: usize = 10;
 
 /// Connects to no address that a download may not reach.
 pub struct Client {
     http: reqwest::Client,
-    guard: Guard,
+    filter: AddressFilter,
     stall_seconds: u64,
+}
+
+/// Why a request got no response.
+#[derive(Debug)]
+pub struct NoResponse {
+    pub message: String,
+    /// The server replied to the TLS handshake with something else, as one that speaks plain HTTP does.
+    pub is_not_tls: bool,
+}
+
+impl From<String> for NoResponse {
+    fn from(message: String) -> Self {
+        Self { message, is_not_tls: false }
+    }
 }
 
 /// Why a body did not arrive whole.
@@ -43,9 +57,9 @@ pub enum Unfinished {
 }
 
 impl Client {
-    pub fn new(network: &Network, guard: Guard) -> Result<Self, String> {
-        let http = client(network, guard).map_err(|error| causes(&*error))?;
-        Ok(Self { http, guard, stall_seconds: network.stall_seconds })
+    pub fn new(network: &Network, filter: AddressFilter) -> Result<Self, String> {
+        let http = client(network, filter).map_err(|error| causes(&*error))?;
+        Ok(Self { http, filter, stall_seconds: network.stall_seconds })
     }
 
     /// Follows redirects, with credentials to the first origin alone. reqwest would compare each hop only with the
@@ -54,22 +68,24 @@ impl Client {
         &self,
         url: Url,
         with_headers: impl FnOnce(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Response, String> {
+    ) -> Result<Response, NoResponse> {
         let first = with_headers(self.http.get(url)).build().map_err(|error| self.explain(error))?;
         let mut url = first.url().clone();
         for _ in 0..=MAX_REDIRECTS {
-            self.guard.check_host(&url)?;
+            self.filter.check_host(&url)?;
             let mut headers = first.headers().clone();
             if url.origin() != first.url().origin() {
                 headers.remove(AUTHORIZATION);
             }
-            let response = self.http.get(url).headers(headers).send().await.map_err(|error| self.explain(error))?;
+            let response = self.http.get(url).headers(headers).send().await;
+            let response = response
+                .map_err(|error| NoResponse { is_not_tls: is_not_tls(&error), message: self.explain(error) })?;
             match redirect_target(&response) {
                 Some(next) => url = next,
                 None => return Ok(response),
             }
         }
-        Err("too many redirects".into())
+        Err("too many redirects".to_owned().into())
     }
 
     /// Writes at most `limit` bytes to `output`, and gives their digest.
@@ -104,7 +120,7 @@ impl Client {
     }
 }
 
-fn client(network: &Network, guard: Guard) -> Result<reqwest::Client, Box<dyn Error>> {
+fn client(network: &Network, filter: AddressFilter) -> Result<reqwest::Client, Box<dyn Error>> {
     let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
     for authority in CertificateDer::pem_slice_iter(network.authorities.as_bytes()) {
         roots.add(authority?)?;
@@ -116,7 +132,7 @@ fn client(network: &Network, guard: Guard) -> Result<reqwest::Client, Box<dyn Er
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("fissile/", env!("CARGO_PKG_VERSION")))
         .tls_backend_preconfigured(tls)
-        .dns_resolver(guard)
+        .dns_resolver(filter)
         .redirect(Policy::none())
         .read_timeout(Duration::from_secs(network.stall_seconds));
     // Without the setting, HTTPS_PROXY and its kin apply, which some clusters put into every pod.
@@ -124,6 +140,16 @@ fn client(network: &Network, guard: Guard) -> Result<reqwest::Client, Box<dyn Er
         builder = builder.proxy(Proxy::all(proxy)?.no_proxy(NoProxy::from_string(&network.no_proxy)));
     }
     Ok(builder.build()?)
+}
+
+fn is_not_tls(error: &(dyn Error + 'static)) -> bool {
+    // The `source` of an I/O error skips the error that it wraps.
+    let mut chain = std::iter::successors(Some(error), |error| match error.downcast_ref::<io::Error>() {
+        Some(wrapper) => wrapper.get_ref().map(|wrapped| wrapped as &dyn Error),
+        None => (*error).source(),
+    });
+    let not_tls = rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType);
+    chain.any(|error| error.downcast_ref() == Some(&not_tls))
 }
 
 fn redirect_target(response: &Response) -> Option<Url> {

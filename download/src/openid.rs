@@ -51,7 +51,7 @@ impl Client {
 
     async fn body(&self, url: Url) -> Result<Vec<u8>, String> {
         let (scheme, mut body) = (url.scheme().to_owned(), Vec::new());
-        let response = self.get(url, |request| request).await?;
+        let response = self.get(url, |request| request).await.map_err(|error| error.message)?;
         if response.status() != StatusCode::OK {
             return Err(format!("the server answered {}", response.status()));
         }

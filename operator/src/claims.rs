@@ -1,4 +1,4 @@
-//! The platform's claims, for an install that cannot bring them: an OLM bundle.
+//! The platform's PVCs, for an install that cannot bring them: an OLM bundle.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,10 +14,10 @@ const RETRY: Duration = Duration::from_secs(10);
 #[derive(Clone, clap::Args)]
 #[group(id = "claims")]
 pub struct Settings {
-    /// Create the store's claim with this size if it is absent. For installers that cannot carry one.
+    /// Create the store's PVC with this size if it is absent. For installers that cannot carry one.
     #[arg(long, env = "FISSILE_CREATE_STORE_CLAIM", default_value = "")]
     create_store_claim: String,
-    /// The same for the state service's claim.
+    /// The same for the state service's PVC.
     #[arg(long, env = "FISSILE_CREATE_STATE_CLAIM", default_value = "")]
     create_state_claim: String,
 }
@@ -30,7 +30,7 @@ pub async fn run(context: Arc<Context>, settings: Settings) -> anyhow::Result<()
     Ok(())
 }
 
-/// The claim has no owner, so that its data outlives the install.
+/// The PVC has no owner, so that its data outlives the install.
 async fn ensure(context: &Context, name: &str, size: &str) {
     if size.is_empty() {
         return;
@@ -47,9 +47,9 @@ async fn ensure(context: &Context, name: &str, size: &str) {
     };
     loop {
         match context.cluster.create(&claim).await {
-            Ok(()) => return tracing::info!(name, size, "created a claim"),
+            Ok(()) => return tracing::info!(name, size, "created a PVC"),
             Err(kube::Error::Api(status)) if status.code == 409 => return,
-            Err(error) => tracing::warn!(name, error = explain(&error), "cannot create a claim"),
+            Err(error) => tracing::warn!(name, error = explain(&error), "cannot create a PVC"),
         }
         tokio::time::sleep(RETRY).await;
     }

@@ -124,7 +124,7 @@ impl Server {
         let _timer = self.metrics.seconds.with_label_values(&[kind]).start_timer();
         let decision = review(&request, &self.cluster).await;
         self.metrics.reviews.with_label_values(&[kind, result(&decision)]).inc();
-        let mut response = text(StatusCode::OK, decision.to_review(&request.uid).to_string());
+        let mut response = text(StatusCode::OK, serde_json::json!(decision.to_review(&request.uid)).to_string());
         response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         response
     }

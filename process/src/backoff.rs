@@ -32,6 +32,11 @@ impl Backoff {
         Duration::from_millis((pause.as_secs_f64() * 1000.0).round() as u64)
     }
 
+    /// [`Self::after`], give or take a tenth. That keeps those who failed together from returning together.
+    pub fn jittered(&self, failures: u32) -> Duration {
+        self.after(failures).mul_f64(0.9 + fastrand::f64() / 5.0)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.failures > 0
     }
@@ -40,10 +45,10 @@ impl Backoff {
         self.failures = 0;
     }
 
-    /// Counts a failure, and sleeps. A tenth of jitter keeps those who failed together from returning together.
+    /// Counts a failure, and sleeps.
     pub async fn wait(&mut self) {
         self.failures = self.failures.saturating_add(1);
-        tokio::time::sleep(self.after(self.failures).mul_f64(0.9 + fastrand::f64() / 5.0)).await;
+        tokio::time::sleep(self.jittered(self.failures)).await;
     }
 }
 

@@ -1,4 +1,7 @@
 //! Listening sockets, and the loop that accepts their connections.
+//!
+//! HTTP itself is hyper's. A framework such as axum would bring this loop too, but with no bound on connections, and
+//! without the identity of a TLS peer. Links and sessions, which are not HTTP, use the loop as well.
 
 use std::{
     convert::Infallible,

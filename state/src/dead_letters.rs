@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use sqlx::{AnyConnection, AnyPool};
 
 use crate::{
-    calls::{self, Lane, lookup, results},
+    calls::{self, lookup, results},
     clock,
     database::statements::{json, rows, short_text, sql},
     error::{Error, Result},
+    lane::Lane,
     topics::{self, Topic},
     transaction::{Checked, Transaction, check},
     usage::{Amount, Kind, size_of_row},

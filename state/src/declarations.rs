@@ -12,8 +12,7 @@ use crate::{
     clock::millis,
     database::statements::{rows, sql},
     error::Result,
-    housekeeping::CHUNK,
-    transaction::Transaction,
+    transaction::{CHUNK, Transaction},
     usage::{Amount, Kind, Ledger},
 };
 

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use futures::future::BoxFuture;
-
 use crate::{
     calls::results,
     clock,
@@ -18,8 +16,6 @@ use crate::{
     usage::{Account, Amount, Kind},
 };
 
-/// The most rows that one step removes.
-pub const CHUNK: i64 = 256;
 const INTERVAL: Duration = Duration::from_secs(5);
 
 pub async fn run(service: Service, retention: Duration) {
@@ -31,33 +27,21 @@ pub async fn run(service: Service, retention: Duration) {
 }
 
 async fn pass(service: &Service, cutoff: i64) -> Result<()> {
-    repeat(service, |transaction| Box::pin(keys::trim(transaction))).await?;
-    repeat(service, |transaction| Box::pin(declarations::trim(transaction))).await?;
-    repeat(service, move |transaction| Box::pin(topics::trim(transaction, cutoff))).await?;
+    service.repeat(|transaction| Box::pin(keys::trim(transaction))).await?;
+    service.repeat(|transaction| Box::pin(declarations::trim(transaction))).await?;
+    service.repeat(move |transaction| Box::pin(topics::trim(transaction, cutoff))).await?;
     history::trim(service).await?;
     let metrics = service.metrics.clone();
     let accounts = service.change(|transaction| Box::pin(async move { measure(transaction, &metrics).await.map(Ok) }));
     for Account { namespace, .. } in accounts.await?.into_iter().filter(|account| account.kind == Kind::Results) {
-        repeat(service, move |transaction| {
-            let namespace = namespace.clone();
-            Box::pin(async move { results::trim(transaction, &namespace, cutoff).await })
-        })
-        .await?;
+        service
+            .repeat(move |transaction| {
+                let namespace = namespace.clone();
+                Box::pin(async move { results::trim(transaction, &namespace, cutoff).await })
+            })
+            .await?;
     }
     Ok(())
-}
-
-/// Takes `step` until it says that nothing is left.
-pub async fn repeat(
-    service: &Service,
-    step: impl for<'a> Fn(&'a mut Transaction<'_>) -> BoxFuture<'a, sqlx::Result<bool>> + Clone + Send + 'static,
-) -> Result<()> {
-    loop {
-        let step = step.clone();
-        if !service.change(move |transaction| Box::pin(async move { step(transaction).await.map(Ok) })).await? {
-            return Ok(());
-        }
-    }
 }
 
 /// Gives the namespaces' accounts that hold anything.

@@ -8,8 +8,7 @@ use crate::{
     clock,
     database::statements::{rows, sql},
     error::{Error, Result},
-    housekeeping::CHUNK,
-    transaction::{Checked, Transaction, check},
+    transaction::{CHUNK, Checked, Transaction, check},
     usage::{Account, Amount, Kind, size_of_row},
 };
 

@@ -21,6 +21,7 @@ mod history;
 mod housekeeping;
 mod http;
 mod keys;
+mod lane;
 mod memory;
 mod metrics;
 mod service;
@@ -78,6 +79,7 @@ async fn main() -> anyhow::Result<()> {
     let (service, writer) = match opened {
         Ok(database) => {
             let (service, writer) = Service::start(database, &settings, &signer, metrics.clone())?;
+            tokio::spawn(housekeeping::run(service.clone(), settings.retention));
             (Ok(service), Some(tokio::spawn(writer.run(stopping.clone()))))
         }
         Err(error) => {

@@ -16,7 +16,6 @@ use crate::{
     calls::{Arrival, Caller},
     database::Database,
     error::{Error, Result},
-    housekeeping,
     metrics::Metrics,
     settings::{HistorySettings, Settings},
     topics::Signals,
@@ -52,7 +51,6 @@ impl Service {
             Some(address) => Invoker::at(address.clone(), signer.clone()),
             None => Invoker::new(&settings.namespace, signer.clone())?,
         };
-        tokio::spawn(housekeeping::run(service.clone(), settings.retention));
         if service.database.is_shared() {
             tokio::spawn(service.signals.clone().follow(service.database.clone()));
         }
@@ -77,6 +75,19 @@ impl Service {
     ) -> Result<T> {
         let (reply, replied) = oneshot::channel();
         self.send(Message::Change(Box::new(Pending { change: Some(change), outcome: None, reply })), replied).await
+    }
+
+    /// Takes `step` until it says that nothing is left.
+    pub async fn repeat(
+        &self,
+        step: impl for<'a> Fn(&'a mut Transaction<'_>) -> BoxFuture<'a, sqlx::Result<bool>> + Clone + Send + 'static,
+    ) -> Result<()> {
+        loop {
+            let step = step.clone();
+            if !self.change(move |transaction| Box::pin(async move { step(transaction).await.map(Ok) })).await? {
+                return Ok(());
+            }
+        }
     }
 
     async fn send<T>(&self, message: Message, replied: oneshot::Receiver<Result<T>>) -> Result<T> {

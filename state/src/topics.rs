@@ -13,8 +13,7 @@ pub use self::{
 };
 use crate::{
     database::statements::{json, rows, sql},
-    housekeeping::CHUNK,
-    transaction::{Checked, Transaction, check},
+    transaction::{CHUNK, Checked, Transaction, check},
     usage::{Account, Amount, Kind, size_of_row},
 };
 

@@ -8,12 +8,15 @@ use std::collections::BTreeSet;
 use sqlx::AnyConnection;
 
 use crate::{
-    calls::Lane,
     database::Database,
     error::{Error, Result},
+    lane::Lane,
     topics::Topic,
     usage::{Account, Amount, Ledger, Quotas},
 };
+
+/// The most rows that one step removes.
+pub const CHUNK: i64 = 256;
 
 /// The outer error is the database's, and the inner one a refusal.
 pub type Checked<T> = sqlx::Result<Result<T>>;

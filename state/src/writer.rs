@@ -15,9 +15,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    calls::{self, Arrival, Caller, Claim, Lane, Recovery, Scheduler, Settlement},
+    calls::{self, Arrival, Caller, Claim, Recovery, Scheduler, Settlement},
     clock,
     error::{Error, Result},
+    lane::Lane,
     service::Service,
     settings::Settings,
     topics,

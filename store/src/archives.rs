@@ -20,9 +20,11 @@ use tokio::{
 };
 use tokio_util::io::StreamReader;
 
-use crate::{backend::Backend, metrics::Metrics};
+use crate::{
+    backend::{Backend, FORMAT},
+    metrics::Metrics,
+};
 
-pub const FORMAT: &str = "v1";
 const ARCHIVES: &str = "archives";
 const UNUSED: &str = "unused";
 const DERIVED: &str = "derived";

@@ -14,7 +14,8 @@ use object_store::{
     prefix::PrefixStore,
 };
 
-use crate::archives::FORMAT;
+/// The version of the layout, and the folder that holds it.
+pub const FORMAT: &str = "v1";
 
 const VOLUME_PART_BYTES: usize = 512 << 10;
 /// The least that S3 takes. Its 10,000 parts then hold 48 GiB.

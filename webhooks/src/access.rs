@@ -40,7 +40,7 @@ pub(crate) async fn check_account(
 /// Routers watch triggers themselves, so an older one would serve the route before anybody could stop it.
 pub(crate) async fn check_routers(trigger: &HttpTrigger, lookup: &impl Lookup, decision: &mut Decision) {
     if trigger.spec.auth.is_some() && !lookup.all_routers_check_auth().await {
-        let message = "a router of an earlier release is still running, and would ignore it; \
+        let message = "a router of an older Fissile is still running, and would ignore it; \
                        try again when the upgrade has finished";
         decision.deny("spec.auth", message);
     }

@@ -1,7 +1,10 @@
 //! The outcome of a review, and its form on the wire.
 
 use fissile_crds::Problem;
-use serde_json::{Value, json};
+use kube::core::{
+    DynamicObject, Status, TypeMeta,
+    admission::{AdmissionResponse, AdmissionReview},
+};
 
 /// More would bury the first, and the API server drops what passes 4 KiB.
 const SHOWN: usize = 12;
@@ -29,16 +32,21 @@ impl Decision {
     }
 
     /// The AdmissionReview that answers the request with this UID.
-    pub fn to_review(&self, uid: &str) -> Value {
+    pub fn to_review(&self, uid: &str) -> AdmissionReview<DynamicObject> {
         // A warning travels in an HTTP header.
         let warnings = abridged(self.warnings.iter().map(|warning| warning.replace(char::is_control, " ")));
-        let mut response = json!({ "uid": uid, "allowed": self.is_allowed(), "warnings": warnings });
-        if !self.is_allowed() {
-            let (code, reason) = if self.forbidden { (403, "Forbidden") } else { (400, "BadRequest") };
-            let message = abridged(self.denials.iter().map(Problem::to_string)).join("\n");
-            response["status"] = json!({ "code": code, "reason": reason, "message": message });
-        }
-        json!({ "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response })
+        // The library has no other constructor that takes no request.
+        let mut response = AdmissionResponse::invalid("");
+        response.types = TypeMeta { api_version: "admission.k8s.io/v1".into(), kind: "AdmissionReview".into() };
+        (response.uid, response.allowed, response.warnings) = (uid.to_owned(), self.is_allowed(), Some(warnings));
+        response.result = if self.is_allowed() { Status::default() } else { self.denial() };
+        response.into_review()
+    }
+
+    fn denial(&self) -> Status {
+        let (code, reason) = if self.forbidden { (403, "Forbidden") } else { (400, "BadRequest") };
+        let message = abridged(self.denials.iter().map(Problem::to_string)).join("\n");
+        Status { code, reason: reason.into(), message, ..Status::default() }
     }
 }
 

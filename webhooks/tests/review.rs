@@ -128,7 +128,7 @@ impl Cluster {
             "object": (!new.is_null()).then(|| object("it", new)),
             "oldObject": (!old.is_null()).then(|| object("it", old)),
         });
-        block_on(review(&serde_json::from_value(request).unwrap(), self)).to_review("1")["response"].take()
+        json!(block_on(review(&serde_json::from_value(request).unwrap(), self)).to_review("1"))["response"].take()
     }
 
     fn create(&self, kind: &str, spec: Value) -> Value {

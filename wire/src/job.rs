@@ -137,12 +137,12 @@ pub enum Outcome {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         build_cache: Option<(Sha256, u64)>,
     },
-    Failed(Failure),
+    Failed(TaskFailure),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
+pub struct TaskFailure {
     pub cause: Cause,
     pub message: String,
 }
@@ -153,7 +153,7 @@ impl Outcome {
     }
 }
 
-impl Failure {
+impl TaskFailure {
     /// The kubelet shares 12 KiB among a pod's termination messages, and cuts what is longer.
     const MAX_MESSAGE_BYTES: usize = 900;
 

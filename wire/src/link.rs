@@ -125,7 +125,7 @@ pub enum ToRouter {
     Fail {
         #[serde(rename = "function")]
         pod_set: PodSetId,
-        failure: Failure,
+        failure: ColdStartFailure,
     },
     /// For the traces of the calls that wait, so it is sent only while tracing is on. `Pods` or `Fail` follows.
     Loaded(Load),
@@ -166,7 +166,7 @@ pub struct Pod {
 
 /// Why a function has no pod. The message is for its owner, and not for callers on the public port.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failure {
+pub struct ColdStartFailure {
     /// The reason of the Function's `Ready` condition.
     pub reason: String,
     pub message: String,

@@ -12,7 +12,7 @@ use std::{
 };
 
 use fissile_unpack::{Format, Limits, Packer};
-use fissile_wire::job::{BUILD_CACHE_VARIABLE, Build, Cause, Failure};
+use fissile_wire::job::{BUILD_CACHE_VARIABLE, Build, Cause, TaskFailure};
 use rustix::{
     fs::{Access, access},
     process::{Pid, Signal, kill_process_group},
@@ -24,7 +24,7 @@ use crate::archive::create_file;
 
 const SHELL_SYNTAX: [char; 11] = [';', '|', '&', '`', '$', '(', ')', '<', '>', '\n', '\r'];
 
-pub(super) async fn run(build: &Build, work: &Work) -> Result<(), Failure> {
+pub(super) async fn run(build: &Build, work: &Work) -> Result<(), TaskFailure> {
     // First, since a pod that was started ahead of its build has time for this.
     appearance_of(&work.prepared()).await;
     let cache_limits = Limits { unpacked_bytes: build.cache_bytes, entries: build.limits.entries };
@@ -56,7 +56,7 @@ pub(super) async fn run(build: &Build, work: &Work) -> Result<(), Failure> {
 }
 
 /// Unpacked here and not by the container that fetched it, so that the command's UID owns the files.
-fn place_source(build: &Build, archive: &Path, source: &Path) -> Result<(), Failure> {
+fn place_source(build: &Build, archive: &Path, source: &Path) -> Result<(), TaskFailure> {
     let disk = platform("cannot place the source");
     let mut file = File::open(archive).map_err(&disk)?;
     if Format::of(&file).map_err(&disk)?.is_some() {
@@ -67,13 +67,13 @@ fn place_source(build: &Build, archive: &Path, source: &Path) -> Result<(), Fail
     fs::remove_file(archive).map_err(disk)
 }
 
-fn command(text: &str, folder: &Path) -> Result<Command, Failure> {
+fn command(text: &str, folder: &Path) -> Result<Command, TaskFailure> {
     if let Some(syntax) = text.trim().chars().find(|letter| SHELL_SYNTAX.contains(letter)) {
         let message = format!("the build command holds {syntax:?}, but runs without a shell; put it in a script");
-        return Err(Failure::new(Cause::Command, message));
+        return Err(TaskFailure::new(Cause::Command, message));
     }
     let mut words = text.split_whitespace();
-    let program = words.next().ok_or_else(|| Failure::new(Cause::Command, "the build command is blank"))?;
+    let program = words.next().ok_or_else(|| TaskFailure::new(Cause::Command, "the build command is blank"))?;
     let mut command = Command::new(if program.contains('/') { folder.join(program) } else { program.into() });
     command.args(words).current_dir(folder).stdin(Stdio::null()).process_group(0);
     // One stream for the command and the agent, since the container runtime merges two in no fixed order.
@@ -81,8 +81,8 @@ fn command(text: &str, folder: &Path) -> Result<Command, Failure> {
     Ok(command)
 }
 
-async fn execute(mut command: Command, build: &Build) -> Result<(), Failure> {
-    let failed = |why: String| Failure::new(Cause::Command, format!("the build command {:?} {why}", build.command));
+async fn execute(mut command: Command, build: &Build) -> Result<(), TaskFailure> {
+    let failed = |why: String| TaskFailure::new(Cause::Command, format!("the build command {:?} {why}", build.command));
     let mut child = command.spawn().map_err(|error| {
         failed(format!("cannot start: {error}{}", start_advice(command.as_std().get_program().as_ref(), &error)))
     })?;
@@ -95,7 +95,7 @@ async fn execute(mut command: Command, build: &Build) -> Result<(), Failure> {
     let status = status.map_err(|_| {
         let message =
             format!("the build ran past its deadline of {} s (FISSILE_BUILD_SECONDS)", build.deadline_seconds);
-        Failure::new(Cause::Deadline, message)
+        TaskFailure::new(Cause::Deadline, message)
     })?;
     let status = status.map_err(platform("cannot wait for the build command"))?;
     if status.success() { Ok(()) } else { Err(failed(ending(status))) }
@@ -124,9 +124,9 @@ fn start_advice(program: &Path, error: &io::Error) -> &'static str {
     }
 }
 
-fn pack_output(build: &Build, output: &Path, work: &Work) -> Result<(), Failure> {
+fn pack_output(build: &Build, output: &Path, work: &Work) -> Result<(), TaskFailure> {
     let disk = platform("cannot store the build's output");
-    let nothing = || Failure::new(Cause::Command, "the build command succeeded, but wrote nothing to $DEPLOY_PKG");
+    let nothing = || TaskFailure::new(Cause::Command, "the build command succeeded, but wrote nothing to $DEPLOY_PKG");
     if !output.exists() {
         return Err(nothing());
     }
@@ -145,9 +145,9 @@ fn pack_output(build: &Build, output: &Path, work: &Work) -> Result<(), Failure>
 }
 
 /// A file that cannot be read is the command's doing; only failing to write is ours.
-fn output_failure(error: fissile_unpack::Error) -> Failure {
+fn output_failure(error: fissile_unpack::Error) -> TaskFailure {
     let cause = if matches!(error, fissile_unpack::Error::Output(_)) { Cause::Platform } else { Cause::Archive };
-    Failure::new(cause, format!("cannot pack $DEPLOY_PKG: {error}"))
+    TaskFailure::new(cause, format!("cannot pack $DEPLOY_PKG: {error}"))
 }
 
 #[cfg(test)]

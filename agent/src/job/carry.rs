@@ -7,7 +7,7 @@ use std::{
 };
 
 use fissile_wire::{
-    job::{ASSIGNMENT_FILE, ASSIGNMENT_FOLDER, Carry, Failure, Outcome},
+    job::{ASSIGNMENT_FILE, ASSIGNMENT_FOLDER, Carry, Outcome, TaskFailure},
     store::Sha256,
 };
 use rustix::fs::{Mode, OFlags};
@@ -15,7 +15,7 @@ use rustix::fs::{Mode, OFlags};
 use super::{NamespaceStore, POLL, Work, appearance_of, digest_of, platform};
 use crate::archive::create_file;
 
-pub(super) async fn run(carry: &Carry, store: &NamespaceStore, work: &Work) -> Result<Outcome, Failure> {
+pub(super) async fn run(carry: &Carry, store: &NamespaceStore, work: &Work) -> Result<Outcome, TaskFailure> {
     // Nothing waits for this. If it is not there when the output is packed, all of that is compressed.
     let fetch_last_output = async {
         let partial = work.old_output().with_extension("partial");
@@ -30,7 +30,7 @@ pub(super) async fn run(carry: &Carry, store: &NamespaceStore, work: &Work) -> R
     }
 }
 
-async fn carry_source_and_output(carry: &Carry, store: &NamespaceStore, work: &Work) -> Result<Outcome, Failure> {
+async fn carry_source_and_output(carry: &Carry, store: &NamespaceStore, work: &Work) -> Result<Outcome, TaskFailure> {
     // A source that is known comes first, since only its absence fails the build.
     if let Some(source) = &carry.source {
         hand_over_source(source, store, work).await?;
@@ -52,7 +52,7 @@ async fn carry_source_and_output(carry: &Carry, store: &NamespaceStore, work: &W
     Ok(Outcome::Stored { sha256, size, manifest: None, build_cache })
 }
 
-async fn hand_over_source(source: &Sha256, store: &NamespaceStore, work: &Work) -> Result<(), Failure> {
+async fn hand_over_source(source: &Sha256, store: &NamespaceStore, work: &Work) -> Result<(), TaskFailure> {
     store.fetch(source, &work.partial()).await?;
     fs::rename(work.partial(), work.source_archive()).map_err(platform("cannot hand the source over"))
 }
@@ -85,7 +85,7 @@ async fn store_cache(
     stored: Option<&Sha256>,
     store: &NamespaceStore,
     work: &Work,
-) -> Result<Option<(Sha256, u64)>, Failure> {
+) -> Result<Option<(Sha256, u64)>, TaskFailure> {
     let Ok(cache) = open_plain_file(&work.new_cache()) else { return Ok(None) };
     let sha256 = digest_of(&cache)?;
     if stored == Some(&sha256) {

@@ -7,14 +7,14 @@ use std::{
 
 use fissile_unpack::Format;
 use fissile_wire::{
-    job::{Cause, Download, Failure, Limits, Outcome},
+    job::{Cause, Download, Limits, Outcome, TaskFailure},
     store,
 };
 
 use super::{NamespaceStore, Work, archive_failure, check_size, platform, sub_path, unpack_limits, web};
 use crate::archive::create_file;
 
-pub(super) async fn run(task: &Download, store: &NamespaceStore, work: &Work) -> Result<Outcome, Failure> {
+pub(super) async fn run(task: &Download, store: &NamespaceStore, work: &Work) -> Result<Outcome, TaskFailure> {
     let (uploaded, disk) = (store::parse_url(&task.url), platform("cannot use the pod's volume"));
     let (file, sha256) = match &uploaded {
         Some(sha256) => (store.fetch(sha256, &work.partial()).await?, sha256.clone()),
@@ -25,7 +25,7 @@ pub(super) async fn run(task: &Download, store: &NamespaceStore, work: &Work) ->
         }
     };
     let sum = task.sha256.as_ref().map_or(Ok(()), |expected| expected.expect(sha256.clone()));
-    sum.map_err(|mismatch| Failure::new(Cause::Checksum, mismatch))?;
+    sum.map_err(|mismatch| TaskFailure::new(Cause::Checksum, mismatch))?;
     let size = file.metadata().map_err(disk)?.len();
     check_size(size, task.limits)?;
 
@@ -39,10 +39,10 @@ pub(super) async fn run(task: &Download, store: &NamespaceStore, work: &Work) ->
 
 /// Gives an archive of the `sub_path`, if there is one. It unpacks even without, because a zip's directory does not
 /// show damaged content, nor all the folders that its names imply.
-fn check_and_cut(file: &File, sub_path: &str, limits: Limits, work: &Work) -> Result<Option<File>, Failure> {
+fn check_and_cut(file: &File, sub_path: &str, limits: Limits, work: &Work) -> Result<Option<File>, TaskFailure> {
     if Format::of(file).map_err(platform("cannot read the archive"))?.is_none() {
         let message = "subPath needs a zip, a tar or a tar.gz, and the URL gave none of these";
-        return if sub_path.is_empty() { Ok(None) } else { Err(Failure::new(Cause::Archive, message)) };
+        return if sub_path.is_empty() { Ok(None) } else { Err(TaskFailure::new(Cause::Archive, message)) };
     }
     let folder = work.unpacked();
     let unpacked = fissile_unpack::unpack_for(BufReader::new(file), &folder, unpack_limits(limits), sub_path);

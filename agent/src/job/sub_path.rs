@@ -7,7 +7,7 @@ use std::{
 };
 
 use fissile_unpack::Packer;
-use fissile_wire::job::{Cause, Failure, Limits};
+use fissile_wire::job::{Cause, Limits, TaskFailure};
 
 use super::{Work, archive_failure, check_archive, platform, unpack_limits};
 use crate::archive::create_file;
@@ -15,13 +15,13 @@ use crate::archive::create_file;
 const NAMES_SHOWN: usize = 8;
 
 /// A folder is zipped, and a file is the archive itself. No link below `root` may lead out of it.
-pub(super) fn pack(root: &Path, sub_path: &str, limits: Limits, work: &Work) -> Result<File, Failure> {
+pub(super) fn pack(root: &Path, sub_path: &str, limits: Limits, work: &Work) -> Result<File, TaskFailure> {
     let (chosen, disk) = (root.join(sub_path), platform("cannot use the pod's volume"));
     let file = if chosen.is_dir() {
         let mut packer = Packer::within(unpack_limits(limits));
         packer.add("", &chosen).map_err(archive_failure)?;
         if packer.is_empty() {
-            return Err(Failure::new(Cause::Archive, format!("there is no file in /{sub_path}")));
+            return Err(TaskFailure::new(Cause::Archive, format!("there is no file in /{sub_path}")));
         }
         let file = create_file(&work.output_archive()).map_err(&disk)?;
         packer.write(BufWriter::new(&file)).map_err(archive_failure)?.flush().map_err(&disk)?;
@@ -29,7 +29,7 @@ pub(super) fn pack(root: &Path, sub_path: &str, limits: Limits, work: &Work) -> 
     } else if chosen.is_file() {
         File::open(&chosen).map_err(&disk)?
     } else {
-        return Err(Failure::new(Cause::Archive, absent(root, sub_path)));
+        return Err(TaskFailure::new(Cause::Archive, absent(root, sub_path)));
     };
     check_archive(&file, limits).map(|()| file)
 }

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use fissile_download::{Client, Guard, Unfinished, without_secrets};
+use fissile_download::{AddressFilter, Client, Unfinished, without_secrets};
 use fissile_wire::{
-    job::{Cause, Failure, Limits, Network},
+    job::{Cause, Limits, Network, TaskFailure},
     store::Sha256,
 };
 use reqwest::{StatusCode, Url};
@@ -17,13 +17,13 @@ pub(super) async fn get(
     network: &Network,
     limits: Limits,
     output: &mut impl Write,
-) -> Result<Sha256, Failure> {
+) -> Result<Sha256, TaskFailure> {
     let url =
-        Url::parse(url).map_err(|error| Failure::new(Cause::Download, format!("the URL is malformed: {error}")))?;
+        Url::parse(url).map_err(|error| TaskFailure::new(Cause::Download, format!("the URL is malformed: {error}")))?;
     let shown = without_secrets(&url);
-    let failed = |why: String| Failure::new(Cause::Download, format!("cannot download {shown}: {why}"));
+    let failed = |why: String| TaskFailure::new(Cause::Download, format!("cannot download {shown}: {why}"));
     let client = client(network)?;
-    let response = client.get(url, |request| request).await.map_err(failed)?;
+    let response = client.get(url, |request| request).await.map_err(|error| failed(error.message))?;
     if response.status() != StatusCode::OK {
         return Err(failed(format!("the server answered {}", response.status())));
     }
@@ -36,11 +36,11 @@ pub(super) async fn get(
     }
 }
 
-pub(super) fn client(network: &Network) -> Result<Client, Failure> {
-    Client::new(network, Guard::ForUser).map_err(platform("the download settings are wrong"))
+pub(super) fn client(network: &Network) -> Result<Client, TaskFailure> {
+    Client::new(network, AddressFilter::ForUser).map_err(platform("the download settings are wrong"))
 }
 
-pub(super) fn cannot_write(error: io::Error) -> Failure {
+pub(super) fn cannot_write(error: io::Error) -> TaskFailure {
     platform("cannot write to the pod's volume")(error)
 }
 

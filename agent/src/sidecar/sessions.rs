@@ -2,7 +2,6 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use fissile_process::accept;
 use fissile_wire::{
     agent::{Phase, Report, Retirement, ToAgent},
     frame::Channel,
@@ -12,7 +11,7 @@ use fissile_wire::{
 };
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::{Semaphore, mpsc},
+    sync::mpsc,
     time::{sleep, timeout},
 };
 
@@ -27,23 +26,22 @@ const BRIEF_LOAD: Duration = Duration::from_millis(10);
 const RETURN_WINDOW: Duration = Duration::from_secs(10);
 
 pub async fn serve(sidecar: Arc<Sidecar>, listener: TcpListener) {
-    let places = Arc::new(Semaphore::new(SESSION_LIMIT));
-    for id in 0.. {
-        let Ok(place) = places.clone().acquire_owned().await else { return };
-        let ((socket, peer), sidecar) = (accept(&listener).await, sidecar.clone());
-        tokio::spawn(async move {
-            if let Err(error) = hold(&sidecar, socket, id).await {
-                tracing::debug!(%peer, %error, "a session ended");
-            }
+    let mut sessions_so_far = 0;
+    let session = |socket| {
+        sessions_so_far += 1;
+        let (sidecar, id) = (sidecar.clone(), sessions_so_far);
+        async move {
+            let ended = hold(&sidecar, socket, id).await;
             sidecar.routers.lock().remove(&id);
             sidecar.change(|pod_state: &mut PodState| pod_state.lose(id));
             if sidecar.pod_state.lock().misses(id) {
                 sleep(RETURN_WINDOW).await;
                 sidecar.change(|pod_state| pod_state.forget(id));
             }
-            drop(place);
-        });
-    }
+            ended
+        }
+    };
+    fissile_process::serve(listener, SESSION_LIMIT, session).await;
 }
 
 async fn hold(sidecar: &Arc<Sidecar>, socket: TcpStream, id: BorrowerId) -> io::Result<()> {

@@ -7,12 +7,12 @@ mod unserved;
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::builder::StyledStr;
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{alias, archive, canary, environment, function, httptrigger, install, mqtrigger, package};
 use crate::commands::{init, tenant, timetrigger, topic, watch};
-use crate::session::Session;
+use crate::help::example;
+use crate::session::{Globals, Session};
 use crate::{console, output, serve, spec, support, takeover};
 
 /// Serverless functions on Kubernetes
@@ -26,20 +26,6 @@ pub struct Cli {
     pub command: Command,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Global options")]
-pub struct Globals {
-    /// The namespace to work in [default: $FISSION_DEFAULT_NAMESPACE, then the kubeconfig's]
-    #[arg(short, long, global = true)]
-    pub namespace: Option<String>,
-    /// The kubeconfig context to use
-    #[arg(long, global = true, value_name = "CONTEXT")]
-    pub kube_context: Option<String>,
-    /// 0 prints only results and errors; 2 adds each request to the cluster
-    #[arg(short, long, global = true, default_value_t = 1, value_name = "LEVEL")]
-    pub verbosity: u8,
-}
-
 #[derive(Subcommand)]
 pub enum Command {
     /// Manage the images that functions run in
@@ -47,7 +33,7 @@ pub enum Command {
     Environment(environment::Command),
     /// Manage, call and inspect functions
     #[command(subcommand, visible_alias = "fn")]
-    Function(Box<function::Command>),
+    Function(FunctionCommand),
     /// Name the versions of a function, and move calls between them
     #[command(subcommand)]
     Alias(alias::Command),
@@ -120,6 +106,16 @@ pub enum Command {
     Reference,
 }
 
+#[derive(Subcommand)]
+pub enum FunctionCommand {
+    #[command(flatten)]
+    InCluster(Box<function::Command>),
+    /// Run a function on this machine, with no cluster, and call it once
+    #[cfg(unix)]
+    #[command(visible_alias = "runl", after_help = example("fissile fn run-local --code hello.py --method POST -b hi"))]
+    RunLocal(Box<crate::dev::RunLocal>),
+}
+
 impl Command {
     /// The exit code of a failure. `spec diff` needs 1 to say that there are differences.
     pub fn failure_code(&self) -> u8 {
@@ -129,7 +125,11 @@ impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Environment(command) => command.run(session).await?,
-            Self::Function(command) => command.run(session).await?,
+            Self::Function(command) => match command {
+                FunctionCommand::InCluster(command) => command.run(session).await?,
+                #[cfg(unix)]
+                FunctionCommand::RunLocal(flags) => flags.run(session).await?,
+            },
             Self::Alias(command) => command.run(session).await?,
             Self::Package(command) => command.run(session).await?,
             Self::Httptrigger(command) => command.run(session).await?,
@@ -160,17 +160,6 @@ impl Command {
         }
         Ok(())
     }
-}
-
-const EXAMPLE_HEADING: &str = "Example:\n  ";
-
-pub fn example(line: &str) -> StyledStr {
-    format!("{EXAMPLE_HEADING}{line}").into()
-}
-
-/// For `mut_arg`, where `create` demands a flag that `update` does not.
-pub fn required(flag: clap::Arg) -> clap::Arg {
-    flag.required(true)
 }
 
 pub fn parse(words: impl IntoIterator<Item = OsString>) -> Result<Cli, clap::Error> {

@@ -2,7 +2,8 @@
 
 use clap::{Arg, ArgAction, Command, CommandFactory};
 
-use super::{Cli, EXAMPLE_HEADING, unserved};
+use super::{Cli, unserved};
+use crate::help::EXAMPLE_HEADING;
 
 const INTRODUCTION: &str = "# Command reference
 

@@ -12,8 +12,9 @@ use kube::client::Body;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Cluster, core_path, escaped, refusal};
+use super::{Cluster, core_path, refusal};
 use crate::object;
+use crate::resource::escaped;
 
 const SIDECAR: &str = "fetcher";
 /// A longer line is printed in pieces.

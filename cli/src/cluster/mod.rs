@@ -2,10 +2,7 @@
 //!
 //! Requests go through kube's `Client` and not its `Api`, which hides the `Warning` headers of admission.
 
-pub mod gateway;
-pub mod history;
 pub mod logs;
-pub mod state;
 mod watch;
 
 use std::time::Duration;
@@ -19,15 +16,15 @@ use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use kube::api::{DeleteParams, Preconditions};
 use kube::client::Body;
-use kube::{Client, Config};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use kube::core::Status;
+use kube::{Client, Config, ResourceExt};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::json::Fields;
 use crate::kind::Kind;
-use crate::resource::Resource;
+use crate::resource::{Resource, escaped};
 use crate::{object, output};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -37,7 +34,6 @@ const ATTEMPTS: u32 = 8;
 /// A page of Packages that are all at the literal limit fits in an answer.
 const PAGE: &str = "250";
 const ANSWER_LIMIT: usize = 512 << 20;
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 /// The API server's "no".
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +41,14 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 pub struct ApiError {
     pub status: StatusCode,
     pub message: String,
+    /// The resource that the API server names in its own refusals, such as `services`.
+    pub resource: Option<String>,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, message: String) -> Self {
+        Self { status, message, resource: None }
+    }
 }
 
 pub fn refused_with(error: &anyhow::Error, status: StatusCode) -> bool {
@@ -57,11 +61,6 @@ pub fn found<T>(answer: Result<T>) -> Result<Option<T>> {
         Err(error) if refused_with(&error, StatusCode::NOT_FOUND) => Ok(None),
         other => other.map(Some),
     }
-}
-
-/// `text` as one segment of a path, or one value of a query.
-pub fn escaped(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// The path of a core resource, such as `pods`.
@@ -188,6 +187,11 @@ impl Cluster {
         object::read_all(&self.list(K::KIND, Some(namespace)).await?)
     }
 
+    /// The object as it is now.
+    pub async fn reread<K: Object>(&self, object: &K) -> Result<K> {
+        self.get_as(&object.namespace().unwrap_or_default(), &object.name_any()).await
+    }
+
     pub async fn find_as<K: Object>(&self, namespace: &str, name: &str) -> Result<Option<K>> {
         self.find(K::KIND, namespace, name).await?.as_ref().map(object::read).transpose()
     }
@@ -239,7 +243,7 @@ impl Cluster {
 
 pub fn missing(kind: impl Into<Resource>, namespace: &str, name: &str) -> anyhow::Error {
     let message = format!("{} '{name}' not found in namespace {namespace}", kind.into());
-    ApiError { status: StatusCode::NOT_FOUND, message }.into()
+    ApiError::new(StatusCode::NOT_FOUND, message).into()
 }
 
 /// Reads a Kubernetes `Status`, or whatever else the body of a failure holds.
@@ -249,9 +253,10 @@ where
 {
     let status = response.status();
     let body = collect(response.into_body(), 1 << 20).await.unwrap_or_default();
-    let stated = serde_json::from_slice::<Value>(&body).ok().and_then(|it| Some(it["message"].as_str()?.to_owned()));
-    let message = stated.unwrap_or_else(|| String::from_utf8_lossy(&body).trim().to_owned());
-    ApiError { status, message: if message.is_empty() { status.to_string() } else { message } }
+    let stated: Status = serde_json::from_slice(&body).unwrap_or_default();
+    let texts = [stated.message, String::from_utf8_lossy(&body).trim().to_owned()];
+    let message = texts.into_iter().find(|text| !text.is_empty()).unwrap_or_else(|| status.to_string());
+    ApiError { status, message, resource: stated.details.map(|details| details.kind) }
 }
 
 pub async fn collect<B>(body: B, limit: usize) -> Result<Bytes>

@@ -32,7 +32,7 @@ fn explained(server: &str, error: watcher::Error) -> anyhow::Error {
         | WatchFailed(kube::Error::Api(refusal))
         | WatchError(refusal) => {
             let status = StatusCode::from_u16(refusal.code).unwrap_or(StatusCode::BAD_GATEWAY);
-            ApiError { status, message: refusal.message }.into()
+            ApiError::new(status, refusal.message).into()
         }
         other => anyhow!("cannot reach the cluster at {server}: {}", anyhow::Error::new(other).root_cause()),
     }

@@ -1,7 +1,6 @@
 //! Turns a user's files into the archives that Packages hold.
 
 pub mod download;
-mod flags;
 pub mod patterns;
 
 use std::fs::{self, File};
@@ -13,7 +12,6 @@ use bytes::Bytes;
 use fissile_crds::{Archive, Checksum};
 use fissile_unpack::{Format, Limits, Packer, file_names};
 use fissile_wire::store::{self, Chunks, Hasher, Sha256};
-pub use flags::{Code, CodeFlags};
 use futures::{StreamExt, stream};
 use patterns::Patterns;
 use tempfile::{NamedTempFile, TempPath};
@@ -137,11 +135,11 @@ impl Bundle {
     }
 }
 
-fn archive_at(url: String) -> Archive {
+pub fn archive_at(url: String) -> Archive {
     Archive { r#type: "url".into(), url, ..Archive::default() }
 }
 
-fn checksum(sha256: &Sha256) -> Checksum {
+pub fn checksum(sha256: &Sha256) -> Checksum {
     Checksum { r#type: "sha256".into(), sum: sha256.as_str().into() }
 }
 

@@ -5,7 +5,7 @@ use clap::Args;
 use fissile_crds::{ApiKeys, Auth, FunctionSpec, HttpTriggerSpec};
 use serde_json::Number;
 
-use super::values::{count, set};
+use crate::flag_values::{count, set};
 
 const NONE: &str = "-";
 

@@ -8,14 +8,13 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use super::verbs::{Output, names};
-use crate::args::example;
-use crate::cluster::gateway;
 use crate::code::{self, Bundle};
+use crate::help::example;
 use crate::kind::Kind;
-use crate::object;
 use crate::session::Session;
 use crate::table::{self, Format};
+use crate::verbs::{Output, names};
+use crate::{gateway, object};
 
 #[derive(Subcommand)]
 pub enum Command {

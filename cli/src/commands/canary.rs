@@ -4,12 +4,12 @@ use fissile_crds::canary_status::PENDING;
 use fissile_crds::{CanaryConfig, CanaryConfigSpec, CanaryConfigStatus, HttpTrigger, function_of_version};
 
 use super::saving::{self, SpecFlags};
-use super::values::set;
-use super::verbs::{Delete, Get, List, Named, Wait};
-use crate::args::example;
+use crate::flag_values::set;
+use crate::help::example;
 use crate::kind::Kind;
 use crate::object;
 use crate::session::Session;
+use crate::verbs::{Delete, Get, List, Named, Wait};
 
 const KIND: Kind = Kind::CanaryConfig;
 

@@ -6,14 +6,14 @@ use kube::ResourceExt;
 
 use super::object_flags::{Metadata, Resources};
 use super::saving::{self, SpecFlags};
-use super::values::{Pair, count, pair, set, variable};
-use super::verbs::{Delete, Get, List, Named, Wait};
-use crate::args::example;
 use crate::cluster::logs;
+use crate::flag_values::{Pair, count, pair, set, variable};
+use crate::help::example;
 use crate::kind::Kind;
 use crate::runtime::{Images, Runtime};
 use crate::session::Session;
 use crate::table;
+use crate::verbs::{Delete, Get, List, Named, Wait};
 
 const KIND: Kind = Kind::Environment;
 

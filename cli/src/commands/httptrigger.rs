@@ -7,13 +7,13 @@ use fissile_crds::{FunctionReference, HttpTrigger, HttpTriggerSpec, ParentRefere
 use super::access_flags::RouteAccess;
 use super::pin::TriggerPin;
 use super::saving::{self, NewTrigger};
-use super::values::{Pair, method, pair, set, set_list, with_leading_slash};
-use super::verbs::{Delete, Get, List, Named, Wait, referring};
-use crate::args::{example, required};
+use crate::flag_values::{Pair, method, pair, set, set_list, with_leading_slash};
+use crate::help::{example, required};
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
 use crate::session::Session;
 use crate::table;
+use crate::verbs::{Delete, Get, List, Named, Wait, referring};
 
 const KIND: Kind = Kind::HttpTrigger;
 

@@ -4,17 +4,19 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use http::{Method, StatusCode};
 use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use k8s_openapi::apimachinery::pkg::version::Info;
 use serde_json::{Value, json};
 
-use super::values::with_leading_slash;
-use super::verbs::Output;
-use crate::args::example;
-use crate::cluster::{self, Cluster, core_path, escaped, gateway, refused_with};
+use crate::cluster::{self, Cluster, core_path, refused_with};
 use crate::code::download;
+use crate::flag_values::with_leading_slash;
+use crate::help::example;
 use crate::json::Fields;
+use crate::resource::escaped;
 use crate::session::{Session, install_namespace, variable};
-use crate::{object, table};
+use crate::verbs::Output;
+use crate::{gateway, object, table};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const OLDEST_KUBERNETES_MINOR: u32 = 33;
@@ -109,7 +111,10 @@ async fn state_service(cluster: &Cluster) -> Result<String> {
     for claim in pod.volumes.into_iter().flatten().filter_map(|volume| volume.persistent_volume_claim) {
         let (claims, name) = (core_path(&install_namespace(), "persistentvolumeclaims"), claim.claim_name);
         let is_unbound = match cluster.probe(&format!("{claims}/{}", escaped(&name))).await {
-            Ok(claim) => claim.text("status.phase") != "Bound",
+            Ok(claim) => {
+                object::read::<PersistentVolumeClaim>(&claim)?.status.and_then(|it| it.phase).as_deref()
+                    != Some("Bound")
+            }
             Err(error) => refused_with(&error, StatusCode::NOT_FOUND),
         };
         ensure!(!is_unbound, "its claim '{name}' has no volume; it needs a StorageClass, a volume, or PostgreSQL");

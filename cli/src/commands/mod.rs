@@ -3,8 +3,8 @@
 mod access_flags;
 pub mod alias;
 pub mod archive;
-pub mod build;
 pub mod canary;
+pub mod code_flags;
 pub mod environment;
 pub mod function;
 pub mod httptrigger;
@@ -18,6 +18,4 @@ pub mod saving;
 pub mod tenant;
 pub mod timetrigger;
 pub mod topic;
-pub mod values;
-pub mod verbs;
 pub mod watch;

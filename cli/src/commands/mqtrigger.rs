@@ -4,11 +4,11 @@ use fissile_crds::{MessageQueueTrigger, MessageQueueTriggerSpec};
 
 use super::pin::TriggerPin;
 use super::saving::{self, NewTrigger};
-use super::values::{Pair, count, pair, set};
-use super::verbs::{Delete, Get, List, Named, Wait};
-use crate::args::{example, required};
+use crate::flag_values::{Pair, count, pair, set};
+use crate::help::{example, required};
 use crate::kind::Kind;
 use crate::session::Session;
+use crate::verbs::{Delete, Get, List, Named, Wait};
 
 const KIND: Kind = Kind::MessageQueueTrigger;
 
@@ -63,7 +63,7 @@ pub struct Flags {
     /// fission or keda; Fissile itself consumes for both [default: keda]
     #[arg(long, value_name = "KIND")]
     mqtkind: Option<String>,
-    /// The topic for the function's answers
+    /// The topic for the function's responses
     #[arg(long, value_name = "TOPIC")]
     resptopic: Option<String>,
     /// The topic for failures

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::ResourceRequirements;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::ObjectMeta;
 
-use super::values::{Pair, pair};
+use crate::flag_values::{Pair, pair};
 
 #[derive(Args)]
 #[command(next_help_heading = "Metadata")]

@@ -10,17 +10,19 @@ use futures::{StreamExt, stream};
 use kube::ResourceExt;
 use serde_json::Value;
 
+use super::code_flags::{Code, CodeFlags};
 use super::saving::{self, SpecFlags};
-use super::values::{name_or_uuid, set};
-use super::verbs::{Delete, Get, List, Named, Wait, names};
-use crate::args::example;
-use crate::cluster::{Cluster, gateway};
-use crate::code::{self, Code, CodeFlags, download};
+use crate::cluster::Cluster;
+use crate::code::{self, download};
+use crate::finishing::finished;
+use crate::flag_values::{name_or_uuid, set};
+use crate::help::example;
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
 use crate::object::{self, Conditions, verdict};
 use crate::session::Session;
-use crate::{spec, table};
+use crate::verbs::{Delete, Get, List, Named, Wait, names};
+use crate::{gateway, spec, table};
 
 const KIND: Kind = Kind::Package;
 
@@ -113,7 +115,7 @@ impl Command {
             Self::Create { name, env, code, target } => {
                 ensure!(code.has_files(), "give the package's code with --code, --deploy, --src or --oci");
                 let code = code.read(&target).await?;
-                let package = saving::finished(&new_package(session, &target, &name_or_uuid(&name), &env, &code))?;
+                let package = finished(&new_package(session, &target, &name_or_uuid(&name), &env, &code))?;
                 if target.is_offline() {
                     return target.write(session, KIND, [code.recipes, vec![package]].concat());
                 }
@@ -199,7 +201,7 @@ pub async fn update(
         Ok(())
     };
     if target.is_offline() {
-        return spec::files::edit(target, &session.namespace, name, &code.recipes, &edit);
+        return spec::files::edit(&target.specdir, target.dry, &session.namespace, name, &code.recipes, &edit);
     }
     code.upload(session).await?;
     saving::update(session, &Named { name: name.to_owned() }, &edit).await.map(drop)

@@ -2,16 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use fissile_crds::Object;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::values::name_or_uuid;
-use super::verbs::{Named, referring};
+use crate::finishing::{finish, finished};
+use crate::flag_values::name_or_uuid;
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
+use crate::object::Edit;
 use crate::session::Session;
+use crate::verbs::{Named, referring};
 use crate::{object, output, spec, table};
 
 #[derive(Args, Default)]
@@ -80,23 +82,6 @@ impl SpecFlags {
         spec::files::add(&self.specdir, &session.namespace, kind, documents)
     }
 }
-
-/// Fills in what follows from the rest, and refuses what admission would.
-pub fn finish(kind: Kind, object: &mut Value) -> Result<()> {
-    let namespace = object.namespace().to_owned();
-    kind.fill_namespaces(object, &namespace, false);
-    let problems = kind.problems(object);
-    ensure!(problems.is_empty(), "{kind} '{}' is invalid: {}", object.name(), fissile_crds::Problem::join(&problems));
-    Ok(())
-}
-
-/// A new object's document, as [`finish`] leaves it.
-pub fn finished<K: Object>(object: &K) -> Result<Value> {
-    let mut document = json!(object);
-    finish(K::KIND, &mut document).map(|()| document)
-}
-
-pub type Edit<'a, K> = &'a (dyn Fn(&mut K) -> Result<()> + Sync);
 
 pub async fn update<K: Object>(session: &Session, named: &Named, change: Edit<'_, K>) -> Result<K> {
     let kind = K::KIND;

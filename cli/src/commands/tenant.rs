@@ -14,12 +14,13 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use serde_json::json;
 
-use super::verbs::Output;
-use crate::args::example;
-use crate::cluster::{Cluster, core_path, escaped, found, poll, refused_with};
+use crate::cluster::{Cluster, core_path, found, poll, refused_with};
+use crate::help::example;
 use crate::object;
+use crate::resource::escaped;
 use crate::session::{Session, install_namespace};
 use crate::table::{self, Format, printable};
+use crate::verbs::Output;
 
 const TENANTS: &str = "/apis/fission.io/v1/fissiontenants";
 /// Each is the name of one of the install's service accounts, and of the ClusterRole that it needs in a namespace.

@@ -12,13 +12,13 @@ use kube::ResourceExt;
 use super::function;
 use super::pin::TriggerPin;
 use super::saving::{self, NewTrigger};
-use super::values::{method, set, with_leading_slash};
-use super::verbs::{Delete, Get, List, Named, Wait};
-use crate::args::{example, required};
+use crate::flag_values::{method, set, with_leading_slash};
+use crate::help::{example, required};
 use crate::kind::Kind;
 use crate::output;
 use crate::resource::Resource;
 use crate::session::Session;
+use crate::verbs::{Delete, Get, List, Named, Wait};
 
 const KIND: Kind = Kind::TimeTrigger;
 
@@ -50,12 +50,12 @@ pub enum Command {
     /// List timers
     #[command(after_help = example("fissile timer list"))]
     List(List),
-    /// Make a timer's call now, once, and print the answer; its schedule goes on unchanged
+    /// Make a timer's call now, once, and print the response; its schedule goes on unchanged
     #[command(after_help = example("fissile timer run --name nightly"))]
     Run {
         #[command(flatten)]
         named: Named,
-        /// How long to wait for the answer [default: as long as the function may take]
+        /// How long to wait for the response [default: as long as the function may take]
         #[arg(short, long, value_parser = duration::parse)]
         timeout: Option<Duration>,
     },

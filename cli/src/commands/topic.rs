@@ -8,11 +8,11 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method};
 use serde_json::json;
 
-use super::verbs::Output;
-use crate::args::example;
-use crate::cluster::state;
+use crate::gateway::state;
+use crate::help::example;
 use crate::session::Session;
 use crate::table::{self, Format};
+use crate::verbs::Output;
 
 const SHOWN_BYTES: usize = 120;
 

@@ -5,10 +5,10 @@ use fissile_crds::KubernetesWatchTrigger;
 use super::object_flags::label_pairs;
 use super::pin::TriggerPin;
 use super::saving::NewTrigger;
-use super::verbs::{Delete, Get, List, Wait};
-use crate::args::example;
+use crate::help::example;
 use crate::kind::Kind;
 use crate::session::Session;
+use crate::verbs::{Delete, Get, List, Wait};
 
 const KIND: Kind = Kind::KubernetesWatchTrigger;
 

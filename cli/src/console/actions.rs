@@ -15,9 +15,10 @@ use serde_json::{Value, json};
 
 use super::feed;
 use crate::args::Cli;
-use crate::cluster::gateway;
-use crate::commands::function::{CallFlags, check, load, send};
+use crate::commands::function::{CallFlags, check};
 use crate::commands::{alias, init};
+use crate::gateway;
+use crate::rollout::load;
 use crate::runtime::Runtime;
 use crate::serve::exchange::{Answer, invalid};
 use crate::session::Session;
@@ -169,7 +170,7 @@ pub fn test(session: Session, function: Function, test: Test) -> Result<Answer> 
             warning!("calling the function as it is: {why:#}");
         }
         let start = Instant::now();
-        let response = send(cluster, &session.namespace, &name, &request).await?;
+        let response = gateway::call_once_known(cluster, &session.namespace, &name, &request).await?;
         let headers =
             response.headers().iter().map(|(name, it)| (name.as_str(), String::from_utf8_lossy(it.as_bytes())));
         let head = json!({

@@ -10,15 +10,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::files::{Changes, Files};
-use crate::cluster::gateway;
 use crate::code::INLINE_LIMIT;
-use crate::commands::verbs::referring;
-use crate::commands::{package, saving};
+use crate::commands::package;
+use crate::finishing::finish;
 use crate::json::Fields;
 use crate::kind::Kind;
-use crate::object;
 use crate::serve::exchange::{invalid, refuse};
 use crate::session::Session;
+use crate::verbs::referring;
+use crate::{gateway, object};
 
 const ARCHIVE_LIMIT: usize = 16 << 20;
 
@@ -107,7 +107,7 @@ impl Holder {
                 Ok(())
             }),
         }?;
-        saving::finish(self.kind, &mut document).map(|()| document)
+        finish(self.kind, &mut document).map(|()| document)
     }
 
     async fn for_the_page(&self, session: &Session, function: &Function, files: &Files) -> Result<Value> {

@@ -11,9 +11,10 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::routes::Query;
-use crate::cluster::history::{self, CallQuery};
-use crate::cluster::{core_path, logs, state};
+use crate::cluster::{core_path, logs};
 use crate::commands::function::describe::last_seen;
+use crate::gateway::history::{self, CallQuery};
+use crate::gateway::state;
 use crate::json::Fields;
 use crate::serve::exchange::invalid;
 use crate::session::Session;

@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 
 use super::feed::{self, Feed};
 use crate::cluster::logs::sources;
-use crate::cluster::{core_path, escaped, found, poll};
+use crate::cluster::{core_path, found, poll};
 use crate::logs::{self, Found, Line, LogQuery};
 use crate::object;
+use crate::resource::escaped;
 use crate::serve::exchange::Answer;
 use crate::session::Session;
 

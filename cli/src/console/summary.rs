@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fissile_crds::conditions::READY;
-use fissile_crds::{Environment, Function, FunctionAlias, FunctionReference, FunctionVersion, Package, Split, labels};
+use fissile_crds::{Environment, Function, FunctionAlias, FunctionVersion, Package, Split, labels};
 use futures::{StreamExt, stream};
 use http::StatusCode;
 use kube::ResourceExt;
@@ -17,6 +17,7 @@ use crate::commands::function::describe::trigger_source;
 use crate::json::{Fields, members};
 use crate::kind::Kind;
 use crate::object::{self, Common, Conditions};
+use crate::references::called_by;
 use crate::serve::exchange::{Answer, status_of};
 use crate::session::Session;
 
@@ -109,8 +110,7 @@ fn details(kind: Kind, document: &Value) -> Result<Value> {
             json!({"function": alias.spec.function_name, "alias": alias.alias_name(), "shares": shares})
         }
         Kind::HttpTrigger | Kind::TimeTrigger | Kind::KubernetesWatchTrigger | Kind::MessageQueueTrigger => {
-            let called: FunctionReference =
-                serde_json::from_value(document.at("spec.functionref").clone()).unwrap_or_default();
+            let called = called_by(kind, document)?;
             let target = |(function, weight)| json!({"function": function, "pin": called.qualifier(), "weight": called.is_weighted().then_some(weight)});
             json!({"on": trigger_source(kind, document)?, "targets": Vec::from_iter(called.targets().map(target))})
         }

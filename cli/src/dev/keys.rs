@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fissile_crds::HttpTrigger;
-use fissile_download::{Client, Guard};
+use fissile_download::{AddressFilter, Client};
 use fissile_wire::access::{KeySource, Keys};
 use fissile_wire::job::Network;
 use kube::ResourceExt;
@@ -36,6 +36,6 @@ pub fn of_routes(routes: &[HttpTrigger], data: &Data<'_>) -> BTreeMap<KeySource,
 pub async fn of_provider(source: &KeySource) -> Keys {
     let network =
         Network { authorities: String::new(), proxy: None, no_proxy: String::new(), stall_seconds: STALL_SECONDS };
-    let read = async { Client::new(&network, Guard::ForUser)?.signing_keys(source).await };
+    let read = async { Client::new(&network, AddressFilter::ForUser)?.signing_keys(source).await };
     read.await.inspect_err(|why| warning!("{why}")).map_or(Keys::Unavailable, Keys::Signing)
 }

@@ -35,11 +35,11 @@ use self::platform::Platform;
 use self::project::{CodeFlags, Input};
 use self::reload::Reloader;
 use self::values::DataFlags;
-use crate::cluster::{collect, gateway};
+use crate::cluster::collect;
 use crate::commands::function::CallFlags;
 use crate::commands::httptrigger;
 use crate::session::Session;
-use crate::spec;
+use crate::{gateway, spec};
 
 const ERROR_BODY_LIMIT: usize = 1 << 20;
 const ANY_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);

@@ -13,7 +13,7 @@ use fissile_crds::Function;
 use fissile_router::{Listeners, Router, Settings};
 use fissile_wire::access::{CallingPod, KeySource, Keys};
 use fissile_wire::frame::Channel;
-use fissile_wire::link::{Failure, HEARTBEAT, Pod, ToOperator, ToRouter};
+use fissile_wire::link::{ColdStartFailure, HEARTBEAT, Pod, ToOperator, ToRouter};
 use fissile_wire::signing::Signer;
 use fissile_wire::tls::{Credentials, Identity, Pem};
 use fissile_wire::{Callee, PodSetId, Uid, headers};
@@ -188,7 +188,7 @@ impl Platform {
             ToOperator::Demand(demand) if demand.waiting > 0 => match self.states.borrow().get(&demand.pod_set) {
                 Some(State::Ended(restart)) => restart.notify_one(),
                 Some(State::Failed(message)) => {
-                    let failure = Failure { reason: "LoadFailed".into(), message: message.clone() };
+                    let failure = ColdStartFailure { reason: "LoadFailed".into(), message: message.clone() };
                     return vec![ToRouter::Fail { pod_set: demand.pod_set, failure }];
                 }
                 _ => {}

@@ -13,7 +13,8 @@ use kube::ResourceExt;
 
 use super::files::{Code, Selection, Stamp};
 use super::values::DataFlags;
-use crate::commands::{httptrigger, saving};
+use crate::commands::httptrigger;
+use crate::finishing::finished;
 use crate::kind::Kind;
 use crate::resource::Resource;
 use crate::runtime::Runtime;
@@ -112,7 +113,7 @@ impl CodeFlags {
         function.spec.configmaps = values.config_map_names().map(reference).collect();
         function.spec.package.function_name = self.entrypoint.clone().unwrap_or_default();
         (function.spec.environment.name, function.spec.package.packageref.name) = ("local".into(), "local".into());
-        saving::finished(&function)?;
+        finished(&function)?;
 
         let routes = route.map_or(Ok(Vec::new()), |path| routes_to(&function, path))?;
         let function = LocalFunction {

@@ -13,8 +13,8 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::platform::Platform;
-use crate::cluster::gateway::chunks_of;
 use crate::commands::timetrigger::tick;
+use crate::gateway::chunks_of;
 
 /// Sleeping follows a clock that stops while a laptop does.
 const LONGEST_SLEEP: Duration = Duration::from_secs(5);

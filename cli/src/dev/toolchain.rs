@@ -90,7 +90,7 @@ fn owned(files: &[(&str, &str)]) -> Files {
 
 /// Those of `names` that `folder` has.
 fn read_files(folder: &Path, names: &[&str]) -> Files {
-    let read = |name: &&str| Some(((*name).to_owned(), crate::spec::text::read(&folder.join(name)).ok()?));
+    let read = |name: &&str| Some(((*name).to_owned(), crate::text::read(&folder.join(name)).ok()?));
     names.iter().filter_map(read).collect()
 }
 

@@ -11,8 +11,8 @@ use fissile_wire::runtime::{CONFIG_MAPS_DIRECTORY, SECRETS_DIRECTORY};
 use k8s_openapi::api::core::v1::{ConfigMap, EnvFromSource, EnvVar};
 use kube::ResourceExt;
 
-use crate::commands::values::{Pair, pair};
-use crate::spec::text;
+use crate::flag_values::{Pair, pair};
+use crate::text;
 
 /// What Kubernetes allows a Secret.
 const MAX_BYTES: u64 = 1 << 20;

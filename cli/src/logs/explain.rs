@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::LogQuery;
-use crate::cluster::history::{self, CallQuery};
+use crate::gateway::history::{self, CallQuery};
 use crate::session::Session;
 use crate::table::printable;
 

@@ -14,8 +14,9 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{LogQuery, last};
 use crate::cluster::logs::{self, Line, Source};
-use crate::cluster::{Cluster, escaped, refused_with};
+use crate::cluster::{Cluster, refused_with};
 use crate::object;
+use crate::resource::escaped;
 
 const NEW_POD_INTERVAL: Duration = Duration::from_secs(1);
 const READERS: usize = 8;

@@ -10,7 +10,8 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::{Line, LogQuery};
-use crate::cluster::{history, logs};
+use crate::cluster::logs;
+use crate::gateway::history;
 use crate::session::Session;
 
 const GAPS_NAMED: usize = 5;

@@ -57,7 +57,7 @@ pub async fn read(body: Incoming) -> Result<Bytes> {
 }
 
 pub fn refuse(status: StatusCode, message: impl Into<String>) -> anyhow::Error {
-    ApiError { status, message: message.into() }.into()
+    ApiError::new(status, message.into()).into()
 }
 
 pub fn invalid(message: impl ToString) -> anyhow::Error {

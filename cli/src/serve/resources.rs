@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 use super::exchange::{self, Answer, invalid, refuse};
 use super::openapi;
 use crate::cluster::{ApiError, Cluster, refused_with};
-use crate::commands::saving;
+use crate::finishing::finish;
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
 use crate::resource::Resource;
 use crate::spec::shape::Reading;
 use crate::spec::values::Filling;
-use crate::spec::yaml;
+use crate::yaml;
 
 pub const COLLECTIONS: [(&str, Kind); 7] = [
     ("/v2/environments", Kind::Environment),
@@ -150,7 +150,7 @@ fn read_object(kind: Kind, body: &[u8], namespace: &str) -> Result<Value> {
         return Err(invalid(reading.errors.into_iter().map(|fault| fault.message).collect::<Vec<_>>().join("\n")));
     }
     kind.fill_namespaces(&mut object, namespace, false);
-    saving::finish(kind, &mut object).map_err(invalid)?;
+    finish(kind, &mut object).map_err(invalid)?;
     object.set_given(
         "metadata.resourceVersion",
         &Some(json.text("metadata.resourceVersion")).filter(|it| !it.is_empty()),
@@ -160,8 +160,9 @@ fn read_object(kind: Kind, body: &[u8], namespace: &str) -> Result<Value> {
 
 /// Maps the API server's statuses to the few that the 2017 API has.
 fn in_our_terms(error: anyhow::Error) -> anyhow::Error {
-    let Some(ApiError { status, message }) = error.downcast_ref() else { return error };
+    let Some(ApiError { status, message, .. }) = error.downcast_ref() else { return error };
     let status = match status.as_u16() {
+        // Only these words tell the denial of a webhook, such as a policy engine, from a lack of rights.
         403 if message.starts_with("admission webhook") => StatusCode::BAD_REQUEST,
         400 | 422 => StatusCode::BAD_REQUEST,
         401 | 403 => StatusCode::FORBIDDEN,

@@ -11,12 +11,12 @@ use serde_json::Value;
 
 use super::plan::{self, Change, Live, Scope, Verb};
 use super::resolve::key;
-use crate::cluster::{Cluster, gateway, refused_with};
+use crate::cluster::{Cluster, refused_with};
 use crate::code::Bundle;
 use crate::json::Fields;
 use crate::kind::Kind;
-use crate::object;
 use crate::resource::Resource;
+use crate::{gateway, object};
 
 const WRITERS: usize = 8;
 

@@ -15,12 +15,12 @@ use super::resolve::{Key, key};
 use super::{Source, apply, changes, directory, gate, keys, objects, resolve};
 use crate::cluster::Cluster;
 use crate::code::{Bundle, INLINE_LIMIT};
-use crate::commands::function::versions;
 use crate::json::Fields;
 use crate::kind::Kind;
 use crate::output;
 use crate::resource::Resource;
 use crate::session::Session;
+use crate::versions;
 
 /// What an apply would write.
 #[derive(Args)]

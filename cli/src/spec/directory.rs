@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::shape::Reading;
-use super::text;
 use super::values::{self, Filling, Values};
-use super::yaml::{self, Fault, Node, Shape};
 use crate::code::patterns::Patterns;
 use crate::json::Fields;
 use crate::kind::API_VERSION;
 use crate::resource::Resource;
+use crate::text;
+use crate::yaml::{self, Fault, Node, Shape};
 
 pub const IGNORE_FILE: &str = ".specignore";
 const ERRORS_SHOWN: usize = 50;

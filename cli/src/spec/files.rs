@@ -10,12 +10,12 @@ use fissile_wire::store::Sha256;
 use serde_json::{Value, json};
 
 use super::directory::{self, Directory, Entry, IGNORE_FILE};
-use super::text;
 use super::values::Filling;
-use crate::commands::saving::{self, Edit, SpecFlags};
+use crate::finishing::finish;
 use crate::json::Fields;
 use crate::kind::{API_VERSION, Kind, KindExt};
-use crate::{object, output, table};
+use crate::object::{self, Edit};
+use crate::{output, table, text};
 
 const CONFIG_FILE: &str = "fission-deployment-config.yaml";
 const CONFIG_HEADER: &str =
@@ -101,25 +101,26 @@ pub fn add(specdir: &Path, namespace: &str, kind: Kind, mut documents: Vec<Value
 
 /// Rewrites one document, which loses its comments and unknown keys, and leaves the rest of its file as it is.
 pub fn edit<K: Object>(
-    target: &SpecFlags,
+    specdir: &Path,
+    is_dry: bool,
     namespace: &str,
     name: &str,
     recipes: &[Value],
     edit: Edit<K>,
 ) -> Result<()> {
     let kind = K::KIND;
-    let directory = read(&target.specdir)?;
+    let directory = read(specdir)?;
     let entry = entry(&directory, kind, namespace, name).with_context(|| format!("no {kind} '{name}' in the specs"))?;
     ensure!(!entry.has_gaps, "{}: this document takes values; edit it by hand", entry.place(""));
     let mut object = entry.value.clone();
     object::edit(&mut object, edit)?;
-    saving::finish(kind, &mut object)?;
+    finish(kind, &mut object)?;
     if object == entry.value {
         return Ok(());
     }
     let new_recipes = recipes.iter().filter(|recipe| is_new(&directory, recipe)).cloned();
     let yaml = table::yaml(&[object].into_iter().chain(new_recipes).collect::<Vec<_>>())?;
-    if target.dry {
+    if is_dry {
         output::write(yaml.as_bytes());
         return Ok(());
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use fissile_crds::conditions::READY;
-use fissile_crds::{Environment, Function, FunctionAlias, FunctionReference, FunctionVersion, Package};
+use fissile_crds::{Environment, Function, FunctionAlias, FunctionVersion, Package};
 use futures::{StreamExt, stream};
 use kube::ResourceExt;
 use serde_json::Value;
@@ -13,15 +13,16 @@ use tokio::time::Instant;
 
 use super::resolve::{Key, key};
 use crate::cluster::{Cluster, poll};
-use crate::commands::alias;
-use crate::commands::build::{build_result, missing_builder};
-use crate::commands::function::load::{self, Expected};
-use crate::commands::function::versions::wait_until_published;
 use crate::json::Fields;
 use crate::kind::Kind;
-use crate::object::Conditions;
+use crate::object::{self, Conditions};
+use crate::output;
+use crate::references::called_by;
 use crate::resource::Resource;
-use crate::{object, output};
+use crate::rollout::alias;
+use crate::rollout::build::{build_result, missing_builder};
+use crate::rollout::load::{self, Expected};
+use crate::versions::wait_until_published;
 
 /// Each takes a warm pod, which the functions that are being called need too.
 const LOADS_AT_ONCE: usize = 4;
@@ -71,8 +72,7 @@ async fn check_versions(
         wait_until_published(cluster, &cluster.get_as(namespace, &function).await?).await?;
         alias::wait_until_moved(cluster, namespace, object.name(), patience).await?
     } else {
-        let called: FunctionReference =
-            serde_json::from_value(object.at("spec.functionref").clone()).unwrap_or_default();
+        let called = kind.own().map(|kind| called_by(kind, object)).transpose()?.unwrap_or_default();
         Vec::from_iter(Some(called.version).filter(|version| !version.is_empty()))
     };
     for name in versions {

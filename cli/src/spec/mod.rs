@@ -1,4 +1,4 @@
-//! Spec directories: read (`text`, `yaml`, `values`, `shape`, `directory`), check (`resolve`), decide (`plan`),
+//! Spec directories: read (`values`, `shape`, `directory`), check (`resolve`), decide (`plan`),
 //! show (`diff`) or write (`apply`), and wait (`gate`).
 
 mod apply;
@@ -13,9 +13,7 @@ pub mod local;
 mod plan;
 mod resolve;
 pub mod shape;
-pub mod text;
 pub mod values;
-pub mod yaml;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -31,13 +29,12 @@ use resolve::{Placement, key};
 use serde_json::Value;
 use values::ValueFlags;
 
-use crate::args::example;
-use crate::cluster::gateway;
-use crate::commands::verbs::List;
+use crate::help::example;
 use crate::json::Fields;
 use crate::resource::Resource;
 use crate::session::Session;
-use crate::{output, table};
+use crate::verbs::List;
+use crate::{gateway, output, table};
 
 pub const ARCHIVE_SCHEME: &str = "archive://";
 /// A client-side apply keeps a copy of the object, in base64, in an annotation of at most 256 KiB.

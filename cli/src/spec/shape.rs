@@ -7,9 +7,9 @@ use base64::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::values::{self, Filling};
-use super::yaml::{Fault, Member, Node, Shape};
 use crate::json::Fields;
 use crate::kind::{API_VERSION, Kind, KindExt};
+use crate::yaml::{Fault, Member, Node, Shape};
 
 /// What an exported object carries, and the cluster sets.
 const SET_BY_THE_CLUSTER: [&str; 9] = [

@@ -8,6 +8,7 @@ use super::plan::{Live, Verb};
 use super::values::{Filling, Values};
 use super::*;
 use crate::kind::{Kind, KindExt};
+use crate::text;
 
 const SHOP: &str = "\
 kind: Package

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
-use super::text;
-use super::yaml::{self, Fault, Node, Shape};
-use crate::commands::values::{Pair, pair};
+use crate::flag_values::{Pair, pair};
+use crate::text;
+use crate::yaml::{self, Fault, Node, Shape};
 
 const NAMESPACE: &str = "namespace";
 /// Bounds what a text grows to.

@@ -15,11 +15,11 @@ use kube::client::Body;
 use serde_json::{Value, json};
 
 use super::redact::redact;
-use crate::cluster::{Cluster, collect, core_path, escaped, gateway, refusal};
+use crate::cluster::{Cluster, collect, core_path, refusal};
 use crate::json::Fields;
-use crate::resource::Resource;
+use crate::resource::{Resource, escaped};
 use crate::session::install_namespace;
-use crate::{object, table};
+use crate::{gateway, object, table};
 
 const LOG_LINES: usize = 2000;
 const LOG_BYTES: usize = 1 << 20;

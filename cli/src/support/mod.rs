@@ -12,7 +12,7 @@ use fissile_unpack::Packer;
 use jiff::Timestamp;
 
 use self::gather::Dump;
-use crate::args::example;
+use crate::help::example;
 use crate::session::Session;
 
 #[derive(Subcommand)]

@@ -1,16 +1,15 @@
 //! Typed requests for Kubernetes' own kinds.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 use http::{Method, Request, StatusCode, header::DATE};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use kube::api::{DeleteParams, ObjectMeta, Preconditions};
 use kube::{Resource, ResourceExt, client::Body};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, escaped, found, refused_with};
+use crate::cluster::{Cluster, found, refused_with};
+use crate::resource::escaped;
 
 pub trait Typed: Resource<DynamicType = ()> + Serialize + DeserializeOwned {}
 
@@ -66,16 +65,30 @@ pub async fn create_or_replace<K: Typed>(cluster: &Cluster, object: &K) -> Resul
     }
 }
 
-/// A merge patch. It is JSON, because no type can say that a field is to be removed.
-pub async fn patch<K: Typed>(cluster: &Cluster, object: &K, patch: Value) -> Result<()> {
-    let patched = cluster.call(Method::PATCH, &path_of(object), Some(&patch)).await;
+/// Sends what `change` does to `object` as a merge patch, so that others' changes to other fields stay.
+pub async fn patch<K: Typed + Clone>(cluster: &Cluster, object: &K, change: impl FnOnce(&mut K)) -> Result<()> {
+    let patched = cluster.call(Method::PATCH, &path_of(object), Some(&patch_of(object, change))).await;
     found(patched).map(drop).with_context(|| format!("cannot change {}", title(object)))
 }
 
-/// The merge patch that turns one map into another.
-pub fn replacing(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Map<String, Value> {
-    let removed = old.keys().map(|key| (key.clone(), Value::Null));
-    removed.chain(new.iter().map(|(key, value)| (key.clone(), json!(value)))).collect()
+/// As [`patch`], for an object's status.
+pub async fn patch_status<K: Typed + Clone>(cluster: &Cluster, object: &K, change: impl FnOnce(&mut K)) -> Result<()> {
+    let path = format!("{}/status", path_of(object));
+    found(cluster.call(Method::PATCH, &path, Some(&patch_of(object, change))).await).map(drop)
+}
+
+fn patch_of<K: Serialize + Clone>(object: &K, change: impl FnOnce(&mut K)) -> Value {
+    let mut changed = object.clone();
+    change(&mut changed);
+    merge_patch(&json!(object), &json!(changed))
+}
+
+fn merge_patch(old: &Value, new: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
+    let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key, Value::Null));
+    let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value));
+    let changed = changed.map(|(key, value)| (key, merge_patch(old.get(key).unwrap_or(&Value::Null), value)));
+    removed.chain(changed).collect()
 }
 
 pub async fn delete<K: Typed>(cluster: &Cluster, object: &K) -> Result<()> {
@@ -106,4 +119,26 @@ pub async fn now(cluster: &Cluster) -> Result<Timestamp> {
     let response = cluster.send(Request::get("/version").body(Body::empty())?).await?;
     let date = response.headers().get(DATE).context("the API server's answer has no Date header")?;
     Ok(DateTimeParser::new().parse_timestamp(date.as_bytes())?)
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::api::core::v1::Service;
+
+    use super::*;
+
+    #[test]
+    fn a_patch_holds_only_what_has_changed_and_removes_single_keys() {
+        let metadata = json!({"name": "router", "resourceVersion": "7", "annotations": {"gone": "1"}});
+        let spec = json!({"selector": {"svc": "router", "theirs": "x"}, "type": "ClusterIP"});
+        let service: Service = serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap();
+        let patch = patch_of(&service, |service| {
+            service.annotations_mut().remove("gone");
+            service.labels_mut().insert("new".into(), "1".into());
+            service.spec.as_mut().unwrap().selector = Some([("svc".into(), "router".into())].into());
+        });
+        let metadata = json!({"annotations": {"gone": null}, "labels": {"new": "1"}});
+        assert_eq!(patch, json!({"metadata": metadata, "spec": {"selector": {"theirs": null}}}));
+        assert_eq!(patch_of(&service, |_| ()), json!({}));
+    }
 }

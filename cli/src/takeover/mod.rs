@@ -30,8 +30,8 @@ use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 
 use self::helm::Helm;
-use crate::args::example;
 use crate::cluster::{Cluster, poll};
+use crate::help::example;
 use crate::output;
 use crate::session::{Session, install_namespace};
 use crate::table::printable;

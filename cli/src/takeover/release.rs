@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{api, fission};
 use crate::cluster::Cluster;
 use crate::json::Fields;
-use crate::spec::yaml;
+use crate::yaml;
 
 pub const NAME_ANNOTATION: &str = "meta.helm.sh/release-name";
 pub const NAMESPACE_ANNOTATION: &str = "meta.helm.sh/release-namespace";

@@ -165,7 +165,7 @@ operator:
       resources: [persistentvolumeclaims]
       verbs: [get, create]
       olm: true
-      reason: Creates the claims of the store and the state service, which a bundle cannot carry.
+      reason: Creates the PVCs of the store and the state service, which a bundle cannot carry.
 
 router:
   served:

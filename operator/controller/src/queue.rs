@@ -161,8 +161,7 @@ pub async fn run(
                         tracing::warn!(controller = name, object = %key, error, trace_id, "a pass failed");
                         let count = failures.entry(key.clone()).or_default();
                         *count = count.saturating_add(1);
-                        let delay = Backoff::new(FIRST_RETRY, LAST_RETRY).after(*count);
-                        queue.add_after(key, delay.mul_f64(0.75 + fastrand::f64() / 2.0));
+                        queue.add_after(key, Backoff::new(FIRST_RETRY, LAST_RETRY).jittered(*count));
                     }
                 }
                 // Passes that write nothing never wait, and must not hold a thread from the cold path.

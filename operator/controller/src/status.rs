@@ -2,7 +2,8 @@
 
 use fissile_crds::{
     Verdict,
-    conditions::{self, PROGRESS_REASONS, READY},
+    conditions::{self, READY},
+    reasons,
 };
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Condition, jiff::Timestamp};
 use kube::{
@@ -74,9 +75,8 @@ impl Cluster {
         // The Event of an object with no namespace would go to `default`, where a limited install has no rights.
         let has_events = written && !key.namespace.is_empty();
         if let Some(ready) = new.ready().filter(|ready| has_events && is_news(old.ready(), ready)) {
-            let is_wrong = ready.status == "False" && !PROGRESS_REASONS.contains(&ready.reason.as_str());
             let object = DynamicObject { types: None, metadata: metadata.clone(), data: Value::Null };
-            self.events.record(object.object_ref(kind), is_wrong, &ready.reason, &ready.message);
+            self.events.record(object.object_ref(kind), reasons::is_trouble(ready), &ready.reason, &ready.message);
         }
         Ok(written)
     }

@@ -15,13 +15,13 @@ pub trait Transport: Send + Sync {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attempt {
     Succeeded(Answer),
-    Failed(Failure),
+    Failed(FailedAttempt),
     /// No byte reached a runtime.
     Undelivered(String),
     /// The router or the pod's node went away, or a 2xx answer broke off. The function may or may not have run.
     Interrupted(String),
     /// The runtime ended without an answer, by its own fault or not.
-    Crashed(Failure),
+    Crashed(FailedAttempt),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,7 +32,7 @@ pub struct Answer {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Failure {
+pub struct FailedAttempt {
     /// Absent if there was no whole answer.
     pub status: Option<StatusCode>,
     /// Safe to show to anyone who may read the trigger.
@@ -43,7 +43,7 @@ pub struct Failure {
     pub request_id: String,
 }
 
-impl Failure {
+impl FailedAttempt {
     pub fn without_answer(cause: impl Into<String>) -> Self {
         Self { status: None, cause: cause.into(), excerpt: String::new(), request_id: String::new() }
     }

@@ -17,7 +17,7 @@ mod publisher;
 mod retry;
 mod router;
 
-pub use attempt::{Answer, Attempt, Failure, Transport, is_transient};
+pub use attempt::{Answer, Attempt, FailedAttempt, Transport, is_transient};
 pub use client::{Call, InvokeError, Invoker};
 pub use cloud_event::Event;
 pub use publisher::{PublishError, Publisher, Record};

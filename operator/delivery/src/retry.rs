@@ -6,7 +6,7 @@ use fissile_process::Backoff;
 use http::StatusCode;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Answer, Attempt, Event, Failure, Transport, attempt::is_transient};
+use crate::{Answer, Attempt, Event, FailedAttempt, Transport, attempt::is_transient};
 
 /// For a router, a broker or an API server that is down. Its return is noticed within seconds.
 pub const OUTAGE_BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(4));
@@ -50,7 +50,7 @@ impl Policy {
 pub enum Outcome {
     Delivered(Answer),
     GivenUp {
-        failure: Failure,
+        failure: FailedAttempt,
         attempts: u32,
     },
     /// Stopped between attempts. The event must come again.
@@ -64,7 +64,7 @@ pub trait Observer: Sync {
     /// The function could not be reached, or its call was interrupted.
     fn waiting(&self, cause: &str);
 
-    fn failed(&self, failure: &Failure, retrying: bool);
+    fn failed(&self, failure: &FailedAttempt, retrying: bool);
 
     fn delivered(&self, status: StatusCode);
 }
@@ -88,8 +88,8 @@ pub async fn deliver(
             }
             Attempt::Failed(failure) => failure,
             Attempt::Crashed(failure) if !(is_free && policy.is_for_messages) => failure,
-            Attempt::Interrupted(cause) if !is_free => Failure::without_answer(cause),
-            Attempt::Interrupted(cause) | Attempt::Crashed(Failure { cause, .. }) => {
+            Attempt::Interrupted(cause) if !is_free => FailedAttempt::without_answer(cause),
+            Attempt::Interrupted(cause) | Attempt::Crashed(FailedAttempt { cause, .. }) => {
                 interruptions += 1;
                 observer.waiting(&cause);
                 stop.run_until_cancelled(outage.wait()).await;

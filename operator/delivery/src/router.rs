@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 use serde::Deserialize;
 
 use crate::{
-    Answer, Attempt, Call, Failure, InvokeError, Invoker, Transport, attempt::is_transient, client::root_cause,
+    Answer, Attempt, Call, FailedAttempt, InvokeError, Invoker, Transport, attempt::is_transient, client::root_cause,
 };
 
 /// Brokers take 1 MiB unless they are told otherwise.
@@ -39,7 +39,7 @@ async fn attempt(invoker: &Invoker, call: Call, keep_body: bool) -> Attempt {
         };
         let room = limit - kept.len();
         if is_needed && data.len() > room {
-            return Attempt::Failed(Failure::without_answer(format!("the answer is over {} MiB", limit >> 20)));
+            return Attempt::Failed(FailedAttempt::without_answer(format!("the answer is over {} MiB", limit >> 20)));
         }
         kept.extend_from_slice(&data[..data.len().min(room)]);
     }
@@ -51,7 +51,7 @@ impl From<InvokeError> for Attempt {
         match error {
             InvokeError::Unreachable(_) => Self::Undelivered(error.to_string()),
             InvokeError::Broken(_) => Self::Interrupted(error.to_string()),
-            InvokeError::Malformed(_) => Self::Failed(Failure::without_answer(error.to_string())),
+            InvokeError::Malformed(_) => Self::Failed(FailedAttempt::without_answer(error.to_string())),
         }
     }
 }
@@ -77,7 +77,7 @@ impl Attempt {
                 .take(EXCERPT_CHARACTERS)
                 .collect();
             let cause = format!("the function answered {}", status.as_u16());
-            return Attempt::Failed(Failure { status: Some(status), cause, excerpt, request_id });
+            return Attempt::Failed(FailedAttempt { status: Some(status), cause, excerpt, request_id });
         }
 
         #[derive(Deserialize)]
@@ -91,7 +91,7 @@ impl Attempt {
         if headers.contains_key(UNDELIVERED) && (is_transient(status) || status == StatusCode::UNAUTHORIZED) {
             return Attempt::Undelivered(cause);
         }
-        let failure = Failure { status: Some(status), cause, excerpt: String::new(), request_id };
+        let failure = FailedAttempt { status: Some(status), cause, excerpt: String::new(), request_id };
         match reason.as_str() {
             REASON_POD_LOST => Attempt::Interrupted(failure.cause),
             REASON_FUNCTION_ERROR => Attempt::Crashed(failure),

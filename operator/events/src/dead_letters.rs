@@ -10,7 +10,7 @@ use std::{
 
 use bytes::Bytes;
 use fissile_crds::Verdict;
-use fissile_delivery::{Call, Failure, OUTAGE_BACKOFF};
+use fissile_delivery::{Call, FailedAttempt, OUTAGE_BACKOFF};
 use fissile_wire::state::{self, Envelope, InvocationId, operations::KeepDeadLetter};
 use futures::{FutureExt, future::BoxFuture};
 use http::StatusCode;
@@ -44,7 +44,7 @@ pub struct Letter {
 
 impl Letter {
     /// `source` is the trigger, as `Kind/name`.
-    pub fn of_call(source: &str, call: &Call, failure: &Failure, attempts: u32) -> Self {
+    pub fn of_call(source: &str, call: &Call, failure: &FailedAttempt, attempts: u32) -> Self {
         let subpath = call.target.strip_prefix(&call.callee.path()).unwrap_or("/");
         let (path, query) = subpath.split_once('?').map_or((subpath, None), |(path, query)| (path, Some(query)));
         let envelope = Envelope {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::metrics::Meters;
-use fissile_delivery::Failure;
+use fissile_delivery::FailedAttempt;
 use fissile_delivery::cloud_event::Event;
 
 /// How many lost events one Kubernetes Event names.
@@ -138,7 +138,7 @@ impl Observer for Progress {
         self.attempted(format!("Delivered: the function answered {}", status.as_u16()));
     }
 
-    fn failed(&self, failure: &Failure, retrying: bool) {
+    fn failed(&self, failure: &FailedAttempt, retrying: bool) {
         self.meters.retries.inc_by(retrying.into());
         self.attempted(format!("{}: {}", if retrying { "Retrying" } else { "Failed" }, failure.cause));
     }

@@ -19,7 +19,7 @@ use crate::{
     metrics::Metrics,
     progress::Progress,
 };
-use fissile_delivery::{Answer, Attempt, Failure, Policy, Transport};
+use fissile_delivery::{Answer, Attempt, FailedAttempt, Policy, Transport};
 
 /// So many seconds after every test trigger's creation.
 pub fn at(seconds: i64) -> Timestamp {
@@ -51,7 +51,7 @@ pub fn answers(status: u16) -> Attempt {
         status if status.is_success() => {
             Attempt::Succeeded(Answer { status, body: "answer".into(), ..Answer::default() })
         }
-        status => Attempt::Failed(Failure {
+        status => Attempt::Failed(FailedAttempt {
             status: Some(status),
             cause: format!("answered {}", status.as_u16()),
             excerpt: "no\r\nway".into(),

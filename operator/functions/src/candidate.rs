@@ -7,8 +7,6 @@ use fissile_crds::{Environment, Function, FunctionVersionSpec, Package, history:
 use fissile_wire::Revision;
 use kube::{ResourceExt, api::ObjectMeta};
 
-use crate::desired::Target;
-
 /// It holds all that its record is made from, since the user may change any of it right after the first call.
 #[derive(Debug)]
 pub struct Candidate {
@@ -29,7 +27,8 @@ impl Candidate {
     /// `None` if the function's history ends with this very release, or if it is none.
     pub fn new(
         function: &Function,
-        target: &Target,
+        revision: Revision,
+        content_hash: &str,
         environment: Option<Arc<Environment>>,
         package: Option<Arc<Package>>,
     ) -> Option<Self> {
@@ -37,13 +36,12 @@ impl Candidate {
         if package.as_ref().is_some_and(|package| package.spec.deployment.literal().is_none() && !package.is_ready()) {
             return None;
         }
-        let content_hash = target.load.as_ref().map_or("", |load| load.code.sha256());
         let digest = function.release_digest(content_hash);
-        let record = record_name(function, target.revision, &digest);
+        let record = record_name(function, revision, &digest);
         if function.history().last().is_some_and(|last| last.record == record) {
             return None;
         }
-        let (content_hash, revision) = (content_hash.to_owned(), target.revision.to_string());
+        let (content_hash, revision) = (content_hash.to_owned(), revision.to_string());
         let metadata = ObjectMeta { resource_version: None, owner_references: None, ..function.metadata.clone() };
         let function = serde_json::to_string(&Function { metadata, spec: function.spec.clone(), status: None }).ok()?;
         let release = Release { digest, content_hash, revision, record, ..Release::default() };

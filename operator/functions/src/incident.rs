@@ -9,7 +9,7 @@ use fissile_pods::SecretSources;
 
 use crate::{
     logs::kubelet::{self, Reading},
-    obstacle::{Obstacle, Reason},
+    obstacle::{Obstacle, PodReason},
     pod_view::PodView,
 };
 
@@ -45,7 +45,7 @@ pub async fn record(context: Arc<Context>, incident: Incident) {
             Evidence::LogOf(_) | Evidence::None => return None,
         };
         let has_restarted =
-            cause.reason != Reason::CallTimedOut && pod.runtime.runs && pod.runtime.previous_id.is_some();
+            cause.reason != PodReason::CallTimedOut && pod.runtime.runs && pod.runtime.previous_id.is_some();
         Some(
             kubelet::end_of(&context.cluster, &pod, if has_restarted { Reading::Previous } else { Reading::Current })
                 .await,

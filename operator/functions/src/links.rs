@@ -6,7 +6,6 @@ mod outdated;
 use std::{convert::Infallible, io, sync::Arc, time::Duration};
 
 use fissile_context::Context;
-use fissile_process::accept;
 use fissile_wire::{
     frame::Channel,
     link::{HEARTBEAT, SILENCE_LIMIT, ToOperator, ToRouter},
@@ -16,7 +15,7 @@ use fissile_wire::{
 use futures::future::OptionFuture;
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::{Semaphore, mpsc, watch},
+    sync::{mpsc, watch},
     time::{MissedTickBehavior, interval, timeout},
 };
 
@@ -26,6 +25,8 @@ use crate::{
     fleet::{Fact, RouterId},
 };
 
+/// Routers of an earlier [`PROTOCOL`](fissile_wire::link::PROTOCOL) are [`Outdated`].
+const CHECKS_AUTH_SINCE: u32 = 1;
 const LINK_LIMIT: usize = 1024;
 /// The most changes in one write.
 const BATCH: usize = 256;
@@ -33,23 +34,23 @@ const BATCH: usize = 256;
 const ISOLATION_LIMIT: Duration = Duration::from_secs(3);
 
 pub async fn serve(listener: TcpListener, allocator: Arc<Allocator>, context: Arc<Context>) {
-    let places = Arc::new(Semaphore::new(LINK_LIMIT));
     let open_links = watch::Sender::new(0_usize);
     tokio::spawn(resign_when_isolated(open_links.subscribe(), context.clone()));
-    for router in 0.. {
-        let Ok(place) = places.clone().acquire_owned().await else { return };
-        let (socket, peer) = accept(&listener).await;
-        let (allocator, context) = (allocator.clone(), context.clone());
-        let open_links = open_links.clone();
-        tokio::spawn(async move {
+    let mut links_so_far = 0;
+    let link = |socket: TcpStream| {
+        links_so_far += 1;
+        let (router, peer) = (links_so_far, socket.peer_addr().ok());
+        let (allocator, context, open_links) = (allocator.clone(), context.clone(), open_links.clone());
+        async move {
             open_links.send_modify(|count| *count += 1);
             let Err(error) = converse(socket, router, &allocator, &context).await;
-            tracing::info!(%peer, %error, "a router's link ended");
+            tracing::info!(peer = peer.map(tracing::field::display), %error, "a router's link ended");
             allocator.detach_router(router);
             open_links.send_modify(|count| *count -= 1);
-            drop(place);
-        });
-    }
+            io::Result::Ok(())
+        }
+    };
+    fissile_process::serve(listener, LINK_LIMIT, link).await;
 }
 
 /// A leader that reaches the API server but no router would keep the Lease, and be of use to nobody.
@@ -105,7 +106,7 @@ async fn converse(
             message = link.receive() => {
                 silent_beats = 0;
                 match message? {
-                    ToOperator::Hello { protocol } => drop(outdated.take_if(|_| protocol >= 1)),
+                    ToOperator::Hello { protocol } => drop(outdated.take_if(|_| protocol >= CHECKS_AUTH_SINCE)),
                     ToOperator::Follow => {
                         outdated.as_mut().map(Outdated::review).transpose()?;
                         let all_keys = keys.insert(KeyFeed::new(&context.routers)).news();

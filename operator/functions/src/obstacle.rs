@@ -2,88 +2,26 @@
 
 use fissile_controller::explain;
 use fissile_crds::Verdict;
-use strum::{EnumString, IntoStaticStr};
+pub use fissile_crds::reasons::{PodReason, Retry};
 
 /// Kubernetes makes this account a moment after the namespace, and admits no pod before. Its refusal has
 /// the same code and reason as a quota's, and a ReplicaSet passes on only the words.
 const NO_DEFAULT_ACCOUNT: &str = r#"serviceaccount "default" not found"#;
 
-/// The name of a variant is the `reason` that users see in conditions and Events.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
-pub enum Reason {
-    AgentUnreachable,
-    CallTimedOut,
-    CodeUnavailable,
-    ContainerNotCreated,
-    CrashLoop,
-    ImagePullFailed,
-    LoadFailed,
-    LoadTimedOut,
-    NamespaceNotReady,
-    NodeLost,
-    OutOfMemory,
-    PodFailed,
-    PodNotReady,
-    PodRefused,
-    PodStarting,
-    RuntimeExited,
-    RuntimeNotListening,
-    Unschedulable,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retry {
-    /// It may pass by itself, as when an autoscaler adds a node. Calls wait.
-    Wait,
-    /// The fault is the platform's. Calls fail, and another attempt follows soon, with or without a call.
-    Soon,
-    /// It probably lasts until the user changes something. Calls fail, and attempts become rare.
-    Later,
-}
-
-impl Reason {
-    pub fn retry(self) -> Retry {
-        match self {
-            Self::AgentUnreachable
-            | Self::NamespaceNotReady
-            | Self::NodeLost
-            | Self::PodNotReady
-            | Self::PodStarting
-            | Self::RuntimeNotListening
-            | Self::Unschedulable => Retry::Wait,
-            Self::CodeUnavailable => Retry::Soon,
-            Self::CallTimedOut
-            | Self::ContainerNotCreated
-            | Self::CrashLoop
-            | Self::ImagePullFailed
-            | Self::LoadFailed
-            | Self::LoadTimedOut
-            | Self::OutOfMemory
-            | Self::PodFailed
-            | Self::PodRefused
-            | Self::RuntimeExited => Retry::Later,
-        }
-    }
-
-    pub fn is_lack_of_room(self) -> bool {
-        matches!(self, Self::Unschedulable | Self::PodRefused)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Obstacle {
-    pub reason: Reason,
+    pub reason: PodReason,
     pub message: String,
 }
 
 impl Obstacle {
-    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+    pub fn new(reason: PodReason, message: impl Into<String>) -> Self {
         Self { reason, message: message.into() }
     }
 
     pub fn node_lost(node: &str) -> Self {
         let message = format!("node {node} has stopped answering, so its pods are being replaced on other nodes");
-        Self::new(Reason::NodeLost, message)
+        Self::new(PodReason::NodeLost, message)
     }
 
     /// `None` unless the API server has said no, as a quota or an admission rule does.
@@ -94,16 +32,19 @@ impl Obstacle {
 
     pub fn refused(what: &str, words: &str) -> Self {
         if words.contains(NO_DEFAULT_ACCOUNT) {
-            Self::new(Reason::NamespaceNotReady, "Kubernetes has not made the namespace's default ServiceAccount yet")
+            Self::new(
+                PodReason::NamespaceNotReady,
+                "Kubernetes has not made the namespace's default ServiceAccount yet",
+            )
         } else {
-            Self::new(Reason::PodRefused, format!("the cluster refuses {what}: {words}"))
+            Self::new(PodReason::PodRefused, format!("the cluster refuses {what}: {words}"))
         }
     }
 
     /// Whether status should be rewritten. Within one reason the first wording stands, since later ones differ only
     /// by a pod's name or the kubelet's phrasing. What a starting pod waits for does change.
     pub fn is_news_after(&self, known: &Self) -> bool {
-        self.reason != known.reason || (self.reason == Reason::PodStarting && self.message != known.message)
+        self.reason != known.reason || (self.reason == PodReason::PodStarting && self.message != known.message)
     }
 
     /// Adds the end of a runtime's log, unless the message already ends as the log does.

@@ -211,7 +211,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::obstacle::Reason;
+    use crate::obstacle::PodReason;
 
     fn view(runtime_status: Value) -> PodView {
         let mut container = json!({ "name": "python", "image": "example/python" });
@@ -229,7 +229,7 @@ mod tests {
     fn a_pool_pod_is_over_when_its_runtime_is() {
         let view = view(json!({ "state": { "terminated": { "reason": "OOMKilled", "exitCode": 137 } } }));
         assert!(view.ended);
-        assert_eq!(view.exit.unwrap().cause.reason, Reason::OutOfMemory);
+        assert_eq!(view.exit.unwrap().cause.reason, PodReason::OutOfMemory);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use fissile_crds::{Artifact, Environment, Made, PackageStatus};
 use fissile_wire::store::{Key, Sha256};
 use serde_json::json;
 
-use crate::job::short_hash;
+use crate::hash::short_hash;
 
 /// The key of [`PackageStatus::build_cache`].
 pub const FIELD: &str = "buildCache";

@@ -23,11 +23,12 @@ use crate::{
     job::{Job, JobFailure, JobKind, Reason},
     lost_nodes,
     metrics::Metrics,
-    plan::{Obstacle, Plan, Seen, plan},
+    plan::{Blocker, Plan, Seen, plan},
     pod::PodContext,
     progress::{JobPod, Progress, Wait},
     semaphore::FairSemaphore,
     spare::Spare,
+    stranded,
 };
 
 /// Short, since passes that wait for a silent store keep those of literal Packages waiting.
@@ -153,7 +154,7 @@ impl Controller {
                 None
             }
         };
-        let next_removal = lost_nodes::remove_stranded(&self.context, &pods).await?;
+        let next_removal = stranded::remove(&self.context, &pods).await?;
         Ok(wake.into_iter().chain(next_removal).min().into())
     }
 
@@ -187,7 +188,7 @@ impl Controller {
             pods: &pods,
             literal_fault: self.literal_fault(package).await?,
             lost: Vec::new(),
-            obstacle: None,
+            blocker: None,
             beside_fission: context.settings.beside_fission,
             now: Timestamp::now(),
         };
@@ -231,11 +232,11 @@ impl Controller {
                 permit = Some(job.kind());
                 if !self.with_semaphore(job.kind(), |semaphore, working, limit| semaphore.acquire(key, working, limit))
                 {
-                    seen.obstacle = Some(Obstacle::NoPermit);
+                    seen.blocker = Some(Blocker::NoPermit);
                     continue;
                 }
                 if let Err(job_failure) = self.start(key, seen, name, job).await {
-                    (permit, seen.obstacle) = (None, Some(Obstacle::JobFailure(job_failure)));
+                    (permit, seen.blocker) = (None, Some(Blocker::JobFailure(job_failure)));
                     continue;
                 }
             }

@@ -1,13 +1,14 @@
 //! A download or a build that a Package needs, and the ways in which an attempt can fail.
 
-use fissile_crds::{Environment, ImageReference, OciArchive, Package, PackageStatus, clean_sub_path, sha256_hex};
+use fissile_crds::{Environment, ImageReference, OciArchive, Package, PackageStatus, clean_sub_path};
 use fissile_wire::{
-    job::{Cause, Failure},
+    job::{Cause, TaskFailure},
     store::Sha256,
 };
 use kube::ResourceExt;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::hash::short_hash;
 use crate::{Settings, build_cache};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,10 +126,6 @@ fn pod_name(package: &Package, kind: JobKind, input: &str, attempt: u64) -> Stri
     format!("{}-{}-{}", fissile_controller::head(&name, 40).trim_end_matches('-'), kind.name(), &unique[..10])
 }
 
-pub fn short_hash(value: &Value) -> String {
-    sha256_hex(value.to_string().as_bytes())[..32].to_owned()
-}
-
 /// Why an attempt failed. It becomes the reason of `Ready`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 pub enum Reason {
@@ -157,7 +154,7 @@ impl Reason {
     }
 
     /// The longest pause before another attempt, or `None` if the same attempt would fail the same way.
-    pub fn longest_pause_seconds(self) -> Option<i64> {
+    pub fn longest_pause_seconds(self) -> Option<u64> {
         match self {
             Self::ChecksumMismatch | Self::ArchiveRefused | Self::BuildFailed | Self::BuildTimedOut => None,
             // These are found without running a pod.
@@ -179,8 +176,8 @@ pub struct JobFailure {
     pub message: String,
 }
 
-impl From<Failure> for JobFailure {
-    fn from(failure: Failure) -> Self {
+impl From<TaskFailure> for JobFailure {
+    fn from(failure: TaskFailure) -> Self {
         let reason = match failure.cause {
             Cause::Checksum => Reason::ChecksumMismatch,
             Cause::Archive => Reason::ArchiveRefused,

@@ -8,6 +8,7 @@ mod controller;
 mod diagnosis;
 mod early_results;
 mod eviction;
+mod hash;
 mod inline;
 mod job;
 mod lost_nodes;
@@ -19,6 +20,7 @@ mod prune;
 mod semaphore;
 mod settings;
 mod spare;
+mod stranded;
 
 use std::sync::Arc;
 

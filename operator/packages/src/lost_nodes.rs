@@ -1,8 +1,6 @@
-//! Keeps downloads and builds off nodes that have gone silent, and clears away the pods that are left there.
+//! Keeps downloads and builds off nodes that have gone silent.
 
-use std::{sync::Arc, time::Duration};
-
-use fissile_context::{Context, LostNodes};
+use fissile_context::LostNodes;
 use fissile_pods::Template;
 use k8s_openapi::{
     api::core::v1::Pod,
@@ -10,10 +8,7 @@ use k8s_openapi::{
 };
 use kube::ResourceExt;
 
-use crate::{
-    job::{JobFailure, Reason},
-    progress::JobPod,
-};
+use crate::job::{JobFailure, Reason};
 
 /// The lost nodes that a pod's affinity excludes, separated by commas.
 const AVOIDED_ANNOTATION: &str = "fission.io/avoided-nodes";
@@ -53,7 +48,7 @@ impl Placement {
     }
 
     /// When to stop waiting for the kubelet of a deleted pod.
-    fn removal(&self, lost: &LostNodes) -> Option<Timestamp> {
+    pub fn removal(&self, lost: &LostNodes) -> Option<Timestamp> {
         let grace_ends = self.grace_ends?;
         let is_lost = self.node.as_ref().is_some_and(|node| lost.contains(node));
         if is_lost { Some(Timestamp::UNIX_EPOCH) } else { grace_ends.checked_add(REMOVAL_MARGIN).ok() }
@@ -73,24 +68,10 @@ pub fn avoid(lost: &LostNodes, pod: &mut Template) -> Result<(), JobFailure> {
     Ok(())
 }
 
-/// Removes deleted pods that would stay Terminating for ever, and says when the next may be due.
-///
-/// Should one still run, it can only store an archive that nobody refers to.
-pub async fn remove_stranded(context: &Context, pods: &[Arc<JobPod>]) -> kube::Result<Option<Duration>> {
-    let (now, mut waits) = (Timestamp::now(), Vec::new());
-    for pod in pods {
-        match pod.placement.removal(&context.lost_nodes) {
-            Some(due) if due <= now => {
-                context.cluster.delete::<Pod>(&pod.package.sibling(&pod.name), &pod.uid, Some(0)).await?;
-            }
-            due => waits.extend(due.map(|due| now.duration_until(due).unsigned_abs())),
-        }
-    }
-    Ok(waits.into_iter().min())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use serde_json::json;
 
     use super::*;

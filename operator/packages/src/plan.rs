@@ -38,13 +38,13 @@ pub struct Seen<'a> {
     /// Digests that the store has said it lacks.
     pub lost: Vec<String>,
     /// What stopped the pod that an earlier plan of this pass wanted.
-    pub obstacle: Option<Obstacle>,
+    pub blocker: Option<Blocker>,
     /// Whether Fission still loads this Package too.
     pub beside_fission: bool,
     pub now: Timestamp,
 }
 
-pub enum Obstacle {
+pub enum Blocker {
     NoPermit,
     JobFailure(JobFailure),
 }
@@ -74,11 +74,11 @@ pub struct Ended<'a> {
 struct Unready(&'static str, Verdict);
 
 impl Unready {
-    fn failed(reason: &'static str, message: impl Into<String>) -> Self {
+    fn failed(reason: impl Into<&'static str>, message: impl Into<String>) -> Self {
         Self(build_status::FAILED, Verdict::no(reason, message))
     }
 
-    fn pending(reason: &'static str, message: impl Into<String>) -> Self {
+    fn pending(reason: impl Into<&'static str>, message: impl Into<String>) -> Self {
         Self(build_status::PENDING, Verdict::no(reason, message))
     }
 }

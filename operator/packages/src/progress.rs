@@ -6,7 +6,7 @@ use fissile_controller::Key;
 use fissile_crds::{Artifact, labels};
 use fissile_pods::{
     SecretSources,
-    status::{all_containers, condition_with},
+    status::{all_containers, condition_with, is_stuck},
 };
 use fissile_wire::{job::Outcome, store::Sha256};
 use k8s_openapi::{
@@ -176,10 +176,7 @@ fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
     }
     for container in all_containers(status) {
         if let Some(waiting) = container.state.as_ref().and_then(|state| state.waiting.as_ref())
-            && waiting
-                .reason
-                .as_ref()
-                .is_some_and(|reason| ["Err", "BackOff", "Invalid"].iter().any(|word| reason.contains(word)))
+            && waiting.reason.as_deref().is_some_and(is_stuck)
         {
             let why = explained(waiting.reason.as_ref(), waiting.message.as_ref());
             return failed(
@@ -244,7 +241,7 @@ fn explained(reason: Option<&String>, message: Option<&String>) -> String {
 
 #[cfg(test)]
 mod tests {
-    use fissile_wire::job::{Cause, Failure};
+    use fissile_wire::job::{Cause, TaskFailure};
     use serde_json::{Value, json};
 
     use super::*;
@@ -301,7 +298,7 @@ mod tests {
 
     #[test]
     fn a_build_that_an_eviction_kills_has_not_failed() {
-        let killed = ended(1, "Error", Some(Outcome::Failed(Failure::new(Cause::Command, "was killed"))));
+        let killed = ended(1, "Error", Some(Outcome::Failed(TaskFailure::new(Cause::Command, "was killed"))));
         let evicted = json!({ "type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet" });
         let progress = build_with(json!({ "running": {} }), killed, json!({ "conditions": [evicted] }));
         assert_eq!(progress, Progress::Displaced("the build pod was evicted: TerminationByKubelet".into()));
@@ -309,7 +306,7 @@ mod tests {
 
     #[test]
     fn the_users_faults_are_final_and_the_platforms_are_not() {
-        let compile_error = Some(Outcome::Failed(Failure::new(Cause::Command, "status 1")));
+        let compile_error = Some(Outcome::Failed(TaskFailure::new(Cause::Command, "status 1")));
         for (builder, pod, expected) in [
             (ended(1, "Error", compile_error), json!({}), Reason::BuildFailed),
             (ended(137, "OOMKilled", None), json!({}), Reason::BuildFailed),

@@ -6,6 +6,7 @@ use fissile_context::{Context, ReadinessHold};
 use fissile_controller::{Key, Queue};
 use fissile_crds::{
     FunctionReference, HttpTrigger, Unresolved, Validate, Verdict, is_host, labels,
+    reasons::INVALID_SPEC,
     routes::{Route, RouteTable},
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
@@ -215,7 +216,7 @@ fn reason_for(field: &str) -> &'static str {
         Some("relativeurl" | "prefix") => "InvalidRouteTemplate",
         Some("corsConfig") => "InvalidCorsConfig",
         Some("ingressconfig" | "routeConfig") => "InvalidIngressConfig",
-        _ => "InvalidSpec",
+        _ => INVALID_SPEC,
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 
 use fissile_context::Context;
 use fissile_controller::{Key, Queue, explain};
-use fissile_crds::{HttpTrigger, Verdict};
+use fissile_crds::{HttpTrigger, Verdict, reasons::ReferenceReason};
 use fissile_download::Client;
 use fissile_wire::access::{KeySource, Keys};
 use k8s_openapi::api::core::v1::Secret;
@@ -142,7 +142,12 @@ impl RouteKeys {
                 }
                 Ok(None) => {
                     let why = "does not exist in this namespace; create it, or correct the name";
-                    self.publish(&source, Some(Keys::Api(Vec::new())), closed("SecretNotFound", why), false);
+                    self.publish(
+                        &source,
+                        Some(Keys::Api(Vec::new())),
+                        closed(ReferenceReason::SecretNotFound.into(), why),
+                        false,
+                    );
                 }
                 Err(cause) => {
                     self.publish(&source, None, closed("KeysUnavailable", &format!("cannot be read: {cause}")), false);

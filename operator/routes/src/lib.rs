@@ -13,7 +13,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use fissile_context::Context;
-use fissile_download::{Client, Guard};
+use fissile_download::{AddressFilter, Client};
 use fissile_wire::job::Network;
 pub use index::Index;
 
@@ -33,8 +33,8 @@ pub struct Settings {
 /// `network` is how providers are reached.
 pub async fn run(context: Arc<Context>, index: Index, settings: Settings, network: Network) -> anyhow::Result<()> {
     let hold = context.hold_readiness("the route table");
-    let web =
-        Client::new(&network, Guard::ForPlatform).map_err(|why| anyhow!("the download settings are wrong: {why}"))?;
+    let web = Client::new(&network, AddressFilter::ForPlatform)
+        .map_err(|why| anyhow!("the download settings are wrong: {why}"))?;
     let refresh_interval = Duration::from_secs(settings.jwks_refresh_seconds.into());
     let keys = RouteKeys::new(context.clone(), web, refresh_interval, index.changed.clone());
     tokio::try_join!(

@@ -8,7 +8,7 @@ use std::{
 
 use fissile_wire::{
     PodSetId,
-    link::{Demand, Failure, Pod, Usage},
+    link::{ColdStartFailure, Demand, Pod, Usage},
     slots::ToBorrower,
 };
 use parking_lot::Mutex;
@@ -237,7 +237,7 @@ impl CallQueue {
         });
     }
 
-    pub(super) fn fail(self: &Arc<Self>, failure: &Failure) {
+    pub(super) fn fail(self: &Arc<Self>, failure: &ColdStartFailure) {
         let now = Instant::now();
         self.update(now, |state| state.queue.fail(failure, now));
     }

@@ -17,7 +17,7 @@ mod world;
 use std::{collections::BTreeMap, time::Duration};
 
 use fissile_wire::{
-    link::Failure,
+    link::ColdStartFailure,
     slots::{ToBorrower, ToLender},
 };
 use tokio::time::Instant;
@@ -69,7 +69,7 @@ pub enum Refusal {
     QueueFull,
     NoSlotInTime,
     NoPodInTime,
-    Failed(Failure),
+    Failed(ColdStartFailure),
 }
 
 /// How the use of a slot ended.
@@ -198,7 +198,7 @@ impl<W> Queue<W> {
         self.tick(now);
     }
 
-    pub fn fail(&mut self, failure: &Failure, now: Instant) {
+    pub fn fail(&mut self, failure: &ColdStartFailure, now: Instant) {
         let calls = std::mem::take(&mut self.waiting).into_values();
         self.effects.extend(calls.map(|call| Effect::Refuse(call, Refusal::Failed(failure.clone()))));
         self.tick(now);

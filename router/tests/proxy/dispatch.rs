@@ -2,7 +2,7 @@
 
 use fissile_wire::{
     agent::Retirement,
-    link::{Failure, ToOperator, ToRouter},
+    link::{ColdStartFailure, ToOperator, ToRouter},
     slots::ToLender,
 };
 use serde_json::json;
@@ -35,7 +35,7 @@ async fn why_a_load_failed_is_told_only_on_the_internal_port() {
     let mut outside = rig.get("/f").await;
     let mut inside = rig.signed("/fission-function/shop/f", "", "").await;
     rig.operator.hear_demand(2).await;
-    let failure = Failure { reason: "LoadFailed".into(), message: "SyntaxError in line 3".into() };
+    let failure = ColdStartFailure { reason: "LoadFailed".into(), message: "SyntaxError in line 3".into() };
     rig.operator.say(ToRouter::Fail { pod_set: "f".into(), failure });
     for (caller, told) in [(&mut outside, false), (&mut inside, true)] {
         let answer = caller.message().await;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fissile_delivery::{Attempt, FREE_INTERRUPTIONS, Failure, is_transient};
+use fissile_delivery::{Attempt, FREE_INTERRUPTIONS, FailedAttempt, is_transient};
 use fissile_process::Backoff;
 use fissile_wire::state::Policy;
 
@@ -73,7 +73,7 @@ impl History {
             Attempt::Interrupted(cause) if self.interruptions < FREE_INTERRUPTIONS => {
                 return Outcome::Interrupted { cause };
             }
-            Attempt::Interrupted(cause) => Failure::without_answer(cause),
+            Attempt::Interrupted(cause) => FailedAttempt::without_answer(cause),
             Attempt::Failed(failure) | Attempt::Crashed(failure) => failure,
         };
         let (status, cause) = (failure.status, failure.with_excerpt());

@@ -5,8 +5,7 @@ use fissile_wire::state::{InvocationId, api::Invocation};
 
 use crate::{
     database::statements::{for_ids, insert_many, json, rows},
-    housekeeping::CHUNK,
-    transaction::Transaction,
+    transaction::{CHUNK, Transaction},
     usage::{Amount, Kind, size_of_row},
 };
 

@@ -9,9 +9,8 @@ use crate::{
     clock,
     database::statements::{rows, sql},
     error::Result,
-    housekeeping::{CHUNK, repeat},
     service::Service,
-    transaction::Transaction,
+    transaction::{CHUNK, Transaction},
     usage::{Account, Amount, Kind},
 };
 
@@ -21,7 +20,7 @@ const VOLUME_PARTS: i64 = 4;
 
 pub async fn trim(service: &Service) -> Result<()> {
     let cutoff = clock::now().saturating_sub(clock::millis(service.history.history_retention));
-    repeat(service, move |transaction| Box::pin(expire(transaction, cutoff))).await?;
+    service.repeat(move |transaction| Box::pin(expire(transaction, cutoff))).await?;
 
     let query = "SELECT namespace, kind, name, items, bytes FROM usage
         WHERE name <> '' AND kind IN ('errors', 'refusals', 'successes', 'minutes', 'logs')";
@@ -33,20 +32,21 @@ pub async fn trim(service: &Service) -> Result<()> {
     let total = of_volume.min(i64::from(service.history.history_size) << 20);
     for accounts in shares::excess(&held.collect::<Vec<_>>(), &service.quotas, total).chunks(ACCOUNTS_AT_A_TIME) {
         let accounts: Arc<[_]> = accounts.into();
-        repeat(service, move |transaction| {
-            let accounts = accounts.clone();
-            Box::pin(async move {
-                let mut removed = 0;
-                for (account, kept) in &*accounts {
-                    removed += evict(transaction, account, *kept).await?;
-                    if removed >= CHUNK {
-                        return Ok(true);
+        service
+            .repeat(move |transaction| {
+                let accounts = accounts.clone();
+                Box::pin(async move {
+                    let mut removed = 0;
+                    for (account, kept) in &*accounts {
+                        removed += evict(transaction, account, *kept).await?;
+                        if removed >= CHUNK {
+                            return Ok(true);
+                        }
                     }
-                }
-                Ok(false)
+                    Ok(false)
+                })
             })
-        })
-        .await?;
+            .await?;
     }
     Ok(())
 }

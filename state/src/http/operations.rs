@@ -16,7 +16,6 @@ use crate::{
     dead_letters, declarations,
     error::{Error, Result},
     history,
-    housekeeping::repeat,
     service::Service,
     topics::{self, Topic},
 };
@@ -74,7 +73,8 @@ pub async fn serve(service: &Service, mut request: Request, caller: &Identity) -
         Declare::PATH => {
             let (declared, _) = split::<Declare>(body)?;
             json_reply(
-                &repeat(service, move |transaction| Box::pin(declarations::apply(transaction, declared.clone())))
+                &service
+                    .repeat(move |transaction| Box::pin(declarations::apply(transaction, declared.clone())))
                     .await?,
             )
         }

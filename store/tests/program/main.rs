@@ -98,3 +98,13 @@ async fn streams_a_gibibyte_in_little_memory(store: &Store) {
     println!("the store's peak resident KiB: {alone} for the gibibyte, {together} for twenty at once");
     assert!(alone < 64 << 10 && together < 96 << 10);
 }
+
+trait PutBytes {
+    async fn put_bytes(&self, key: &Key, bytes: Bytes) -> Result<(), Error>;
+}
+
+impl PutBytes for Client {
+    async fn put_bytes(&self, key: &Key, bytes: Bytes) -> Result<(), Error> {
+        self.put(key, bytes.len() as u64, futures::stream::iter([Ok(bytes)]).boxed()).await
+    }
+}

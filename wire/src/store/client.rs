@@ -87,10 +87,6 @@ impl Client {
         self.send(Method::PUT, format!("/{key}"), Some((size, chunks))).await.map(drop)
     }
 
-    pub async fn put_bytes(&self, key: &Key, bytes: Bytes) -> Result<(), Error> {
-        self.put(key, bytes.len() as u64, stream::iter([Ok(bytes)]).boxed()).await
-    }
-
     /// Stores a copy of something that exists elsewhere, which may therefore be pruned.
     pub async fn put_derived(&self, key: &Key, bytes: Bytes) -> Result<(), Error> {
         let body = (bytes.len() as u64, stream::iter([Ok(bytes)]).boxed());

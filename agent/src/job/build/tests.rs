@@ -14,12 +14,12 @@ fn prepared_work(folder: &TempDir) -> Work {
 }
 
 /// Builds a source that holds one script, `build.sh`, and gives the output archive.
-async fn build(task: Build, script: &str) -> Result<Vec<u8>, Failure> {
+async fn build(task: Build, script: &str) -> Result<Vec<u8>, TaskFailure> {
     build_with_cache(task, script, &mut None).await
 }
 
 /// Replaces `cache` with the one that a successful build leaves.
-async fn build_with_cache(task: Build, script: &str, cache: &mut Option<Vec<u8>>) -> Result<Vec<u8>, Failure> {
+async fn build_with_cache(task: Build, script: &str, cache: &mut Option<Vec<u8>>) -> Result<Vec<u8>, TaskFailure> {
     let folder = TempDir::new().unwrap();
     let work = prepared_work(&folder);
     cache.iter().for_each(|archive| fs::write(work.old_cache(), archive).unwrap());

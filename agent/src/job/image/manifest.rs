@@ -1,7 +1,7 @@
 //! The little that a pull needs of an image's manifest or index, in OCI's format or Docker's.
 
 use fissile_wire::{
-    job::{Cause, Failure},
+    job::{Cause, TaskFailure},
     store::Sha256,
 };
 use serde::Deserialize;
@@ -42,7 +42,7 @@ struct Platform {
 
 impl Manifest {
     /// Which image of an index to take, or `None` if this is no index. A lone image serves any node: it is never run.
-    pub fn variant_for(&self, architecture: &str) -> Result<Option<Sha256>, Failure> {
+    pub fn variant_for(&self, architecture: &str) -> Result<Option<Sha256>, TaskFailure> {
         let Some(manifests) = &self.manifests else { return Ok(None) };
         // BuildKit lists its attestations as images of an unknown system.
         let images: Vec<_> = manifests.iter().filter(|image| image.platform() != "unknown/unknown").collect();
@@ -56,14 +56,14 @@ impl Manifest {
         }
     }
 
-    pub fn layers(&self) -> Result<&[Descriptor], Failure> {
+    pub fn layers(&self) -> Result<&[Descriptor], TaskFailure> {
         let layers = self.layers.as_deref().filter(|layers| !layers.is_empty());
         layers.ok_or_else(|| refused("the image has no layers, or its manifest is of a kind that is not supported"))
     }
 }
 
 impl Descriptor {
-    pub fn sha256(&self) -> Result<Sha256, Failure> {
+    pub fn sha256(&self) -> Result<Sha256, TaskFailure> {
         let sha256 = self.digest.strip_prefix("sha256:").and_then(|digits| digits.parse().ok());
         sha256.ok_or_else(|| refused(format!("the image names the digest {:?}, which is no sha256", self.digest)))
     }
@@ -73,8 +73,8 @@ impl Descriptor {
     }
 }
 
-fn refused(message: impl ToString) -> Failure {
-    Failure::new(Cause::Archive, message)
+fn refused(message: impl ToString) -> TaskFailure {
+    TaskFailure::new(Cause::Archive, message)
 }
 
 #[cfg(test)]
@@ -83,7 +83,7 @@ mod tests {
 
     use super::*;
 
-    fn choice(platforms: &[&str]) -> Result<Option<Sha256>, Failure> {
+    fn choice(platforms: &[&str]) -> Result<Option<Sha256>, TaskFailure> {
         let image = |platform: &&str| {
             let (os, architecture) = platform.split_once('/').unwrap();
             let digest = format!("sha256:{}", Sha256::of(platform.as_bytes()));

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use fissile_download::{Client, Unfinished};
 use fissile_wire::{
-    job::{Cause, Failure, Pull},
+    job::{Cause, Pull, TaskFailure},
     store::Sha256,
 };
 use reqwest::{
@@ -38,12 +38,12 @@ enum Access {
 }
 
 impl<'a> Registry<'a> {
-    pub fn new(task: &'a Pull, credentials: Credentials) -> Result<Self, Failure> {
+    pub fn new(task: &'a Pull, credentials: Credentials) -> Result<Self, TaskFailure> {
         Ok(Self { task, client: web::client(&task.network)?, credentials, access: Access::Anonymous })
     }
 
     /// `None` if the registry has none of this name.
-    pub async fn manifest(&mut self, name: &str) -> Result<Option<(Manifest, Sha256)>, Failure> {
+    pub async fn manifest(&mut self, name: &str) -> Result<Option<(Manifest, Sha256)>, TaskFailure> {
         let Some(response) = self.get(&format!("manifests/{name}")).await? else { return Ok(None) };
         let mut body = Vec::new();
         let sha256 = self.receive(response, MAX_DOCUMENT_BYTES, &mut body).await?;
@@ -51,26 +51,26 @@ impl<'a> Registry<'a> {
         Ok(Some((manifest.map_err(|error| self.failed(format!("its manifest is malformed: {error}")))?, sha256)))
     }
 
-    pub async fn pinned_manifest(&mut self, sha256: &Sha256) -> Result<Option<Manifest>, Failure> {
+    pub async fn pinned_manifest(&mut self, sha256: &Sha256) -> Result<Option<Manifest>, TaskFailure> {
         let found = self.manifest(&format!("sha256:{sha256}")).await?;
         found.map(|(manifest, found)| verify("manifest", sha256, found).map(|()| manifest)).transpose()
     }
 
-    pub async fn blob(&mut self, sha256: &Sha256, size: u64, output: &mut impl Write) -> Result<(), Failure> {
+    pub async fn blob(&mut self, sha256: &Sha256, size: u64, output: &mut impl Write) -> Result<(), TaskFailure> {
         let response = self.get(&format!("blobs/sha256:{sha256}")).await?.ok_or_else(|| self.lacks(sha256))?;
         verify("layer", sha256, self.receive(response, size, output).await?)
     }
 
-    pub fn lacks(&self, sha256: &Sha256) -> Failure {
+    pub fn lacks(&self, sha256: &Sha256) -> TaskFailure {
         self.failed(format!("the registry has nothing with the digest sha256:{sha256}"))
     }
 
-    pub fn failed(&self, why: String) -> Failure {
-        Failure::new(Cause::Download, format!("cannot pull {}/{}: {why}", self.task.registry, self.task.repository))
+    pub fn failed(&self, why: String) -> TaskFailure {
+        TaskFailure::new(Cause::Download, format!("cannot pull {}/{}: {why}", self.task.registry, self.task.repository))
     }
 
     /// Logs in whenever it is asked to, since a token may expire between two layers.
-    async fn get(&mut self, path: &str) -> Result<Option<Response>, Failure> {
+    async fn get(&mut self, path: &str) -> Result<Option<Response>, TaskFailure> {
         let url = self.url(path)?;
         let mut response = self.send(&url).await?;
         // A host that the registry redirects to, such as a bucket, has no say in where the logins go.
@@ -92,20 +92,20 @@ impl<'a> Registry<'a> {
             StatusCode::NOT_FOUND => Ok(None),
             status if is_refusal(status) => {
                 let why = format!("the registry refused with {status}; {}", self.credentials.explain_refusal());
-                Err(Failure { cause: Cause::PullRefused, ..self.failed(why) })
+                Err(TaskFailure { cause: Cause::PullRefused, ..self.failed(why) })
             }
             status => Err(self.failed(format!("the registry answered {status}"))),
         }
     }
 
-    fn url(&self, path: &str) -> Result<Url, Failure> {
+    fn url(&self, path: &str) -> Result<Url, TaskFailure> {
         let Pull { registry, repository, plain_http, .. } = self.task;
         let scheme = if *plain_http { "http" } else { "https" };
         let host = if registry == "docker.io" { "registry-1.docker.io" } else { registry };
         Url::parse(&format!("{scheme}://{host}/v2/{repository}/{path}")).map_err(|error| self.failed(error.to_string()))
     }
 
-    async fn send(&self, url: &Url) -> Result<Response, Failure> {
+    async fn send(&self, url: &Url) -> Result<Response, TaskFailure> {
         let with_access = |request: RequestBuilder| match &self.access {
             Access::Anonymous => request,
             Access::Login(number) => with_login(request, self.credentials.logins.get(*number)),
@@ -113,14 +113,13 @@ impl<'a> Registry<'a> {
         };
         let response = self.client.get(url.clone(), |request| with_access(request).header(ACCEPT, MEDIA_TYPES));
         response.await.map_err(|why| {
-            // How rustls describes an answer that is not TLS.
-            let advice = if why.contains("InvalidContentType") { PLAIN_HTTP_ADVICE } else { "" };
-            self.failed(format!("{why}{advice}"))
+            let advice = if why.is_not_tls { PLAIN_HTTP_ADVICE } else { "" };
+            self.failed(format!("{}{advice}", why.message))
         })
     }
 
     /// `None` if this login, or the lack of one, is of no use.
-    async fn log_in(&self, challenge: &str, number: usize) -> Result<Option<Access>, Failure> {
+    async fn log_in(&self, challenge: &str, number: usize) -> Result<Option<Access>, TaskFailure> {
         let login = self.credentials.logins.get(number);
         let (scheme, parameters) = challenge.split_once(' ').unwrap_or((challenge, ""));
         if !scheme.eq_ignore_ascii_case("bearer") {
@@ -135,7 +134,7 @@ impl<'a> Registry<'a> {
         realm.query_pairs_mut().extend_pairs(service).append_pair("scope", &scope);
 
         let response = self.client.get(realm, |request| with_login(request, login)).await;
-        let response = response.map_err(|why| self.failed(format!("no token: {why}")))?;
+        let response = response.map_err(|why| self.failed(format!("no token: {}", why.message)))?;
         match response.status() {
             StatusCode::OK => {}
             status if is_refusal(status) => return Ok(None),
@@ -148,7 +147,7 @@ impl<'a> Registry<'a> {
         Ok(Some(Access::Token(token.ok_or_else(|| self.failed("its token service sent no token".into()))?.to_owned())))
     }
 
-    async fn receive(&self, response: Response, limit: u64, output: &mut impl Write) -> Result<Sha256, Failure> {
+    async fn receive(&self, response: Response, limit: u64, output: &mut impl Write) -> Result<Sha256, TaskFailure> {
         self.client.receive(response, limit, output).await.map_err(|unfinished| match unfinished {
             Unfinished::TooLarge => self.failed(format!("the registry sent more than the expected {limit} bytes")),
             Unfinished::Network(why) => self.failed(why),
@@ -173,6 +172,8 @@ fn parameter<'a>(parameters: &'a str, name: &str) -> Option<&'a str> {
     pairs.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim().trim_matches('"'))
 }
 
-fn verify(what: &str, expected: &Sha256, found: Sha256) -> Result<(), Failure> {
-    expected.expect(found).map_err(|mismatch| Failure::new(Cause::Checksum, format!("the image's {what}: {mismatch}")))
+fn verify(what: &str, expected: &Sha256, found: Sha256) -> Result<(), TaskFailure> {
+    expected
+        .expect(found)
+        .map_err(|mismatch| TaskFailure::new(Cause::Checksum, format!("the image's {what}: {mismatch}")))
 }

@@ -112,7 +112,7 @@ impl Hub {
         Sha256::of(index.as_bytes())
     }
 
-    async fn pull(&self) -> Result<(Vec<String>, Sha256), Failure> {
+    async fn pull(&self) -> Result<(Vec<String>, Sha256), TaskFailure> {
         let folder = TempDir::new().unwrap();
         let (archive, digest) = pull(&self.task, self.secrets.path(), &Work(folder.path().into())).await?;
         Ok((names_in(&archive), digest))
@@ -184,6 +184,18 @@ async fn content_that_is_not_what_its_digest_says_is_refused() {
     hub.fails(Cause::Checksum, "layer").await;
     hub.content.lock().insert(format!("sha256:{digest}"), b"{}".to_vec());
     hub.fails(Cause::Checksum, "manifest").await;
+}
+
+#[tokio::test]
+async fn a_registry_without_tls_is_recognized() {
+    let (listener, mut hub) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Hub::start().await);
+    hub.task = Pull { plain_http: false, ..task(&listener.local_addr().unwrap().to_string()) };
+    let refuse = async {
+        let (mut socket, _) = listener.accept().await.unwrap();
+        socket.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").await.unwrap();
+        socket
+    };
+    tokio::join!(refuse, hub.fails(Cause::Download, "FISSILE_INSECURE_REGISTRIES"));
 }
 
 #[tokio::test]

@@ -94,7 +94,7 @@ async fn answer(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> String {
     target
 }
 
-async fn body(url: &str, network: &Network) -> Result<String, Failure> {
+async fn body(url: &str, network: &Network) -> Result<String, TaskFailure> {
     let mut body = Vec::new();
     let sha256 = get(url, network, TEST_LIMITS, &mut body).await?;
     assert_eq!(sha256, Sha256::of(&body));

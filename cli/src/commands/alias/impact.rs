@@ -5,9 +5,9 @@ use fissile_crds::{Environment, Function, FunctionAlias, FunctionVersion};
 use kube::ResourceExt;
 use serde_json::Value;
 
-use crate::commands::verbs::Get;
 use crate::session::Session;
 use crate::table;
+use crate::verbs::Get;
 
 pub async fn print_impact(session: &Session, get: &Get) -> Result<()> {
     let (cluster, namespace) = (session.cluster().await?, &session.namespace);

@@ -8,16 +8,17 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 pub use self::impact::print_impact;
-pub use self::moving::{Waiting, resolved, roll_back, wait_until_moved};
-use super::saving::{self, SpecFlags};
-use super::values::set;
-use super::verbs::{Delete, Get, List, Named, Wait};
-use crate::args::example;
+pub use self::moving::{Waiting, resolved, roll_back};
+use super::saving::SpecFlags;
 use crate::cluster::missing;
+use crate::finishing::finished;
+use crate::flag_values::set;
+use crate::help::example;
 use crate::kind::Kind;
 use crate::object::{self, verdict};
 use crate::session::Session;
 use crate::table;
+use crate::verbs::{Delete, Get, List, Named, Wait};
 
 const KIND: Kind = Kind::FunctionAlias;
 
@@ -136,7 +137,7 @@ impl Command {
                 if target.is_offline() {
                     return target.create(session, &alias).await;
                 }
-                session.cluster().await?.create(KIND, &saving::finished(&alias)?).await?;
+                session.cluster().await?.create(KIND, &finished(&alias)?).await?;
                 say!("function alias '{}' created", named.name);
                 flags.waiting.run(session, &alias).await
             }

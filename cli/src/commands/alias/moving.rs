@@ -2,25 +2,23 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::Args;
-use fissile_crds::conditions::{READY, VERSION_FAILED};
-use fissile_crds::{Environment, FunctionAlias, FunctionAliasSpec, FunctionVersion, Split, duration, labels};
+use fissile_crds::conditions::READY;
+use fissile_crds::reasons::{self, InProgress};
+use fissile_crds::{Environment, FunctionAlias, FunctionAliasSpec, FunctionVersion, duration, labels};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::Value;
-use tokio::time::Instant;
 
 use super::{KIND, find};
-use crate::cluster::{Cluster, poll};
-use crate::commands::function::load::{OBSTACLE_PATIENCE, REFERENCE_PATIENCE, SETTLING, prove_version};
-use crate::commands::saving;
+use crate::cluster::poll;
+use crate::finishing::finish;
 use crate::object::{self, Conditions};
+use crate::rollout::alias::{is_current, wait_until_moved};
+use crate::rollout::load::{OBSTACLE_PATIENCE, prove_version};
 use crate::session::Session;
 use crate::spec::{NAME_ANNOTATION, UID_ANNOTATION};
-
-/// Routers read an alias's status from the API server, as this program does.
-const ROUTER_LAG: Duration = Duration::from_millis(300);
 
 #[derive(Args)]
 pub struct Waiting {
@@ -47,51 +45,15 @@ impl Waiting {
     }
 }
 
-/// Whether the status speaks of the latest edit, which may have changed nothing but an annotation.
-fn is_current(alias: &FunctionAlias) -> bool {
-    let has_ended_canary = alias.status.as_ref().is_some_and(|status| status.canary.as_ref() != alias.canary());
-    alias.current_condition(READY).is_some() && !has_ended_canary
-}
-
-/// Gives the versions that then get calls.
-pub async fn wait_until_moved(
-    cluster: &Cluster,
-    namespace: &str,
-    name: &str,
-    patience: Duration,
-) -> Result<Vec<String>> {
-    let (mut alias, mut last_untroubled) = (FunctionAlias::default(), Instant::now());
-    let moved = poll(patience, async || {
-        alias = cluster.get_as(namespace, name).await?;
-        let ready = alias.condition(READY).filter(|_| is_current(&alias));
-        let trouble_patience = match ready.map(|ready| (ready.status.as_str(), ready.reason.as_str())) {
-            Some(("True", _)) => return Ok(Some(())),
-            None | Some((_, "Loading")) => {
-                last_untroubled = Instant::now();
-                return Ok(None);
-            }
-            Some((_, VERSION_FAILED)) => SETTLING,
-            Some((_, "VersionNotReady")) => OBSTACLE_PATIENCE,
-            // The operator may be just about to publish the version.
-            Some(_) => 3 * REFERENCE_PATIENCE,
-        };
-        ensure!(last_untroubled.elapsed() < trouble_patience, "alias '{name}' is not Ready: {}", alias.ready_message());
-        Ok(None)
-    });
-    moved
-        .await?
-        .with_context(|| format!("alias '{name}' has not moved in {patience:.0?}. Ready: {}", alias.readiness()))?;
-    tokio::time::sleep(ROUTER_LAG).await;
-    Ok(alias.served().iter().flat_map(Split::shares).map(|(version, _)| version.to_owned()).collect())
-}
-
 /// The alias, once a move that is on its way has ended or has had its time.
 pub async fn resolved(session: &Session, function: &str, name: &str) -> Result<FunctionAlias> {
     let (cluster, mut alias) = (session.cluster().await?, find(session, Some(function), name).await?);
     let object_name = alias.name_any();
     let at_rest = poll(OBSTACLE_PATIENCE, async || {
         alias = cluster.get_as(&session.namespace, &object_name).await?;
-        Ok((is_current(&alias) && alias.condition(READY).is_some_and(|ready| ready.reason != "Loading")).then_some(()))
+        Ok((is_current(&alias)
+            && alias.condition(READY).is_some_and(|ready| reasons::of(ready) != Some(InProgress::Loading)))
+        .then_some(()))
     });
     at_rest.await?;
     Ok(alias)
@@ -115,7 +77,7 @@ pub(super) async fn edit(
         change(alias);
         Ok(())
     };
-    let edit = |document: &mut Value| object::edit(document, typed).and_then(|()| saving::finish(KIND, document));
+    let edit = |document: &mut Value| object::edit(document, typed).and_then(|()| finish(KIND, document));
     let cluster = session.cluster().await?;
     cluster.modify(KIND, cluster.get(KIND, &session.namespace, &alias.name_any()).await?, &edit).await.map(drop)
 }

@@ -14,17 +14,16 @@ use hyper::body::Incoming;
 use kube::ResourceExt;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::{load, log, reread};
-use crate::cluster::{Cluster, collect, gateway, poll};
+use super::log;
+use crate::cluster::{Cluster, collect};
 use crate::commands::pin::{Pin, version_of};
-use crate::commands::values::{Pair, method, pair};
-use crate::commands::verbs::Named;
+use crate::flag_values::{Pair, method, pair};
 use crate::object::{Conditions, verdict};
+use crate::rollout::load;
 use crate::session::Session;
-use crate::{code, output};
+use crate::verbs::Named;
+use crate::{code, gateway, output};
 
-/// How long a router may take to learn of a function that exists.
-const ROUTER_LAG: Duration = Duration::from_secs(10);
 const ERROR_BODY_LIMIT: usize = 16 << 20;
 /// `%` and `?` stay: a subpath may hold escapes and a query.
 const UNSAFE_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
@@ -37,7 +36,7 @@ pub struct Test {
     pin: Pin,
     #[command(flatten)]
     call: CallFlags,
-    /// How long to wait for the whole answer, such as 30s [default: as long as the function may take]
+    /// How long to wait for the whole response, such as 30s [default: as long as the function may take]
     #[arg(short, long, value_parser = duration::parse)]
     timeout: Option<Duration>,
     /// Have the call stored and run later, and print its id
@@ -106,7 +105,7 @@ impl Test {
     }
 }
 
-/// Prints the answer's body as it comes. A status of 400 or more is an error, told with what the function logged.
+/// Prints the response's body as it comes. A status of 400 or more is an error, told with what the function logged.
 pub async fn call(
     session: &Session,
     reference: &FunctionReference,
@@ -122,7 +121,7 @@ pub async fn call(
         {
             warning!("calling function '{name}' as it is: {why:#}");
         }
-        let response = send(cluster, &session.namespace, &name, &request).await?;
+        let response = gateway::call_once_known(cluster, &session.namespace, &name, &request).await?;
         output::aside(2, &format_args!("{}\n{:#?}", response.status(), response.headers()));
         if response.status().as_u16() >= 400 {
             return Err(failure(session, cluster, &function, version.as_ref(), response).await);
@@ -153,25 +152,6 @@ fn accepted_id<'a>(request: &Request<Bytes>, response: &'a Response<Incoming>) -
     id.filter(|_| is_asked && response.status() == StatusCode::ACCEPTED)
 }
 
-/// Sends again only while the function is too new to be known, in which case nothing was called.
-pub async fn send(
-    cluster: &Cluster,
-    namespace: &str,
-    name: &str,
-    request: &Request<Bytes>,
-) -> Result<Response<Incoming>> {
-    let mut missed = None;
-    let known = poll(ROUTER_LAG, async || {
-        let response = gateway::call(cluster, namespace, name, request.clone()).await?;
-        if [headers::ROUTE_MISS, headers::COMPONENT].iter().all(|mark| response.headers().contains_key(mark)) {
-            missed = Some(response);
-            return Ok(None);
-        }
-        Ok(Some(response))
-    });
-    Ok(known.await?.or(missed).expect("there was an answer, known or missed"))
-}
-
 async fn failure(
     session: &Session,
     cluster: &Cluster,
@@ -189,8 +169,8 @@ async fn failure(
     report += &format!("\n{}", String::from_utf8_lossy(&body).trim_end());
     if header(headers::COMPONENT).is_some() {
         let ready = match version {
-            Some(version) => reread(cluster, version).await.map(|it| it.condition(READY).cloned()),
-            None => reread(cluster, function).await.map(|it| it.condition(READY).cloned()),
+            Some(version) => cluster.reread(version).await.map(|it| it.condition(READY).cloned()),
+            None => cluster.reread(function).await.map(|it| it.condition(READY).cloned()),
         };
         if let Ok(ready) = ready
             && ready.as_ref().is_none_or(|ready| ready.status != "True")

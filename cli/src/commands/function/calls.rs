@@ -8,11 +8,11 @@ use fissile_wire::state::history::{CallRecord, Calls as Page};
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::cluster::history::{self, CallQuery};
-use crate::commands::values::moment;
-use crate::commands::verbs::Output;
+use crate::flag_values::moment;
+use crate::gateway::history::{self, CallQuery};
 use crate::session::Session;
 use crate::table::{self, Format};
+use crate::verbs::Output;
 
 const HEADINGS: [&str; 11] =
     ["TIME", "FUNCTION", "TRIGGER", "VERSION", "STATUS", "DURATION", "START", "REQUEST", "METHOD", "TRACE", "CAUSE"];

@@ -12,14 +12,16 @@ use uuid::Uuid;
 use super::KIND;
 use super::check::Check;
 use super::flags::{Common, Image, Loaded, http_port};
-use crate::code::{Code, CodeFlags};
-use crate::commands::saving::{self, Edit, SpecFlags};
-use crate::commands::values::set;
-use crate::commands::verbs::{Named, names};
+use crate::commands::code_flags::{Code, CodeFlags};
+use crate::commands::saving::{self, SpecFlags};
 use crate::commands::{httptrigger, package};
+use crate::finishing::finished;
+use crate::flag_values::set;
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
+use crate::object::Edit;
 use crate::session::Session;
+use crate::verbs::{Named, names};
 use crate::{spec, table};
 
 #[derive(Args)]
@@ -120,12 +122,12 @@ impl Create {
             route
         });
 
-        let mut objects = vec![(KIND, saving::finished(&function)?)];
+        let mut objects = vec![(KIND, finished(&function)?)];
         if flags.pkgname.is_none() {
-            objects.insert(0, (Kind::Package, saving::finished(&package)?));
+            objects.insert(0, (Kind::Package, finished(&package)?));
         }
         if let Some(route) = &route {
-            objects.push((Kind::HttpTrigger, saving::finished(route)?));
+            objects.push((Kind::HttpTrigger, finished(route)?));
         }
         if target.is_offline() {
             let documents = code.recipes.into_iter().chain(objects.into_iter().map(|(_, object)| object));
@@ -195,7 +197,7 @@ impl Update {
         // A flag that is wrong must not leave new code under the old settings.
         let mut edited = function.clone();
         edit(&mut edited)?;
-        saving::finished(&edited)?;
+        finished(&edited)?;
         self.update_package(session, &edited, &code, function.environment_name()).await?;
         update(session, target, &flags.named, &edit).await?;
         flags.check.run(session, name).await
@@ -230,7 +232,7 @@ impl Update {
 
 async fn update(session: &Session, target: &SpecFlags, named: &Named, edit: Edit<'_, Function>) -> Result<()> {
     match target.is_offline() {
-        true => spec::files::edit(target, &session.namespace, &named.name, &[], edit),
+        true => spec::files::edit(&target.specdir, target.dry, &session.namespace, &named.name, &[], edit),
         false => saving::update(session, named, edit).await.map(drop),
     }
 }

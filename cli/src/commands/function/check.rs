@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use fissile_crds::duration;
 
-use super::load::{self, Expected};
 use crate::output;
+use crate::rollout::load::{self, Expected};
 use crate::session::Session;
 
 #[derive(Args)]

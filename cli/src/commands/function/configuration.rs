@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{
     ConfigMapEnvSource, ConfigMapKeySelector, EnvFromSource, EnvVar, EnvVarSource, SecretEnvSource, SecretKeySelector,
 };
 
-use crate::commands::values::{Pair, pair, set_list, variable};
+use crate::flag_values::{Pair, pair, set_list, variable};
 
 #[derive(Args)]
 #[command(next_help_heading = "Configuration")]

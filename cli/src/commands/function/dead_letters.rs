@@ -9,11 +9,11 @@ use http::Method;
 use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
-use crate::args::example;
-use crate::cluster::state;
-use crate::commands::verbs::Output;
+use crate::gateway::state;
+use crate::help::example;
 use crate::session::Session;
 use crate::table::{self, Format};
+use crate::verbs::Output;
 
 const PAGE: usize = 500;
 

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use fissile_crds::{Destination, FunctionReference, FunctionSpec, Invocation, Topic};
 
-use crate::commands::values::{duration_text, set};
+use crate::flag_values::{duration_text, set};
 
 #[derive(Args)]
 #[command(next_help_heading = "Asynchronous calls")]

@@ -10,7 +10,7 @@ use super::configuration::Configuration;
 use super::durable_flags::{Asynchronous, Keyed};
 use crate::commands::access_flags::FunctionAccess;
 use crate::commands::object_flags::{Metadata, Resources};
-use crate::commands::values::{count, set, set_list};
+use crate::flag_values::{count, set, set_list};
 
 /// For every executor.
 #[derive(Args)]

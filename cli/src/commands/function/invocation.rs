@@ -14,14 +14,15 @@ use http::{Method, StatusCode};
 use serde_json::json;
 use tokio::time::timeout;
 
-use crate::args::example;
-use crate::cluster::{ApiError, state};
-use crate::commands::verbs::Output;
+use crate::cluster::ApiError;
+use crate::gateway::state;
+use crate::help::example;
 use crate::output;
 use crate::session::Session;
 use crate::table::{self, Format, printable};
+use crate::verbs::Output;
 
-/// How long the service holds its answer back while the call goes on.
+/// How long the service holds its response back while the call goes on.
 const HOLD: &str = "20s";
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(3));
 
@@ -35,7 +36,7 @@ pub enum Command {
         #[command(flatten)]
         output: Output,
     },
-    /// Wait for a call to end, and print the function's last answer. It fails unless the call has succeeded
+    /// Wait for a call to end, and print the function's last response. It fails unless the call has succeeded
     #[command(after_help = example("fissile fn invocation wait --id $CALL --timeout 10m"))]
     Wait {
         #[command(flatten)]
@@ -112,7 +113,7 @@ impl Call {
         Ok(())
     }
 
-    /// The call, and once it has ended, the body of its last answer.
+    /// The call, and once it has ended, the body of its last response.
     async fn look(&self, session: &Session) -> Result<(Invocation, Bytes)> {
         let invocation: Invocation = state::ask(session, self.request(Method::GET, api::INVOCATION, HOLD), "").await?;
         let body = match invocation.state.has_ended() && invocation.result.as_ref().is_some_and(|it| it.bytes > 0) {
@@ -172,7 +173,7 @@ mod tests {
     #[test]
     fn a_wait_outlasts_an_outage_but_not_a_refusal() {
         let refusal = |code| {
-            let error = ApiError { status: StatusCode::from_u16(code).unwrap(), message: String::new() };
+            let error = ApiError::new(StatusCode::from_u16(code).unwrap(), String::new());
             anyhow::Error::new(error).context("while asking")
         };
         assert!([429, 500, 502, 503].into_iter().all(|code| may_pass(&refusal(code), false)));

@@ -11,9 +11,10 @@ use http::Method;
 use http::header::IF_MATCH;
 use http::request::Builder;
 
-use crate::args::example;
-use crate::cluster::{escaped, state};
-use crate::commands::values::duration_text;
+use crate::flag_values::duration_text;
+use crate::gateway::state;
+use crate::help::example;
+use crate::resource::escaped;
 use crate::session::Session;
 use crate::{output, table};
 

@@ -11,15 +11,15 @@ use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use crate::commands::pin::Pin;
-use crate::commands::values::moment;
-use crate::commands::verbs::Named;
+use crate::flag_values::moment;
 use crate::logs::{self, Found, Line, LogQuery};
 use crate::output;
 use crate::session::Session;
+use crate::verbs::Named;
 
 const DEFAULT_COUNT: usize = 20;
 const SEARCH_COUNT: usize = 10_000;
-/// The kubelet gets a line a moment after the caller gets the answer.
+/// The kubelet gets a line a moment after the caller gets the response.
 const LOG_LAG: Duration = Duration::from_millis(300);
 
 #[derive(Args)]

@@ -9,26 +9,25 @@ mod durable_flags;
 mod flags;
 mod invocation;
 mod keys;
-pub mod load;
 mod log;
 mod rollback;
-pub mod versions;
+mod versions;
 
 use anyhow::{Context, Result};
-pub use call::{CallFlags, call, request_uri, send};
+pub use call::{CallFlags, call, request_uri};
 use clap::Subcommand;
-use fissile_crds::{Code, Function, FunctionVersion, Object};
+use fissile_crds::{Code, Function, FunctionVersion};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::package;
 use super::pin::Pin;
-use super::verbs::{Delete, Get, List, Named, Wait, names, referring};
-use crate::args::{example, required};
-use crate::cluster::{Cluster, gateway, logs};
+use crate::cluster::logs;
+use crate::help::{example, required};
 use crate::kind::Kind;
 use crate::session::Session;
-use crate::{code, object, output, table};
+use crate::verbs::{Delete, Get, List, Named, Wait, names, referring};
+use crate::{code, gateway, object, output, table};
 
 const KIND: Kind = Kind::Function;
 
@@ -72,7 +71,7 @@ pub enum Command {
     /// List functions
     #[command(after_help = example("fissile fn list -o wide"))]
     List(List),
-    /// Call a function, which needs no route, and print its answer
+    /// Call a function, which needs no route, and print its response
     #[command(after_help = example("fissile fn test --name hello --method POST --body hi -q lang=en"))]
     Test(call::Test),
     /// Follow or cancel an asynchronous call
@@ -84,10 +83,6 @@ pub enum Command {
     /// Read and write a function's keyed state
     #[command(subcommand)]
     State(keys::Command),
-    /// Run a function on this machine, with no cluster, and call it once
-    #[cfg(unix)]
-    #[command(visible_alias = "runl", after_help = example("fissile fn run-local --code hello.py --method POST -b hi"))]
-    RunLocal(crate::dev::RunLocal),
     /// List recent calls: the failures, and a sample of the rest
     #[command(after_help = example("fissile fn calls --name hello --failed --since 1h"))]
     Calls(calls::Calls),
@@ -152,8 +147,6 @@ impl Command {
             Self::Invocation(command) => command.run(session).await,
             Self::Dlq(command) => command.run(session).await,
             Self::State(command) => command.run(session).await,
-            #[cfg(unix)]
-            Self::RunLocal(flags) => flags.run(session).await,
             Self::Calls(flags) => flags.run(session).await,
             Self::Log(flags) => flags.run(session).await,
             Self::Pods { get, pin } => {
@@ -169,11 +162,6 @@ impl Command {
             Self::Wait(wait) => wait.run(session, KIND).await,
         }
     }
-}
-
-/// The object as it is now.
-async fn reread<K: Object>(cluster: &Cluster, object: &K) -> Result<K> {
-    cluster.get_as(&object.namespace().unwrap_or_default(), &object.name_any()).await
 }
 
 async fn print_code(session: &Session, function: &Function) -> Result<()> {

@@ -13,15 +13,18 @@ use fissile_wire::store;
 use kube::{Resource, ResourceExt};
 use serde_json::Value;
 
-use super::{KIND, change::package_name, check, load};
-use crate::cluster::{Cluster, escaped};
+use super::change::package_name;
+use super::{KIND, check};
+use crate::cluster::Cluster;
 use crate::commands::alias::{self, Waiting};
-use crate::commands::saving;
-use crate::commands::verbs::Named;
+use crate::finishing::{finish, finished};
 use crate::kind::Kind;
 use crate::object;
+use crate::resource::escaped;
+use crate::rollout::load;
 use crate::session::Session;
 use crate::spec::UID_ANNOTATION;
+use crate::verbs::Named;
 
 /// A release enters the history a moment after its first call.
 const RECORDING: Duration = Duration::from_millis(500);
@@ -71,7 +74,7 @@ impl Rollback {
             Ok(())
         };
         cluster
-            .modify(KIND, document, &|it: &mut Value| object::edit(it, edit).and_then(|()| saving::finish(KIND, it)))
+            .modify(KIND, document, &|it: &mut Value| object::edit(it, edit).and_then(|()| finish(KIND, it)))
             .await?;
         say!("function '{name}' rolled back to {label}");
         if function.annotations().contains_key(UID_ANNOTATION) {
@@ -180,7 +183,7 @@ async fn restored(cluster: &Cluster, function: &Function, earlier: &FunctionVers
         package.metadata.owner_references = function.owner_ref(&()).map(|owner| vec![owner]);
         package.spec.environment.name = earlier.function("").environment_name().unwrap_or_default().into();
         package.spec.deployment = archive(code)?;
-        cluster.create(Kind::Package, &saving::finished(&package)?).await?;
+        cluster.create(Kind::Package, &finished(&package)?).await?;
         note!("Package '{}' holds the earlier code.", package.name_any());
         spec.package.packageref.name = package.name_any();
     }

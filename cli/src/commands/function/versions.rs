@@ -1,32 +1,27 @@
 //! Publishes, lists and collects a function's versions.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use fissile_crds::retention::{UsesVersions, VersionUser, collectable};
+use fissile_crds::retention::{UsesVersions, collectable};
 use fissile_crds::{
-    CanaryConfig, DEFAULT_RETAIN, Environment, Function, FunctionAlias, FunctionVersion, FunctionVersionSpec,
-    HttpTrigger, KubernetesWatchTrigger, MessageQueueTrigger, TimeTrigger, Versioning, labels,
+    DEFAULT_RETAIN, Environment, Function, FunctionAlias, FunctionVersion, FunctionVersionSpec, Versioning, labels,
 };
 use http::StatusCode;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, poll, refused_with};
+use crate::cluster::{Cluster, refused_with};
 use crate::commands::alias::Waiting;
-use crate::commands::build::built_package;
-use crate::commands::saving;
-use crate::commands::verbs::{Get, Named, Output};
+use crate::finishing::finished;
 use crate::kind::Kind;
 use crate::object;
 use crate::session::Session;
 use crate::table::{self, Format};
+use crate::verbs::{Get, Named, Output};
+use crate::versions::{STATUS_PATIENCE, capture, users, versions_of};
 
 const KIND: Kind = Kind::FunctionVersion;
-/// For the operator to look at a Package that needs no build.
-const STATUS_PATIENCE: Duration = Duration::from_secs(10);
 const SHORT_DIGEST: usize = 19;
 
 #[derive(Args)]
@@ -74,40 +69,8 @@ impl Publish {
             return Ok(("unchanged", newest.unwrap_or_default()));
         };
         version.annotations_mut().extend(self.description.clone().map(|text| (labels::DESCRIPTION.into(), text)));
-        Ok(("created", object::read(&cluster.create(KIND, &saving::finished(&version)?).await?)?))
+        Ok(("created", object::read(&cluster.create(KIND, &finished(&version)?).await?)?))
     }
-}
-
-async fn capture(cluster: &Cluster, function: &Function, patience: Duration) -> Result<FunctionVersionSpec> {
-    let package = built_package(cluster, function, patience).await?;
-    let code = package.as_ref().map(|it| it.code().ok().context("the Package has no code")).transpose()?;
-    let environment = match function.environment_name() {
-        Some(name) => Some(cluster.get_as::<Environment>(&function.namespace().unwrap_or_default(), name).await?),
-        None => None,
-    };
-    Ok(FunctionVersionSpec::capture(function, environment.as_ref(), code))
-}
-
-/// Returns at once unless the operator publishes this function's changes.
-pub async fn wait_until_published(cluster: &Cluster, function: &Function) -> Result<()> {
-    if function.spec.versioning.as_ref().is_some_and(Versioning::is_automatic) {
-        let captured = capture(cluster, function, STATUS_PATIENCE).await?;
-        let newest =
-            async || Ok(versions_of(cluster, function).await?.pop().filter(|it| it.spec.behaves_like(&captured)));
-        let late = || format!("function '{}' has not been published; its Events may say why", function.name_any());
-        poll(3 * STATUS_PATIENCE, newest).await?.with_context(late)?;
-    }
-    Ok(())
-}
-
-/// Oldest first.
-pub async fn versions_of(cluster: &Cluster, function: &Function) -> Result<Vec<FunctionVersion>> {
-    let selector = format!("{}={}", labels::OF_FUNCTION_NAME, function.name_any());
-    let path = crate::resource::Resource::from(KIND).collection(function.namespace().as_deref());
-    let mut versions: Vec<FunctionVersion> =
-        object::read_all(&cluster.read_all(&path, Some(("labelSelector", &selector))).await?)?;
-    versions.sort_by_key(|version| version.spec.sequence);
-    Ok(versions)
 }
 
 pub async fn list(session: &Session, get: &Get) -> Result<()> {
@@ -162,19 +125,4 @@ impl Collect {
         say!("deleted {}, skipped {}, retained {}", unused.len(), old - unused.len(), versions.len() - old);
         Ok(())
     }
-}
-
-pub async fn users(cluster: &Cluster, namespace: &str) -> Result<Vec<VersionUser>> {
-    async fn of<K: UsesVersions>(cluster: &Cluster, namespace: &str) -> Result<Vec<VersionUser>> {
-        Ok(cluster.list_as::<K>(namespace).await?.iter().flat_map(K::as_users).collect())
-    }
-    let all = [
-        of::<FunctionAlias>(cluster, namespace).await?,
-        of::<HttpTrigger>(cluster, namespace).await?,
-        of::<TimeTrigger>(cluster, namespace).await?,
-        of::<KubernetesWatchTrigger>(cluster, namespace).await?,
-        of::<MessageQueueTrigger>(cluster, namespace).await?,
-        of::<CanaryConfig>(cluster, namespace).await?,
-    ];
-    Ok(all.concat())
 }

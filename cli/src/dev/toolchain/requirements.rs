@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::spec::text;
+use crate::text;
 
 const INCLUDE_FLAGS: [&str; 4] = ["--requirement", "--constraint", "-r", "-c"];
 

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 use fissile_crds::labels::FUNCTIONS_ALLOWED;
+use fissile_crds::{Kind, MessageQueueTrigger};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
 use kube::ResourceExt;
@@ -97,11 +98,14 @@ impl Plan {
             open_accounts: accounts.iter().map(|it| (it.namespace().unwrap_or_default(), it.name_any())).collect(),
             secret_keys: Default::default(),
         };
-        for trigger in all.iter().filter(|object| !object.text("spec.secret").is_empty()) {
-            let (namespace, name) = (trigger.namespace(), trigger.text("spec.secret"));
-            let secret = api::find::<Secret>(cluster, Some(namespace), name).await?;
+        for trigger in all.iter().filter(|object| object.text("kind") == Kind::MessageQueueTrigger.name()) {
+            let (namespace, name) = (trigger.namespace(), object::read::<MessageQueueTrigger>(trigger)?.spec.secret);
+            if name.is_empty() {
+                continue;
+            }
+            let secret = api::find::<Secret>(cluster, Some(namespace), &name).await?;
             let keys: BTreeSet<_> = secret.and_then(|it| it.data).unwrap_or_default().into_keys().collect();
-            surroundings.secret_keys.insert((namespace.into(), name.into()), keys);
+            surroundings.secret_keys.insert((namespace.into(), name), keys);
         }
         Ok(Self { kubernetes, version, objects: objects::assess(&all, &surroundings), settings })
     }

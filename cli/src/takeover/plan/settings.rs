@@ -5,6 +5,7 @@
 
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use fissile_crds::FissionTenant;
 use fissile_wire::signing::SECRET_NAME;
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Secret, Service, ServiceAccount};
 use kube::ResourceExt;
@@ -15,6 +16,7 @@ use super::{Finding, Outcome};
 use crate::cluster::{Cluster, found};
 use crate::json::{Fields, members};
 use crate::kind::API_VERSION;
+use crate::object;
 use crate::takeover::fission::{EXECUTOR, KAFKA, ROUTER, ROUTER_INTERNAL, STORAGE, Scope, Workload};
 use crate::takeover::{api, release};
 
@@ -74,13 +76,14 @@ impl Settings {
             values.set("internalAuth.enabled", false);
         }
         let tenants = found(cluster.read_all(&format!("/apis/{API_VERSION}/fissiontenants"), None).await)?;
+        let tenants: Vec<FissionTenant> = object::read_all(&tenants.unwrap_or_default())?;
         let found = Found {
             values,
             changed: values::changed(&given, &defaults, ""),
             router: api::get(cluster, here, ROUTER).await.context("cannot read Fission's Service router")?,
             internal,
             login: api::find(cluster, here, ROUTER).await?,
-            tenants: tenants.iter().flatten().map(|tenant| tenant.text("spec.namespace").to_owned()).collect(),
+            tenants: tenants.into_iter().map(|tenant| tenant.spec.namespace).collect(),
         };
         let mut settings = values::map(&found, namespace);
         settings.release = name.filter(|_| revision.is_some());

@@ -15,15 +15,15 @@ use http::{Request, StatusCode};
 use http_body_util::Empty;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use serde_json::json;
 use tempfile::NamedTempFile;
 use tokio::time::timeout;
 use url::Url;
 
 use super::handover;
-use crate::cluster::{Cluster, escaped, found, gateway};
+use crate::cluster::Cluster;
 use crate::code::Bundle;
-use crate::json::Fields;
+use crate::gateway;
+use crate::resource::escaped;
 use crate::takeover::fission::{self, STORAGE, Scope, Workload};
 use crate::takeover::{Takeover, api, objects, port_forward};
 
@@ -117,12 +117,16 @@ impl Copier<'_> {
             }
         }
 
-        let mut status = json!({"copies": copies});
-        if let Some(build) = inherited_build(package, &copies).filter(|_| self.inherits_builds) {
-            status.set("artifact", json!(build.artifact));
-            status.set("inheritedBuild", json!(build));
-        }
-        found(self.cluster.set_status(Kind::Package, &namespace, &package.name_any(), status).await)?;
+        let build = inherited_build(package, &copies).filter(|_| self.inherits_builds);
+        let record = |package: &mut Package| {
+            let status = package.status.get_or_insert_default();
+            status.copies = copies;
+            if let Some(build) = build {
+                status.artifact = Some(build.artifact.clone());
+                status.inherited_build = Some(build);
+            }
+        };
+        api::patch_status(self.cluster, package, record).await?;
         Ok(problems)
     }
 
@@ -169,6 +173,8 @@ fn inherited_build(package: &Package, copies: &[ArchiveCopy]) -> Option<Inherite
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

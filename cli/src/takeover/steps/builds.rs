@@ -4,10 +4,8 @@ use anyhow::Result;
 use fissile_crds::{Kind, Origin, Package, build_status};
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Service};
 use kube::ResourceExt;
-use serde_json::json;
 
 use super::{definitions, handover, workloads};
-use crate::cluster::found;
 use crate::takeover::fission::{self, BUILDER, MADE_BY_BUILDER, Scope};
 use crate::takeover::{Takeover, api, objects};
 
@@ -37,8 +35,8 @@ pub async fn mark(takeover: &Takeover<'_>, scope: &Scope) -> Result<Vec<Option<S
     let (cluster, mut changed) = (&takeover.cluster, Vec::new());
     for package in objects::served::<Package>(cluster, scope).await? {
         if let Some(state) = state_for_fission(&package) {
-            let (namespace, status) = (package.namespace().unwrap_or_default(), json!({"buildstatus": state}));
-            found(cluster.set_status(Kind::Package, &namespace, &package.name_any(), status).await)?;
+            api::patch_status(cluster, &package, |it| it.status.get_or_insert_default().buildstatus = state.into())
+                .await?;
             changed.push(package.uid());
         }
     }
@@ -72,6 +70,8 @@ fn state_for_fission(package: &Package) -> Option<&'static str> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use serde_json::Value;
 
     use super::*;

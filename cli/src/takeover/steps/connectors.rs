@@ -8,8 +8,9 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::workloads;
-use crate::cluster::{escaped, found};
+use crate::cluster::found;
 use crate::json::Fields;
+use crate::resource::escaped;
 use crate::takeover::{Takeover, api};
 
 const KEDA_API: &str = "/apis/keda.sh/v1alpha1";

@@ -8,7 +8,6 @@ use fissile_crds::Kind;
 use fissile_crds::takeover::{HANDED_OVER, handed_over};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
-use serde_json::json;
 
 use crate::takeover::{Takeover, api};
 
@@ -40,6 +39,9 @@ async fn change(takeover: &Takeover<'_>, change: impl FnOnce(&mut BTreeSet<Kind>
     let mut given = handed_over(namespace.annotations()).collect();
     change(&mut given);
     let list = given.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(",");
-    let annotations = json!({HANDED_OVER: (!list.is_empty()).then_some(list)});
-    api::patch(&takeover.cluster, &namespace, json!({"metadata": {"annotations": annotations}})).await
+    let annotate = |namespace: &mut Namespace| {
+        namespace.annotations_mut().remove(HANDED_OVER);
+        namespace.annotations_mut().extend((!list.is_empty()).then(|| (HANDED_OVER.into(), list)));
+    };
+    api::patch(&takeover.cluster, &namespace, annotate).await
 }

@@ -14,13 +14,13 @@ use kube::{ResourceExt, core::Selector};
 use serde_json::json;
 
 use super::{handover, services, workloads};
-use crate::cluster::{gateway, poll};
-use crate::table;
+use crate::cluster::poll;
 use crate::takeover::api::{self, Typed};
 use crate::takeover::helm::{Overrides, RELEASE};
 use crate::takeover::plan::Settings;
 use crate::takeover::release::{self, Revision};
 use crate::takeover::{Takeover, fission};
+use crate::{gateway, table};
 
 const PLATFORM: &str = "app.kubernetes.io/name=fissile";
 /// The chart's name for the routers' Deployment while Fission's has the usual one.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use fissile_wire::signing::SECRET_NAME;
 use k8s_openapi::api::core::v1::{Secret, Service};
 use kube::ResourceExt;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::services::FORMER_SELECTOR;
 use crate::json::Fields;
@@ -33,20 +33,21 @@ pub async fn take(takeover: &Takeover<'_>, old_release: Option<&str>) -> Result<
         }
     }
     for definition in objects::definitions(cluster).await? {
-        api::patch(cluster, &definition, unclaimed(&definition)).await?;
+        api::patch(cluster, &definition, remove_claims).await?;
     }
     let secret: Secret = api::get(cluster, Some(namespace), SECRET_NAME).await?;
-    api::patch(cluster, &secret, unclaimed(&secret)).await?;
+    api::patch(cluster, &secret, remove_claims).await?;
 
     // With these marks, our release adopts them.
     for name in [ROUTER, ROUTER_INTERNAL] {
         let service: Service = api::get(cluster, Some(namespace), name).await?;
-        let mut patch = unclaimed(&service);
-        let metadata = patch.entry("metadata");
-        metadata["labels"]["app.kubernetes.io/managed-by"] = json!("Helm");
-        metadata["annotations"][release::NAME_ANNOTATION] = json!(helm::RELEASE);
-        metadata["annotations"][release::NAMESPACE_ANNOTATION] = json!(namespace);
-        api::patch(cluster, &service, patch).await?;
+        let adopt = |service: &mut Service| {
+            remove_claims(service);
+            service.labels_mut().insert("app.kubernetes.io/managed-by".into(), "Helm".into());
+            service.annotations_mut().insert(release::NAME_ANNOTATION.into(), helm::RELEASE.into());
+            service.annotations_mut().insert(release::NAMESPACE_ANNOTATION.into(), namespace.into());
+        };
+        api::patch(cluster, &service, adopt).await?;
     }
     Ok(())
 }
@@ -63,10 +64,8 @@ fn is_shared(object: &Value, namespace: &str) -> bool {
     }
 }
 
-/// The patch that takes all claims off an object.
-fn unclaimed(object: &impl Typed) -> Value {
-    let is_claim = |key: &&String| *key == CHART_LABEL || CLAIMS.iter().any(|start| key.starts_with(start));
-    let [labels, annotations] = [object.labels(), object.annotations()]
-        .map(|marks| marks.keys().filter(is_claim).map(|key| (key.clone(), Value::Null)).collect::<Value>());
-    json!({"metadata": {"labels": labels, "annotations": annotations}})
+fn remove_claims(object: &mut impl Typed) {
+    let is_claim = |key: &str| key == CHART_LABEL || CLAIMS.iter().any(|start| key.starts_with(start));
+    object.labels_mut().retain(|key, _| !is_claim(key));
+    object.annotations_mut().retain(|key, _| !is_claim(key));
 }

@@ -11,9 +11,10 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::{connectors, workloads};
-use crate::cluster::{escaped, found, refused_with};
+use crate::cluster::{found, refused_with};
 use crate::json::Fields;
 use crate::kind::API_VERSION;
+use crate::resource::escaped;
 use crate::takeover::api::{self, Typed};
 use crate::takeover::fission::{self, MADE_BY_BUILDER, MADE_BY_EXECUTOR, ROUTER, ROUTER_INTERNAL};
 use crate::takeover::{Takeover, objects};

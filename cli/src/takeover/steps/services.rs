@@ -58,9 +58,12 @@ pub async fn move_to_fission(takeover: &Takeover<'_>, name: &str) -> Result<()> 
 }
 
 async fn select(takeover: &Takeover<'_>, service: &Service, pods: &Labels, former: Option<String>) -> Result<()> {
-    let selector = api::replacing(&selector_of(service), pods);
-    let patch = json!({"metadata": {"annotations": {FORMER_SELECTOR: former}}, "spec": {"selector": selector}});
-    api::patch(&takeover.cluster, service, patch).await
+    let change = |service: &mut Service| {
+        service.annotations_mut().remove(FORMER_SELECTOR);
+        service.annotations_mut().extend(former.map(|former| (FORMER_SELECTOR.into(), former)));
+        service.spec.get_or_insert_default().selector = Some(pods.clone());
+    };
+    api::patch(&takeover.cluster, service, change).await
 }
 
 /// Fission has had it only since 1.23.

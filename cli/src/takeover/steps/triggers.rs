@@ -9,6 +9,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use fissile_crds::reasons::NEVER_RUNS;
 use fissile_crds::schedule::Schedule;
 use fissile_crds::takeover::{kafka_checkpoint, timer_checkpoint};
 use fissile_crds::{Kind, KubernetesWatchTrigger, MessageQueueTrigger, Object, QueueType, TimeTrigger, conditions};
@@ -20,8 +21,7 @@ use tokio::time::sleep;
 use super::workloads::{self, Stopped};
 use super::{connectors, handover};
 use crate::cluster::found;
-use crate::json::Fields;
-use crate::object::{Conditions, verdict};
+use crate::object::{Common, Conditions, verdict};
 use crate::output;
 use crate::takeover::fission::{CANARIES, KAFKA, KEDA, Scope, TIMER, WATCHER};
 use crate::takeover::plan::option_of;
@@ -98,6 +98,7 @@ async fn reset_status<K: Object>(
     checkpoint: impl Fn(&K) -> Option<String>,
 ) -> Result<()> {
     for trigger in objects::served::<K>(&takeover.cluster, scope).await? {
+        // Both are removed whatever was read, because Fission may still be writing them.
         let status = json!({"conditions": null, "observedGeneration": null, "checkpoint": checkpoint(&trigger)});
         let namespace = trigger.namespace().unwrap_or_default();
         found(takeover.cluster.set_status(K::KIND, &namespace, &trigger.name_any(), status).await)?;
@@ -117,9 +118,9 @@ pub async fn wait_running(takeover: &Takeover<'_>, scope: &Scope) -> Result<()> 
 /// `source` is the condition that says whether events can be read. A missing function was missing under Fission too.
 async fn not_running<K: Object>(takeover: &Takeover<'_>, scope: &Scope, source: &str) -> Result<Vec<String>> {
     let lack = |trigger: &K| {
-        let is_seen = json!(trigger).at("status.observedGeneration").as_i64() == trigger.meta().generation;
+        let is_seen = Common::of(&json!(trigger)).is_observed();
         let condition = trigger.current_condition(source).filter(|_| is_seen);
-        let is_running = condition.is_some_and(|it| it.status == "True" || it.reason == "NeverRuns");
+        let is_running = condition.is_some_and(|it| it.status == "True" || it.reason == NEVER_RUNS);
         (!is_running).then(|| format!("{}: {}", api::title(trigger), verdict(condition)))
     };
     Ok(objects::served(&takeover.cluster, scope).await?.iter().filter_map(lack).collect())

@@ -49,15 +49,21 @@ pub async fn scale_to_zero(takeover: &Takeover<'_>, deployment: &Deployment) -> 
         return Ok(stopped);
     }
     let stopped = Stopped { replicas: replicas(deployment), at: api::now(&takeover.cluster).await? };
-    let patch = json!({"metadata": {"annotations": {STOPPED: json!(stopped).to_string()}}, "spec": {"replicas": 0}});
-    api::patch(&takeover.cluster, deployment, patch).await?;
+    let stop = |deployment: &mut Deployment| {
+        deployment.annotations_mut().insert(STOPPED.into(), json!(stopped).to_string());
+        deployment.spec.get_or_insert_default().replicas = Some(0);
+    };
+    api::patch(&takeover.cluster, deployment, stop).await?;
     Ok(stopped)
 }
 
 pub async fn scale_back(takeover: &Takeover<'_>, deployment: &Deployment) -> Result<()> {
     let Some(stopped) = Stopped::of(deployment) else { return Ok(()) };
-    let patch = json!({"metadata": {"annotations": {STOPPED: null}}, "spec": {"replicas": stopped.replicas}});
-    api::patch(&takeover.cluster, deployment, patch).await
+    let resume = |deployment: &mut Deployment| {
+        deployment.annotations_mut().remove(STOPPED);
+        deployment.spec.get_or_insert_default().replicas = Some(stopped.replicas);
+    };
+    api::patch(&takeover.cluster, deployment, resume).await
 }
 
 /// Returns when their pods have ended.

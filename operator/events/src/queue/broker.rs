@@ -3,6 +3,7 @@
 use fissile_crds::Verdict;
 use fissile_delivery::Record;
 use jiff::Timestamp;
+use strum::{EnumString, IntoStaticStr};
 use tokio_util::sync::CancellationToken;
 
 /// A subscription to one topic. It reconnects by itself. Dropping it lets go of all that is unacknowledged.
@@ -55,10 +56,25 @@ impl Message {
 /// A trigger shows the cause in its status.
 pub type PublishError = fissile_delivery::PublishError<Verdict>;
 
-pub const UNREACHABLE: &str = "BrokerUnreachable";
-pub const AUTHENTICATION_FAILED: &str = "AuthenticationFailed";
-pub const TOPIC_NOT_FOUND: &str = "TopicNotFound";
-pub const CONSUMER_UNUSABLE: &str = "ConsumerUnusable";
-pub const PUBLISH_FAILED: &str = "PublishFailed";
-pub const MESSAGE_HELD: &str = "MessageHeld";
-pub const MESSAGE_TOO_LARGE: &str = "MessageTooLarge";
+/// What keeps a queue trigger from working. The name of a variant is the `reason` in its status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+pub enum Reason {
+    AuthenticationFailed,
+    BrokerUnreachable,
+    ConsumerUnusable,
+    MessageHeld,
+    MessageTooLarge,
+    PublishFailed,
+    TopicNotFound,
+}
+
+impl Reason {
+    pub fn of(verdict: &Verdict) -> Option<Self> {
+        verdict.reason.parse().ok()
+    }
+
+    /// Whether publishing the same message again may succeed within moments.
+    pub fn may_pass_soon(self) -> bool {
+        self == Self::PublishFailed
+    }
+}

@@ -17,7 +17,7 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::broker::{Message, PUBLISH_FAILED, PublishError, Subscription, UNREACHABLE};
+use super::broker::{Message, PublishError, Reason, Subscription};
 
 /// The events of this long come again after a crash.
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);
@@ -42,7 +42,7 @@ impl Place {
     async fn save(&self, acknowledged: i64) -> Result<Position, Verdict> {
         let (subscription, since_ms) = (self.subscription.clone(), self.since.as_millisecond());
         let saved = self.state.ask(&Subscribe { subscription, since_ms, acknowledged }, Bytes::new()).await;
-        saved.map_err(|error| Verdict::no(UNREACHABLE, error.to_string()))
+        saved.map_err(|error| Verdict::no(Reason::BrokerUnreachable, error.to_string()))
     }
 }
 
@@ -155,7 +155,7 @@ impl Publisher for BuiltIn<'_> {
         }
         let publish = Publish { namespace, topic: topic.into(), headers: record.headers.iter().cloned().collect() };
         let refused =
-            |error| Verdict::no(PUBLISH_FAILED, format!("an event for {topic} has not been accepted: {error}"));
+            |error| Verdict::no(Reason::PublishFailed, format!("an event for {topic} has not been accepted: {error}"));
         self.place.state.ask(&publish, body).await.map_err(|error| PublishError::ForNow(refused(error)))
     }
 }

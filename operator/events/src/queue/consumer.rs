@@ -8,7 +8,7 @@ use futures::{StreamExt, future::OptionFuture, stream::FuturesUnordered};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    broker::{MESSAGE_HELD, Message, PUBLISH_FAILED, PublishError, Subscription},
+    broker::{Message, PublishError, Reason, Subscription},
     headers::{self, Template},
     holds::Holds,
 };
@@ -18,7 +18,7 @@ use crate::{
     metrics::QueueMeters,
     traces::{self, Topic},
 };
-use fissile_delivery::{Failure, Outcome, Policy, Publisher, Record};
+use fissile_delivery::{FailedAttempt, Outcome, Policy, Publisher, Record};
 
 const INSPECTION_INTERVAL: Duration = Duration::from_secs(5);
 /// How often a held message is tried again, besides when its function has a new revision.
@@ -44,7 +44,7 @@ enum Round {
     Recalled,
     /// It failed, and there is no `errorTopic`.
     Failed {
-        failure: Failure,
+        failure: FailedAttempt,
         attempts: u32,
     },
 }
@@ -227,7 +227,7 @@ impl<'a> Consumer<'a> {
         traces::end_delivery(span, &self.deliverer.source, Some(topic_of(&self.trigger.spec.topic)), &event, &outcome);
         let (failure, attempts) = match outcome {
             Outcome::Stopped if message.is_last_delivery => {
-                (Failure::without_answer("the trigger stopped during the message's last delivery"), 0)
+                (FailedAttempt::without_answer("the trigger stopped during the message's last delivery"), 0)
             }
             Outcome::Stopped => return Round::Recalled,
             Outcome::GivenUp { failure, attempts } => (failure, attempts),
@@ -241,7 +241,7 @@ impl<'a> Consumer<'a> {
                     Ok(()) => return Round::Settled,
                     Err(Unpublished::Recalled) => return Round::Recalled,
                     Err(Unpublished::TooLarge) => {
-                        (Failure::without_answer("the answer is too large for the broker"), 1)
+                        (FailedAttempt::without_answer("the answer is too large for the broker"), 1)
                     }
                 }
             }
@@ -275,7 +275,7 @@ impl<'a> Consumer<'a> {
                 return false;
             }
             let cause = format!("message {} is too large for {topic}; raise that topic's limit", message.id);
-            hold.because(Verdict::no(PUBLISH_FAILED, cause));
+            hold.because(Verdict::no(Reason::PublishFailed, cause));
             message.recalled.run_until_cancelled(backoff.wait()).await;
         }
     }
@@ -305,12 +305,14 @@ impl<'a> Consumer<'a> {
     }
 }
 
-fn held(message: &Message, failure: &Failure, unkept: Option<Unkept>) -> Verdict {
+fn held(message: &Message, failure: &FailedAttempt, unkept: Option<Unkept>) -> Verdict {
     let (reason, remedy) = match unkept {
         Some(Unkept::Full(verdict)) => (verdict.reason, verdict.message),
-        Some(Unkept::Away(cause)) => (MESSAGE_HELD, cause),
-        Some(Unkept::TooLarge) => (MESSAGE_HELD, "it is too large for a dead letter, so set spec.errorTopic".into()),
-        None => (MESSAGE_HELD, "fix the function, or set spec.errorTopic".into()),
+        Some(Unkept::Away(cause)) => (Reason::MessageHeld.into(), cause),
+        Some(Unkept::TooLarge) => {
+            (Reason::MessageHeld.into(), "it is too large for a dead letter, so set spec.errorTopic".into())
+        }
+        None => (Reason::MessageHeld.into(), "fix the function, or set spec.errorTopic".into()),
     };
     Verdict::no(
         reason,

@@ -8,7 +8,7 @@ use kube::ResourceExt;
 
 use super::broker::Message;
 use fissile_delivery::cloud_event::{self, Event};
-use fissile_delivery::{Answer, Failure, Record};
+use fissile_delivery::{Answer, FailedAttempt, Record};
 
 /// HTTP servers refuse a request with a hundred headers, or very long ones.
 const MOST_HEADERS: usize = 60;
@@ -121,7 +121,7 @@ fn canonical(name: &HeaderName) -> String {
 }
 
 /// The original message, with the cause in further headers.
-pub fn dead_letter(message: &Message, failure: &Failure, attempts: u32) -> Record {
+pub fn dead_letter(message: &Message, failure: &FailedAttempt, attempts: u32) -> Record {
     let added = [
         ("X-Fissile-Error", failure.with_excerpt()),
         ("X-Fissile-Attempts", attempts.to_string()),

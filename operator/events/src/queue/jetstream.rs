@@ -19,9 +19,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use self::puller::{Held, Puller};
 pub use self::settings::Settings;
-use super::broker::{
-    AUTHENTICATION_FAILED, Message, PUBLISH_FAILED, PublishError, Subscription, TOPIC_NOT_FOUND, UNREACHABLE,
-};
+use super::broker::{Message, PublishError, Reason, Subscription};
 
 const RECONNECT_BACKOFF: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(2));
 
@@ -143,21 +141,21 @@ fn refusal(subject: &str, error: &async_nats::jetstream::context::PublishError) 
         PublishErrorKind::MaxPayloadExceeded => PublishError::TooLarge,
         _ if code.is_some_and(|code| too_large.contains(&code)) => PublishError::TooLarge,
         PublishErrorKind::StreamNotFound => PublishError::ForNow(Verdict::no(
-            TOPIC_NOT_FOUND,
+            Reason::TopicNotFound,
             format!("no stream takes the subject {subject}; create one"),
         )),
         _ => PublishError::ForNow(Verdict::no(
-            PUBLISH_FAILED,
+            Reason::PublishFailed,
             format!("no stream has stored what was sent to {subject}: {error}"),
         )),
     }
 }
 
 fn unreachable(settings: &Settings, error: &dyn std::fmt::Display) -> Verdict {
-    Verdict::no(UNREACHABLE, format!("cannot reach NATS at {}: {error}", settings.addresses()))
+    Verdict::no(Reason::BrokerUnreachable, format!("cannot reach NATS at {}: {error}", settings.addresses()))
 }
 
 fn refused(settings: &Settings, error: &dyn std::fmt::Display) -> Verdict {
     let message = format!("NATS at {} refused the credentials ({error}); correct the Secret", settings.addresses());
-    Verdict::no(AUTHENTICATION_FAILED, message)
+    Verdict::no(Reason::AuthenticationFailed, message)
 }

@@ -26,7 +26,7 @@ use self::{
     offsets::Offsets,
 };
 pub use self::{position::Position, producer::Producer, settings::Settings};
-use super::broker::{CONSUMER_UNUSABLE, Message, PUBLISH_FAILED, PublishError, Subscription, TOPIC_NOT_FOUND};
+use super::broker::{Message, PublishError, Reason, Subscription};
 
 const CLOSE_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -114,7 +114,7 @@ impl Publisher for Kafka<'_> {
 
     async fn publish(&self, topic: &str, id: Option<&str>, record: &Record) -> Result<(), PublishError> {
         let unnamed =
-            || PublishError::ForNow(Verdict::no(PUBLISH_FAILED, format!("the trigger names no topic {topic}")));
+            || PublishError::ForNow(Verdict::no(Reason::PublishFailed, format!("the trigger names no topic {topic}")));
         self.producer.as_ref().ok_or_else(unnamed)?.publish(topic, id, record).await
     }
 }
@@ -134,19 +134,19 @@ impl Subscription for Kafka<'_> {
         let member = self.consumer.context();
         let lag = self.ask(|offsets| offsets.lag()).await.inspect_err(|fault| {
             // A topic that is made anew begins at other offsets than this subscription holds.
-            if fault.reason == TOPIC_NOT_FOUND {
+            if Reason::of(fault) == Some(Reason::TopicNotFound) {
                 member.ended.cancel();
             }
         })?;
         if let Some(code) = *member.join_error.lock() {
             let message = format!("the consumer group {} cannot be joined: {code}", self.settings.group);
-            return Err(Verdict::no(CONSUMER_UNUSABLE, message));
+            return Err(Verdict::no(Reason::ConsumerUnusable, message));
         }
         let errors = member.fetch_errors.lock();
         let mut waiting = lag.iter().filter(|(_, messages)| *messages > 0);
         match waiting.find_map(|(partition, _)| errors.get_key_value(partition)) {
             Some((partition, error)) => {
-                Err(Verdict::no(CONSUMER_UNUSABLE, format!("partition {partition} cannot be read: {error}")))
+                Err(Verdict::no(Reason::ConsumerUnusable, format!("partition {partition} cannot be read: {error}")))
             }
             None => Ok(lag),
         }

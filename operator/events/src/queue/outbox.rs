@@ -10,7 +10,7 @@ use fissile_wire::state::{
 use futures::FutureExt;
 
 use super::{
-    broker::{PUBLISH_FAILED, PublishError, Subscription},
+    broker::{PublishError, Reason, Subscription},
     built_in::{BuiltIn, Place},
     kafka::Producer,
 };
@@ -94,7 +94,9 @@ async fn send(
         match producer.publish(topic, None, record).await {
             Ok(()) => return Ok(()),
             Err(PublishError::TooLarge) => return Err(("it is too large for the topic".into(), attempts)),
-            Err(PublishError::ForNow(why)) if why.reason == PUBLISH_FAILED && attempts < most_attempts => {
+            Err(PublishError::ForNow(why))
+                if Reason::of(&why).is_some_and(Reason::may_pass_soon) && attempts < most_attempts =>
+            {
                 backoff.wait().await
             }
             Err(PublishError::ForNow(why)) => return Err((why.message, attempts)),

@@ -27,7 +27,7 @@ use self::{
     publisher::Channels,
 };
 use super::{
-    broker::{CONSUMER_UNUSABLE, Message, PublishError},
+    broker::{Message, PublishError, Reason},
     leases::{Fetched, Leases, Limits, POLL, Source},
 };
 
@@ -96,7 +96,7 @@ impl RabbitMq {
     }
 
     fn explain(&self, error: &lapin::Error) -> Verdict {
-        explain(&self.settings, error, CONSUMER_UNUSABLE)
+        explain(&self.settings, error, Reason::ConsumerUnusable)
     }
 
     fn read(
@@ -131,7 +131,7 @@ impl Source for RabbitMq {
             Some(Ok(None)) => {
                 session.close().await;
                 let message = format!("RabbitMQ has cancelled the consumer of {}", self.settings.queue);
-                Err(Verdict::no(CONSUMER_UNUSABLE, message))
+                Err(Verdict::no(Reason::ConsumerUnusable, message))
             }
         }
     }

@@ -17,9 +17,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::settings::Settings;
 use self::{connection::Connection, settings::Layout};
 use super::{
-    broker::{
-        AUTHENTICATION_FAILED, CONSUMER_UNUSABLE, MESSAGE_TOO_LARGE, Message, PUBLISH_FAILED, PublishError, UNREACHABLE,
-    },
+    broker::{Message, PublishError, Reason},
     leases::{Fetched, Leases, POLL, Source},
 };
 
@@ -62,7 +60,7 @@ impl Redis {
         }
         call.arg(arguments);
         let answer = self.commands.run(|mut redis| async move { call.invoke_async(&mut redis).await }).await;
-        answer.map_err(|error| self.explain(&error, CONSUMER_UNUSABLE, key))
+        answer.map_err(|error| self.explain(&error, Reason::ConsumerUnusable, key))
     }
 
     /// Until there may be a message. It takes none, so it can be given up at any time.
@@ -75,7 +73,7 @@ impl Redis {
         match self.waits.run(|mut redis| async move { wait.exec_async(&mut redis).await }).await {
             // A server that is out of memory refuses BLMOVE, and can take no new message either.
             Err(error) if error.code() == Some("OOM") => tokio::time::sleep(POLL).await,
-            answer => answer.map_err(|error| self.explain(&error, CONSUMER_UNUSABLE, key))?,
+            answer => answer.map_err(|error| self.explain(&error, Reason::ConsumerUnusable, key))?,
         }
         Ok(())
     }
@@ -93,18 +91,20 @@ impl Redis {
     }
 
     /// `refusal` is the reason if the server has understood, and will not do it.
-    fn explain(&self, error: &RedisError, refusal: &'static str, key: &str) -> Verdict {
+    fn explain(&self, error: &RedisError, refusal: Reason, key: &str) -> Verdict {
         let server = &self.settings.server;
         let is_login = error.kind() == redis::ErrorKind::AuthenticationFailed;
         if is_login || matches!(error.code(), Some("NOAUTH" | "WRONGPASS")) {
             let message = format!("Redis at {server} wants another username or password; correct the Secret");
-            return Verdict::no(AUTHENTICATION_FAILED, message);
+            return Verdict::no(Reason::AuthenticationFailed, message);
         }
         // The server ends an error with the place in the script, which tells a user nothing.
         let detail = error.detail().unwrap_or_default().split(" script: ").next().unwrap_or_default();
         match error.code() {
-            None => Verdict::no(UNREACHABLE, format!("cannot reach Redis at {server}: {error}")),
-            Some("LOADING") => Verdict::no(UNREACHABLE, format!("Redis at {server} is still loading its data")),
+            None => Verdict::no(Reason::BrokerUnreachable, format!("cannot reach Redis at {server}: {error}")),
+            Some("LOADING") => {
+                Verdict::no(Reason::BrokerUnreachable, format!("Redis at {server} is still loading its data"))
+            }
             Some("WRONGTYPE") => {
                 let wanted = if matches!(self.settings.layout, Layout::List) { "list" } else { "stream" };
                 let types = "the type redis is for lists, and redis-streams for streams";
@@ -125,7 +125,7 @@ impl Source for Redis {
             if let Some(which) = too_large {
                 let (key, limit) = (&self.settings.key, LARGEST_MESSAGE >> 20);
                 let message = format!("{which} of {key} is over {limit} MiB, and later ones wait; remove it");
-                return Err(Verdict::no(MESSAGE_TOO_LARGE, message));
+                return Err(Verdict::no(Reason::MessageTooLarge, message));
             }
             stop.run_until_cancelled(self.wait(last_id)).await.transpose()?;
         }
@@ -164,6 +164,6 @@ impl Publisher for Redis {
             }
         };
         let answer = self.commands.run(|mut redis| async move { add.exec_async(&mut redis).await }).await;
-        answer.map_err(|error| PublishError::ForNow(self.explain(&error, PUBLISH_FAILED, key)))
+        answer.map_err(|error| PublishError::ForNow(self.explain(&error, Reason::PublishFailed, key)))
     }
 }

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::settings::Settings;
 use self::{client::Client, content::Content};
 use super::{
-    broker::{CONSUMER_UNUSABLE, Message, PUBLISH_FAILED, PublishError},
+    broker::{Message, PublishError, Reason},
     leases::{Fetched, Leases, Limits, POLL, Source},
 };
 
@@ -81,7 +81,7 @@ fn is_fifo(queue: &str) -> bool {
 
 impl Sqs {
     async fn ask(&self, action: &str, request: Value) -> Result<Response, Verdict> {
-        self.client.call(action, &self.queue, request).await.map_err(|error| error.explain(CONSUMER_UNUSABLE))
+        self.client.call(action, &self.queue, request).await.map_err(|error| error.explain(Reason::ConsumerUnusable))
     }
 
     async fn attributes(&self, names: &[&str]) -> Result<HashMap<String, String>, Verdict> {
@@ -102,7 +102,7 @@ impl Sqs {
         // The sender's fault is a lease that has ended, which no further attempt can change.
         match responses.iter().flat_map(|response| &response.failed).find(|entry| !entry.sender_fault) {
             Some(entry) => {
-                Err(Verdict::no(CONSUMER_UNUSABLE, format!("SQS has failed at {action}: {:.100}", entry.code)))
+                Err(Verdict::no(Reason::ConsumerUnusable, format!("SQS has failed at {action}: {:.100}", entry.code)))
             }
             None => Ok(()),
         }
@@ -180,7 +180,7 @@ impl Publisher for Sqs {
         match self.client.call::<IgnoredAny>("SendMessage", queue, request).await {
             Ok(_) => Ok(()),
             Err(error) if error.is_too_large() => Err(PublishError::TooLarge),
-            Err(error) => Err(PublishError::ForNow(error.explain(PUBLISH_FAILED))),
+            Err(error) => Err(PublishError::ForNow(error.explain(Reason::PublishFailed))),
         }
     }
 }

@@ -7,13 +7,14 @@ use fissile_crds::{
     Function, FunctionStatus, Kind, Validate, Verdict,
     conditions::{self, LOADED},
     labels,
+    reasons::ReferenceReason,
 };
 use fissile_wire::PodSetId;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Condition, jiff::Timestamp};
 use kube::ResourceExt;
 
 use super::Controllers;
-use crate::{desired::Observed, fleet::Summary, obstacle::Reason};
+use crate::{desired::Observed, fleet::Summary, obstacle::PodReason};
 
 impl Controllers {
     pub(super) async fn reconcile_function(self: Arc<Self>, key: Key) -> anyhow::Result<Next> {
@@ -40,7 +41,10 @@ impl Controllers {
             Some(package) => {
                 package.code().err().unwrap_or_else(|| Verdict::yes("PackageReady", "its code can be loaded"))
             }
-            None => Verdict::no("PackageNotFound", format!("Package {name} does not exist in this namespace")),
+            None => Verdict::no(
+                ReferenceReason::PackageNotFound,
+                format!("Package {name} does not exist in this namespace"),
+            ),
         });
         let mut status = status(&function, &summary, desired.observed, package, Timestamp::now());
         let recorded = self.record_release(&function, summary.unrecorded.as_deref(), &mut status.history).await;
@@ -72,7 +76,7 @@ impl Controllers {
         cause.message = mask.apply(&cause.message);
 
         // Otherwise a policy of ours admits the store.
-        if cause.reason == Reason::CodeUnavailable && !self.settings.network_policies {
+        if cause.reason == PodReason::CodeUnavailable && !self.settings.network_policies {
             let ours = labels::map([(labels::MANAGED_BY, labels::FISSILE)]);
             if let Some(note) = self.context.caches.egress_note(namespace, &ours) {
                 summary.ready.message += &format!(". {note}");

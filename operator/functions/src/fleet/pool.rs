@@ -10,7 +10,7 @@ use std::{
 };
 
 use fissile_controller::Key;
-use fissile_crds::{Isolation, Verdict};
+use fissile_crds::{Isolation, Verdict, reasons::InProgress};
 use fissile_process::Backoff;
 use fissile_wire::{PodSetId, Uid, link::ToRouter, session::AgentAddress};
 use tokio::time::Instant;
@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use super::{Effect, Fleet, pod::Pod, turns::Turns};
 use crate::{
     desired::{PoolId, PoolSpec, Supply, Target},
-    obstacle::{Obstacle, Reason},
+    obstacle::{Obstacle, PodReason},
 };
 
 /// How long pods beyond a pool's size are kept for the next burst.
@@ -187,14 +187,15 @@ impl Fleet {
         let pool = self.pools.get(id)?;
         let all = self.pools.values().filter(|pool| pool.environment.as_ref() == Some(environment));
         // A slow refill is no fault while warm pods are left.
-        let ready = match pool.trouble.as_ref().filter(|it| it.reason != Reason::PodStarting || pool.counts.warm == 0) {
-            Some(trouble) => trouble.verdict(),
-            None if pool.counts.size == 0 => {
-                Verdict::yes("OnDemand", "there is no pool; pods are made when calls wait")
-            }
-            None if pool.has_been_warm => Verdict::yes("PoolReady", "the pool is kept warm"),
-            None => Verdict::no("PoolWarming", "the first pod is starting"),
-        };
+        let ready =
+            match pool.trouble.as_ref().filter(|it| it.reason != PodReason::PodStarting || pool.counts.warm == 0) {
+                Some(trouble) => trouble.verdict(),
+                None if pool.counts.size == 0 => {
+                    Verdict::yes("OnDemand", "there is no pool; pods are made when calls wait")
+                }
+                None if pool.has_been_warm => Verdict::yes("PoolReady", "the pool is kept warm"),
+                None => Verdict::no(InProgress::PoolWarming, "the first pod is starting"),
+            };
         Some(PoolSummary {
             ready,
             isolation: pool.isolation,

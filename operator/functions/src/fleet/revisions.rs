@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use crate::{
     desired::Target,
-    obstacle::{Obstacle, Reason, Retry},
+    obstacle::{Obstacle, PodReason, Retry},
 };
 
 /// A rollout waits this long for as many new pods as there are old ones, and then goes with what it has.
@@ -93,9 +93,11 @@ impl Revisions {
 
     pub fn failed(&mut self, revision: Revision, failure: &LoadFailure, left_no_pod: bool, now: Instant) {
         let (reason, advice) = match failure.fault {
-            Fault::Code => (Reason::LoadFailed, "the code cannot be loaded; correct it or its entry point"),
-            Fault::Timeout => (Reason::LoadTimedOut, "make the code load sooner, or raise the limit"),
-            Fault::Platform => (Reason::CodeUnavailable, "the code cannot be put in place, and is being tried again"),
+            Fault::Code => (PodReason::LoadFailed, "the code cannot be loaded; correct it or its entry point"),
+            Fault::Timeout => (PodReason::LoadTimedOut, "make the code load sooner, or raise the limit"),
+            Fault::Platform => {
+                (PodReason::CodeUnavailable, "the code cannot be put in place, and is being tried again")
+            }
         };
         // Pods that were loading side by side fail as one attempt.
         let attempts = self.load_failure(revision).map_or(1, |last| last.attempts + u32::from(last.retry_at <= now));

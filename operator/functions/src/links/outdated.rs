@@ -1,6 +1,7 @@
-//! A router of a release that ignores `spec.auth`. It gets no pod of a function behind such a route.
+//! A router of an older Fissile, which ignores `spec.auth`. It gets no pod of a function behind such a route.
 //!
 //! Admission lets no such route in while one is linked. This is for routes that were there first, as after a rollback.
+//! Both are needed for as long as an install can be upgraded in place from a version of Fissile that lacks `auth`.
 
 use std::{collections::HashSet, io};
 
@@ -8,7 +9,7 @@ use fissile_context::Context;
 use fissile_controller::Key;
 use fissile_wire::{
     PodSetId,
-    link::{Failure, ToRouter},
+    link::{ColdStartFailure, ToRouter},
 };
 use kube::ResourceExt;
 
@@ -55,7 +56,7 @@ impl<'a> Outdated<'a> {
     /// The answer to a demand that must start no pod.
     pub fn refusal(&self, pod_set: &PodSetId) -> Option<ToRouter> {
         let message = "the function has a route with spec.auth, which this router would ignore; upgrade the router";
-        let failure = || Failure { reason: "RouterOutdated".into(), message: message.into() };
+        let failure = || ColdStartFailure { reason: "RouterOutdated".into(), message: message.into() };
         self.withheld.contains(pod_set).then(|| ToRouter::Fail { pod_set: pod_set.clone(), failure: failure() })
     }
 }

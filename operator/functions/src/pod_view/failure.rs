@@ -8,7 +8,7 @@ use k8s_openapi::{
 };
 
 use crate::{
-    obstacle::{Obstacle, Reason},
+    obstacle::{Obstacle, PodReason},
     template::AGENT_CONTAINER,
 };
 
@@ -69,7 +69,7 @@ impl Containers<'_> {
     fn rejection(&self) -> Option<Exit> {
         self.has_failed().then(|| {
             let message = format!("a pod failed: {} {}", text(&self.status.reason), text(&self.status.message));
-            Exit { cause: Obstacle::new(Reason::PodFailed, message), at: None }
+            Exit { cause: Obstacle::new(PodReason::PodFailed, message), at: None }
         })
     }
 
@@ -81,9 +81,10 @@ impl Containers<'_> {
 /// Why the pod does not start, if waiting is unlikely to help.
 pub(super) fn stuck(status: &PodStatus) -> Option<Obstacle> {
     match condition(status, "PodScheduled") {
-        Some(scheduled) if text(&scheduled.reason) == "Unschedulable" => {
-            Some(Obstacle::new(Reason::Unschedulable, format!("no node can take a pod: {}", text(&scheduled.message))))
-        }
+        Some(scheduled) if text(&scheduled.reason) == "Unschedulable" => Some(Obstacle::new(
+            PodReason::Unschedulable,
+            format!("no node can take a pod: {}", text(&scheduled.message)),
+        )),
         _ => all_containers(status).find_map(stuck_container),
     }
 }
@@ -94,15 +95,15 @@ fn stuck_container(container: &ContainerStatus) -> Option<Obstacle> {
     let detail = head(text(&waiting.message), DETAIL_LIMIT);
     Some(match text(&waiting.reason) {
         "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => Obstacle::new(
-            Reason::ImagePullFailed,
+            PodReason::ImagePullFailed,
             format!("image {image} cannot be pulled; check its name and the pull Secret: {detail}"),
         ),
         "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => {
-            Obstacle::new(Reason::ContainerNotCreated, format!("container {name} cannot be started: {detail}"))
+            Obstacle::new(PodReason::ContainerNotCreated, format!("container {name} cannot be started: {detail}"))
         }
         "CrashLoopBackOff" => {
             let how = previous_termination(container).map_or_else(|| "crashed".into(), |ended| how_it_ended(ended).1);
-            Obstacle::new(Reason::CrashLoop, format!("container {name} keeps ending; see its log. It last {how}"))
+            Obstacle::new(PodReason::CrashLoop, format!("container {name} keeps ending; see its log. It last {how}"))
         }
         _ => return None,
     })
@@ -115,13 +116,13 @@ fn exit(container: &ContainerStatus, pod: &str) -> Option<Exit> {
     Some(Exit { cause: Obstacle::new(reason, message), at: ended.finished_at.clone() })
 }
 
-fn how_it_ended(ended: &ContainerStateTerminated) -> (Reason, String) {
+fn how_it_ended(ended: &ContainerStateTerminated) -> (PodReason, String) {
     match text(&ended.reason) {
-        "OOMKilled" => (Reason::OutOfMemory, "ran out of memory (OOMKilled); raise resources.limits.memory".into()),
+        "OOMKilled" => (PodReason::OutOfMemory, "ran out of memory (OOMKilled); raise resources.limits.memory".into()),
         reason => {
             let detail = head(text(&ended.message), DETAIL_LIMIT);
             let how = format!("crashed with exit code {} ({reason}) {detail}", ended.exit_code);
-            (Reason::RuntimeExited, how.trim_end().into())
+            (PodReason::RuntimeExited, how.trim_end().into())
         }
     }
 }

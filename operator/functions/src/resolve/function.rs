@@ -43,7 +43,10 @@ impl Resolver {
         let (provisioned, next_window) = provisioned::pods(&function, Timestamp::now());
         let last_good =
             function.history().last().and_then(|last| Some((last.record.clone(), last.revision.parse().ok()?)));
-        let candidate = target.as_ref().ok().and_then(|it| Candidate::new(&function, it, environment.clone(), package));
+        let candidate = target.as_ref().ok().and_then(|target| {
+            let content_hash = target.load.as_ref().map_or("", |load| load.code.sha256());
+            Candidate::new(&function, target.revision, content_hash, environment.clone(), package)
+        });
         let mut desired = Desired {
             key: key.clone(),
             version: None,

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use fissile_controller::{Cache, Key};
 use fissile_crds::{
     Code, DataReference, Environment, Executor, Function, FunctionVersion, Isolation, Package, Validate, Verdict,
-    labels,
+    labels, reasons::ReferenceReason,
 };
 use fissile_pods::{PodRules, Template};
 use fissile_wire::{
@@ -166,8 +166,9 @@ impl TargetBuilder<'_> {
 
         let name = function.environment_name().unwrap_or_default();
         let (environment, pool) = environment.ok_or_else(|| missing(Kind::Environment, name))?;
-        let pool =
-            pool.map_err(|why| Verdict::no("EnvironmentInvalid", format!("Environment {name}: {}", why.message)))?;
+        let pool = pool.map_err(|why| {
+            Verdict::no(ReferenceReason::EnvironmentInvalid, format!("Environment {name}: {}", why.message))
+        })?;
         Verdict::from_problems(&function.problems_on(&environment)).map_or(Ok(()), Err)?;
         let code = self.code(function, code)?;
         let all_data = digests(function, data, |_| true)?;
@@ -366,10 +367,10 @@ fn metadata(function: &Function) -> FunctionMetadata {
 
 fn missing(kind: Kind, name: &str) -> Verdict {
     let reason = match kind {
-        Kind::Environment => "EnvironmentNotFound",
-        Kind::Package => "PackageNotFound",
-        Kind::Secret => "SecretNotFound",
-        Kind::ConfigMap => "ConfigMapNotFound",
+        Kind::Environment => ReferenceReason::EnvironmentNotFound,
+        Kind::Package => ReferenceReason::PackageNotFound,
+        Kind::Secret => ReferenceReason::SecretNotFound,
+        Kind::ConfigMap => ReferenceReason::ConfigMapNotFound,
     };
     Verdict::no(reason, format!("{kind:?} {name} does not exist in this namespace; create it, or correct the name"))
 }

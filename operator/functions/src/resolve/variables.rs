@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fissile_controller::Key;
-use fissile_crds::{Function, Verdict};
+use fissile_crds::{Function, Verdict, reasons::ReferenceReason};
 use fissile_pods::Template;
 use fissile_wire::{Blob, agent::Variable};
 use k8s_openapi::api::core::v1::EnvVar;
@@ -54,7 +54,7 @@ pub(super) fn of_process(
             None => {
                 let message =
                     format!("{kind:?} {object} has no key {key} for the variable {name}; add it, or correct the key");
-                return Err(Verdict::no("KeyNotFound", message));
+                return Err(Verdict::no(ReferenceReason::KeyNotFound, message));
             }
         }
     }

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use fissile_crds::{Made, PackageJob, Verdict, build_status, conditions};
+use fissile_crds::{Made, PackageJob, Verdict, build_status, conditions, reasons::InProgress};
+use fissile_process::Backoff;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use super::{Ended, Obstacle, Planner, Unready};
+use super::{Blocker, Ended, Planner, Unready};
 use crate::{
     build_cache,
     job::{Job, JobFailure, JobKind, Reason},
     progress::{JobPod, Progress, Stored, Wait},
 };
 
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
 /// Long enough for a cluster to add a node or attach a volume. Meanwhile the pod holds a permit.
 const STUCK_SECONDS: i64 = 300;
 /// A build that has run for this long has its source, or its agent would have given up on the store.
@@ -114,12 +116,12 @@ impl<'a> Planner<'a, '_> {
             return after_failure(record);
         }
         self.plan.wake = Some(LOOK_AGAIN);
-        let first_attempt = match &self.seen.obstacle {
-            Some(Obstacle::JobFailure(job_failure)) => return self.fail(job, record, job_failure.clone()),
-            Some(Obstacle::NoPermit) => {
+        let first_attempt = match &self.seen.blocker {
+            Some(Blocker::JobFailure(job_failure)) => return self.fail(job, record, job_failure.clone()),
+            Some(Blocker::NoPermit) => {
                 let (limit, kind) = (self.settings.max_builds, job.kind().name());
                 Unready::pending(
-                    "Queued",
+                    InProgress::Queued,
                     format!("waiting its turn: {limit} {kind}s run at once (FISSILE_MAX_BUILDS)"),
                 )
             }
@@ -170,8 +172,8 @@ impl<'a> Planner<'a, '_> {
         (record.pod, record.not_before) = match job_failure.reason.longest_pause_seconds() {
             None => (String::new(), None),
             Some(longest) => {
-                let not_before =
-                    conditions::time(later(self.seen.now, 2_i64.saturating_pow(record.failures).min(longest)));
+                let pause = Backoff::new(FIRST_PAUSE, Duration::from_secs(longest)).after(record.failures);
+                let not_before = conditions::time(self.seen.now.checked_add(pause).unwrap_or(Timestamp::MAX));
                 self.wake_at(not_before.0);
                 (self.next_pod(job), Some(not_before))
             }
@@ -206,10 +208,10 @@ fn after_failure(record: &PackageJob) -> Unready {
     }
 }
 
-fn activity(kind: JobKind) -> &'static str {
+fn activity(kind: JobKind) -> InProgress {
     match kind {
-        JobKind::Download => "Downloading",
-        JobKind::Build => "Building",
+        JobKind::Download => InProgress::Downloading,
+        JobKind::Build => InProgress::Building,
     }
 }
 

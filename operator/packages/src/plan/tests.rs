@@ -71,7 +71,7 @@ impl World {
             pods: &pods,
             literal_fault: None,
             lost: Vec::new(),
-            obstacle: None,
+            blocker: None,
             beside_fission: self.beside_fission,
             now: self.now,
         };

@@ -3,6 +3,7 @@
 use fissile_crds::{
     AliasCanary, CanaryConfig, FunctionAlias, FunctionAliasStatus, Object, Verdict,
     conditions::{self, RESOLVED},
+    reasons::{self, InProgress},
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
@@ -34,7 +35,8 @@ pub(super) fn weight(canary: &CanaryConfig, alias: &FunctionAlias) -> Result<i32
 /// The alias's account of the version that this canary has asked for, if that does not start.
 pub(super) fn trouble<'a>(canary: &CanaryConfig, alias: &'a FunctionAlias) -> Option<&'a Condition> {
     let is_awaited = alias.status.as_ref()?.pending_versions.contains_key(&own_move(canary, alias)?.new_version);
-    conditions::find(alias.conditions(), RESOLVED).filter(|resolved| is_awaited && resolved.reason != "Loading")
+    conditions::find(alias.conditions(), RESOLVED)
+        .filter(|resolved| is_awaited && reasons::of(resolved) != Some(InProgress::Loading))
 }
 
 pub(super) fn moved(canary: &CanaryConfig, alias: &FunctionAlias, weight: i32) -> FunctionAliasStatus {

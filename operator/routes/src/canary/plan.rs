@@ -7,6 +7,7 @@ use fissile_crds::{
     CanaryConfig, CanaryConfigStatus, FunctionAlias, HttpTrigger, Validate, Verdict,
     canary_status::{ABORTED, FAILED, PENDING, SUCCEEDED},
     conditions, duration,
+    reasons::{ReferenceReason, VERSION_FAILED, VERSION_NOT_READY},
 };
 use k8s_openapi::jiff::Timestamp;
 use strum::{EnumString, IntoStaticStr};
@@ -66,7 +67,7 @@ pub(super) struct Observed<'a> {
 pub(super) struct Window {
     ends: Instant,
     counted_from: Counts,
-    subject: Subject,
+    setup: Setup,
     /// The total of errors at its end, if it then had to wait for calls that were still open.
     errors_at_end: Option<u64>,
     is_repeat: bool,
@@ -80,7 +81,7 @@ impl Window {
 
 /// If any of this changes, the calls so far say nothing.
 #[derive(Clone, Debug, PartialEq)]
-struct Subject {
+struct Setup {
     uids: [Option<String>; 3],
     generation: Option<i64>,
     weight: i32,
@@ -173,7 +174,10 @@ fn step(canary: &CanaryConfig, seen: &Observed, now: Instant) -> Step {
     };
     let kind = if seen.alias.is_some() { "FunctionVersion" } else { "Function" };
     let missing = |name| {
-        Step::blocked("FunctionNotFound", format!("{kind} {name} does not exist; create it, or correct the name"))
+        Step::blocked(
+            ReferenceReason::FunctionNotFound,
+            format!("{kind} {name} does not exist; create it, or correct the name"),
+        )
     };
     let trouble = seen.alias.and_then(|alias| alias::trouble(canary, alias));
     match last {
@@ -188,9 +192,9 @@ fn step(canary: &CanaryConfig, seen: &Observed, now: Instant) -> Step {
             Step::blocked(Stage::Aborting, format!("{kind} {new} was deleted, so all calls go back to {old}"))
         }
         _ if seen.new_function.is_none() => missing(new),
-        _ if let Some(why) = trouble => match why.reason == conditions::VERSION_FAILED {
+        _ if let Some(why) = trouble => match why.reason == VERSION_FAILED {
             true => Step::blocked(Stage::RollingBack, why.message.clone()),
-            false => Step::blocked("VersionNotReady", why.message.clone()),
+            false => Step::blocked(VERSION_NOT_READY, why.message.clone()),
         },
         _ => match &seen.rival {
             Some(rival) => Step::blocked(
@@ -217,10 +221,10 @@ fn judge(canary: &CanaryConfig, trigger: &HttpTrigger, weight: i32, seen: &Obser
     );
     let stepping = Step::rest(PENDING, Verdict::yes(Stage::Progressing, message));
     let uids = [canary.metadata.uid.clone(), trigger.metadata.uid.clone(), seen.new_function.clone()];
-    let subject = Subject { uids, generation: canary.metadata.generation, weight };
+    let setup = Setup { uids, generation: canary.metadata.generation, weight };
     let ends = now + duration::parse(&spec.duration).unwrap_or_default().max(SHORTEST_STEP);
-    let fresh = Window { ends, counted_from: seen.counts, subject, errors_at_end: None, is_repeat: false };
-    let Some(window) = seen.window.clone().filter(|window| window.subject == fresh.subject) else {
+    let fresh = Window { ends, counted_from: seen.counts, setup, errors_at_end: None, is_repeat: false };
+    let Some(window) = seen.window.clone().filter(|window| window.setup == fresh.setup) else {
         return Step { window: Some(fresh), ..stepping };
     };
     if now < window.ends {

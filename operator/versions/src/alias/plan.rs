@@ -11,7 +11,8 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use fissile_crds::{
     AliasCanary, AliasTarget, Environment, FunctionAlias, FunctionAliasStatus, FunctionVersion, Object, Split,
     Validate, Verdict,
-    conditions::{self, ENV_DRIFT, PROGRESS_REASONS, READY, RESOLVED, VERSION_FAILED},
+    conditions::{self, ENV_DRIFT, READY, RESOLVED},
+    reasons::{self, INVALID_SPEC, InProgress, PodReason, ReferenceReason, VERSION_FAILED, VERSION_NOT_READY},
 };
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
@@ -19,8 +20,9 @@ use kube::ResourceExt;
 const HISTORY_LIMIT: usize = 10;
 /// A move waits this long for as many new pods as the calls have now, and then goes with what it has.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// The reasons of a version that waiting will not mend.
-const LASTING_REASONS: [&str; 5] = ["CrashLoop", "ImagePullFailed", "InvalidSpec", "LoadFailed", "LoadTimedOut"];
+/// The troubles of a version's pod that waiting will not fix.
+const LASTING_REASONS: [PodReason; 4] =
+    [PodReason::CrashLoop, PodReason::ImagePullFailed, PodReason::LoadFailed, PodReason::LoadTimedOut];
 
 pub(super) struct Seen<'a> {
     pub has_function: bool,
@@ -139,15 +141,15 @@ fn patience_left(alias: &FunctionAlias, now: Timestamp) -> Duration {
 fn why_not_loaded(version: &str, seen: &Seen<'_>) -> Verdict {
     match trouble(version, seen) {
         Some(why) => Verdict { message: format!("the alias has not moved, because {}", why.message), ..why },
-        None => Verdict::no("Loading", format!("{version} is being loaded, and gets calls after that")),
+        None => Verdict::no(InProgress::Loading, format!("{version} is being loaded, and gets calls after that")),
     }
 }
 
 fn trouble(version: &str, seen: &Seen<'_>) -> Option<Verdict> {
     let ready = conditions::find(seen.version(version)?.conditions(), READY)?;
-    let reason = if LASTING_REASONS.contains(&ready.reason.as_str()) { VERSION_FAILED } else { "VersionNotReady" };
-    let is_wrong = ready.status == "False" && !PROGRESS_REASONS.contains(&ready.reason.as_str());
-    is_wrong.then(|| Verdict::no(reason, format!("{version} is not Ready: {}", ready.message)))
+    let is_lasting = ready.reason == INVALID_SPEC || reasons::of(ready).is_some_and(|it| LASTING_REASONS.contains(&it));
+    let reason = if is_lasting { VERSION_FAILED } else { VERSION_NOT_READY };
+    reasons::is_trouble(ready).then(|| Verdict::no(reason, format!("{version} is not Ready: {}", ready.message)))
 }
 
 fn switch(status: &mut FunctionAliasStatus, wanted: &Split, seen: &Seen<'_>, now: Timestamp) -> Verdict {
@@ -169,7 +171,7 @@ fn ready(alias: &FunctionAlias, resolved: &Verdict, status: &FunctionAliasStatus
     if !seen.has_function {
         let function = &alias.spec.function_name;
         let message = format!("Function {function} does not exist in this namespace; create it, or correct the name");
-        return Verdict::no("FunctionNotFound", message);
+        return Verdict::no(ReferenceReason::FunctionNotFound, message);
     }
     let mut served = [&status.resolved_version, &status.secondary_version].into_iter();
     served.find_map(|name| trouble(name, seen)).filter(|_| resolved.holds).unwrap_or_else(|| resolved.clone())

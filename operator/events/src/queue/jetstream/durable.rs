@@ -9,7 +9,7 @@ use async_nats::jetstream::{
 use fissile_crds::Verdict;
 
 use super::{Settings, settings::covers, unreachable};
-use crate::queue::broker::{CONSUMER_UNUSABLE, TOPIC_NOT_FOUND};
+use crate::queue::broker::Reason;
 
 const INSTALL_MARK: &str = " of install ";
 
@@ -19,7 +19,7 @@ pub async fn find_stream(context: &jetstream::Context, settings: &Settings) -> R
         Some(stream) => Ok(stream.clone()),
         None => context.stream_by_subject(subject).await.map_err(|error| match error.kind() {
             GetStreamByNameErrorKind::NotFound => {
-                Verdict::no(TOPIC_NOT_FOUND, format!("no stream takes the subject {subject}; create one"))
+                Verdict::no(Reason::TopicNotFound, format!("no stream takes the subject {subject}; create one"))
             }
             _ => silent(settings, &error),
         }),
@@ -107,14 +107,14 @@ fn code(error: &ConsumerError) -> Option<ErrorCode> {
 fn fault(error: &ConsumerError, stream: &str, settings: &Settings) -> Verdict {
     match error.kind() {
         _ if code(error) == Some(ErrorCode::STREAM_NOT_FOUND) => {
-            Verdict::no(TOPIC_NOT_FOUND, format!("the stream {stream} does not exist; create it"))
+            Verdict::no(Reason::TopicNotFound, format!("the stream {stream} does not exist; create it"))
         }
         ConsumerErrorKind::InvalidConsumerType => {
             unusable(&settings.consumer, "it is a push consumer, and Fissile pulls")
         }
         ConsumerErrorKind::JetStream(error) => {
             let message = format!("JetStream refused the consumer {} of {stream}: {error}", settings.consumer);
-            Verdict::no(CONSUMER_UNUSABLE, message)
+            Verdict::no(Reason::ConsumerUnusable, message)
         }
         _ => silent(settings, &error),
     }
@@ -126,5 +126,5 @@ fn silent(settings: &Settings, error: &dyn std::fmt::Display) -> Verdict {
 
 fn unusable(name: &str, cause: &str) -> Verdict {
     let remedy = "replace it, or name another in spec.metadata.consumer";
-    Verdict::no(CONSUMER_UNUSABLE, format!("the consumer {name} cannot be used: {cause}; {remedy}"))
+    Verdict::no(Reason::ConsumerUnusable, format!("the consumer {name} cannot be used: {cause}; {remedy}"))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_nats::{ConnectOptions, ServerAddr};
-use fissile_crds::{MessageQueueTrigger, Verdict};
+use fissile_crds::{MessageQueueTrigger, Verdict, reasons::INVALID_SPEC};
 use kube::ResourceExt;
 use percent_encoding::percent_decode_str;
 use rustls::ClientConfig;
@@ -110,7 +110,7 @@ fn check_subjects(trigger: &MessageQueueTrigger) -> Result<(), Verdict> {
             }
             _ => continue,
         };
-        return Err(Verdict::no("InvalidSpec", format!("spec.{field}: {cause}; name another")));
+        return Err(Verdict::no(INVALID_SPEC, format!("spec.{field}: {cause}; name another")));
     }
     Ok(())
 }

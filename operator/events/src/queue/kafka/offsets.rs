@@ -11,7 +11,7 @@ use rdkafka::{
 };
 
 use super::member::Client;
-use crate::queue::broker::{AUTHENTICATION_FAILED, TOPIC_NOT_FOUND, UNREACHABLE};
+use crate::queue::broker::Reason;
 
 const TIMEOUT: Duration = Duration::from_secs(4);
 
@@ -96,16 +96,19 @@ impl Offsets<'_> {
 pub fn explain(error: &KafkaError, earlier: Option<(Code, String)>, servers: &str, topic: &str) -> Verdict {
     match (error.rdkafka_error_code(), earlier) {
         (Some(Code::UnknownTopicOrPartition | Code::UnknownTopic), _) => {
-            Verdict::no(TOPIC_NOT_FOUND, format!("the topic {topic} does not exist at {servers}; create it"))
+            Verdict::no(Reason::TopicNotFound, format!("the topic {topic} does not exist at {servers}; create it"))
         }
         (Some(code @ (Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed)), _) => Verdict::no(
-            AUTHENTICATION_FAILED,
+            Reason::AuthenticationFailed,
             format!("Kafka at {servers} refused the use of {topic}: {code}; grant it"),
         ),
-        (_, Some((Code::Authentication | Code::SaslAuthenticationFailed, cause))) => {
-            Verdict::no(AUTHENTICATION_FAILED, format!("Kafka refused the credentials ({cause}); correct the Secret"))
+        (_, Some((Code::Authentication | Code::SaslAuthenticationFailed, cause))) => Verdict::no(
+            Reason::AuthenticationFailed,
+            format!("Kafka refused the credentials ({cause}); correct the Secret"),
+        ),
+        (_, Some((_, cause))) => {
+            Verdict::no(Reason::BrokerUnreachable, format!("cannot reach Kafka at {servers}: {cause}"))
         }
-        (_, Some((_, cause))) => Verdict::no(UNREACHABLE, format!("cannot reach Kafka at {servers}: {cause}")),
-        (_, None) => Verdict::no(UNREACHABLE, format!("cannot reach Kafka at {servers}: {error}")),
+        (_, None) => Verdict::no(Reason::BrokerUnreachable, format!("cannot reach Kafka at {servers}: {error}")),
     }
 }

@@ -12,7 +12,7 @@ use rdkafka::{
 
 use super::{Settings, offsets};
 use crate::queue::{
-    broker::{PUBLISH_FAILED, PublishError},
+    broker::{PublishError, Reason},
     options::Options,
 };
 
@@ -48,7 +48,7 @@ impl Publisher for Producer {
                 PublishError::ForNow(offsets::explain(&error, None, &self.servers, topic))
             }
             _ => PublishError::ForNow(Verdict::no(
-                PUBLISH_FAILED,
+                Reason::PublishFailed,
                 format!("Kafka has not accepted a record for {topic}: {error}"),
             )),
         })

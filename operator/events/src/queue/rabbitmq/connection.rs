@@ -12,7 +12,7 @@ use lapin::{
 use tokio::time::timeout;
 
 use super::Settings;
-use crate::queue::broker::{AUTHENTICATION_FAILED, CONSUMER_UNUSABLE, TOPIC_NOT_FOUND, UNREACHABLE};
+use crate::queue::broker::Reason;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 
@@ -43,22 +43,23 @@ pub async fn open(settings: &Settings) -> lapin::Result<Connection> {
 }
 
 /// `refusal` is the reason if the broker has understood, and will not do it.
-pub fn explain(settings: &Settings, error: &lapin::Error, refusal: &'static str) -> Verdict {
+pub fn explain(settings: &Settings, error: &lapin::Error, refusal: Reason) -> Verdict {
     let broker = format!("RabbitMQ at {}:{}", settings.uri.authority.host, settings.uri.authority.port);
     let error = match error.kind() {
         ErrorKind::ProtocolError(error) => error,
         ErrorKind::ParsingError(_) => {
             let cause = "this is not its AMQP port, or a message has a property or a header name that is not UTF-8";
-            return Verdict::no(CONSUMER_UNUSABLE, format!("cannot read what {broker} has sent: {cause}"));
+            return Verdict::no(Reason::ConsumerUnusable, format!("cannot read what {broker} has sent: {cause}"));
         }
-        _ => return Verdict::no(UNREACHABLE, format!("cannot reach {broker}: {error}")),
+        _ => return Verdict::no(Reason::BrokerUnreachable, format!("cannot reach {broker}: {error}")),
     };
     let text = error.get_message().as_str();
     let reason = match error.kind() {
-        AMQPErrorKind::Soft(AMQPSoftError::NOTFOUND) => TOPIC_NOT_FOUND,
-        AMQPErrorKind::Soft(AMQPSoftError::ACCESSREFUSED) if text.contains("Login") => AUTHENTICATION_FAILED,
-        AMQPErrorKind::Hard(AMQPHardError::NOTALLOWED) => AUTHENTICATION_FAILED,
-        AMQPErrorKind::Hard(AMQPHardError::CONNECTIONFORCED) => UNREACHABLE,
+        AMQPErrorKind::Soft(AMQPSoftError::NOTFOUND) => Reason::TopicNotFound,
+        // A missing right to a queue has the same code.
+        AMQPErrorKind::Soft(AMQPSoftError::ACCESSREFUSED) if text.contains("Login") => Reason::AuthenticationFailed,
+        AMQPErrorKind::Hard(AMQPHardError::NOTALLOWED) => Reason::AuthenticationFailed,
+        AMQPErrorKind::Hard(AMQPHardError::CONNECTIONFORCED) => Reason::BrokerUnreachable,
         _ => refusal,
     };
     Verdict::no(reason, format!("{broker} says: {text}"))

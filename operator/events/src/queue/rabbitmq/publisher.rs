@@ -15,7 +15,7 @@ use super::{
     connection::{self, explain, within_deadline},
     properties,
 };
-use crate::queue::broker::{PUBLISH_FAILED, PublishError, TOPIC_NOT_FOUND};
+use crate::queue::broker::{PublishError, Reason};
 
 /// All headers must fit into one frame, of 128 KiB unless the broker is set otherwise.
 const MOST_HEADER_BYTES: usize = 120 << 10;
@@ -35,18 +35,21 @@ impl Channels {
         if record.headers.iter().map(|(name, value)| name.len() + value.len() + 6).sum::<usize>() > MOST_HEADER_BYTES {
             return Err(PublishError::TooLarge);
         }
-        let route = ShortString::try_new(queue).map_err(|error| failed(PUBLISH_FAILED, error.to_string()))?;
+        let route = ShortString::try_new(queue).map_err(|error| failed(Reason::PublishFailed, error.to_string()))?;
         match within_deadline(self.send(settings, route, record)).await {
             Ok(Confirmation::Ack(None)) => Ok(()),
             Ok(Confirmation::Ack(Some(_))) => {
-                Err(failed(TOPIC_NOT_FOUND, format!("the queue {queue} does not exist; declare it")))
+                Err(failed(Reason::TopicNotFound, format!("the queue {queue} does not exist; declare it")))
             }
-            Ok(_) => Err(failed(PUBLISH_FAILED, format!("the queue {queue} has rejected a message; it may be full"))),
+            Ok(_) => {
+                Err(failed(Reason::PublishFailed, format!("the queue {queue} has rejected a message; it may be full")))
+            }
             Err(error) => Err(match error.kind() {
+                // The code is PRECONDITION_FAILED, as for faults that a smaller message would not fix.
                 ErrorKind::ProtocolError(error) if error.get_message().as_str().contains("message size") => {
                     PublishError::TooLarge
                 }
-                _ => PublishError::ForNow(explain(settings, &error, PUBLISH_FAILED)),
+                _ => PublishError::ForNow(explain(settings, &error, Reason::PublishFailed)),
             }),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fissile_crds::{MessageQueueTrigger, Verdict};
+use fissile_crds::{MessageQueueTrigger, Verdict, reasons::INVALID_SPEC};
 use kube::ResourceExt;
 use lapin::{
     types::ShortString,
@@ -55,7 +55,7 @@ impl Settings {
             uri,
             tls: is_secure.then(|| tls::config(options)).transpose()?.map(Arc::new),
             queue: ShortString::try_new(trigger.spec.topic.as_str())
-                .map_err(|_| Verdict::no("InvalidSpec", "spec.topic: a queue's name has at most 255 bytes"))?,
+                .map_err(|_| Verdict::no(INVALID_SPEC, "spec.topic: a queue's name has at most 255 bytes"))?,
             concurrent: options.concurrent(DEFAULT_CONCURRENT)?.try_into().unwrap_or(u16::MAX),
             description: format!(
                 "MessageQueueTrigger {}/{}",

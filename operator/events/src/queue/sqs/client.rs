@@ -10,10 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Settings;
-use crate::queue::{
-    broker::{AUTHENTICATION_FAILED, TOPIC_NOT_FOUND, UNREACHABLE},
-    options::invalid,
-};
+use crate::queue::{broker::Reason, options::invalid};
 
 /// Longer than a poll waits.
 const DEADLINE: Duration = Duration::from_secs(15);
@@ -89,22 +86,23 @@ impl Client {
 }
 
 impl Error {
+    /// SQS has no code for this. It gives InvalidParameterValue, and the limit is each queue's own setting.
     pub fn is_too_large(&self) -> bool {
         matches!(self, Self::Refused { status, message, .. }
             if *status == StatusCode::PAYLOAD_TOO_LARGE || message.contains("must be shorter than"))
     }
 
     /// `refusal` is the reason if SQS has understood, and will not do it.
-    pub fn explain(self, refusal: &'static str) -> Verdict {
+    pub fn explain(self, refusal: Reason) -> Verdict {
         match self {
-            Self::Unreachable(message) => Verdict::no(UNREACHABLE, message),
+            Self::Unreachable(message) => Verdict::no(Reason::BrokerUnreachable, message),
             Self::Refused { status, code, message } => {
                 let reason = if code.contains("QueueDoesNotExist") || code.contains("NonExistentQueue") {
-                    TOPIC_NOT_FOUND
+                    Reason::TopicNotFound
                 } else if status == StatusCode::FORBIDDEN || OF_CREDENTIALS.iter().any(|part| code.contains(part)) {
-                    AUTHENTICATION_FAILED
+                    Reason::AuthenticationFailed
                 } else if status.is_server_error() {
-                    UNREACHABLE
+                    Reason::BrokerUnreachable
                 } else {
                     refusal
                 };

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::Pod;
 use crate::{
-    obstacle::{Obstacle, Reason},
+    obstacle::{Obstacle, PodReason},
     pod_view::{Origin, Waiting},
 };
 
@@ -107,26 +107,26 @@ impl Pod {
                 let message = format!(
                     "the container does not listen on port {port}, or fails its startup probe; check its containerPort and its log"
                 );
-                Obstacle::new(Reason::RuntimeNotListening, message)
+                Obstacle::new(PodReason::RuntimeNotListening, message)
             }
             (None | Some(Waiting::RuntimeProbe), Some(report)) if !report.listening => {
                 let port = self.view.address?.port();
                 let message = format!("the runtime does not open its port, {port}; check its image and its log");
-                Obstacle::new(Reason::RuntimeNotListening, message)
+                Obstacle::new(PodReason::RuntimeNotListening, message)
             }
             (Some(stage), _) => match &self.warning {
-                Some(warning) => Obstacle::new(Reason::PodNotReady, format!("a pod waits for {stage}: {warning}")),
-                None => Obstacle::new(Reason::PodStarting, format!("a pod waits for {stage}")),
+                Some(warning) => Obstacle::new(PodReason::PodNotReady, format!("a pod waits for {stage}: {warning}")),
+                None => Obstacle::new(PodReason::PodStarting, format!("a pod waits for {stage}")),
             },
             (None, None) if is_unanswered => {
                 let node = self.view.node.as_deref().unwrap_or_default();
                 let message = format!(
                     "the operator cannot reach a pod on node {node}; check NetworkPolicies and the pod network"
                 );
-                Obstacle::new(Reason::AgentUnreachable, message)
+                Obstacle::new(PodReason::AgentUnreachable, message)
             }
             (None, None) if !self.is_container() => Obstacle::new(
-                Reason::AgentUnreachable,
+                PodReason::AgentUnreachable,
                 "a pod's sidecar accepts no session; check the log of its container fetcher, NetworkPolicies, and any service mesh",
             ),
             (None, _) => return None,

@@ -12,7 +12,7 @@ use super::{PendingLoad, Pod, PodAction};
 use crate::{
     fleet::{Effect, Fleet},
     incident::{Evidence, Incident},
-    obstacle::{Obstacle, Reason},
+    obstacle::{Obstacle, PodReason},
     pod_view::{Origin, PodView, Waiting},
 };
 
@@ -154,7 +154,7 @@ impl Fleet {
             report.holds.iter().for_each(|holding| {
                 self.incident(
                     &holding.pod_set,
-                    Obstacle::new(Reason::CallTimedOut, note),
+                    Obstacle::new(PodReason::CallTimedOut, note),
                     Evidence::LogOf(view.clone()),
                 )
             });
@@ -166,9 +166,9 @@ impl Fleet {
     fn process_lost(&mut self, Loss { pod_set, ending, .. }: &Loss) {
         let reason = match ending.cause {
             Cause::CrowdedOut => return,
-            Cause::OutOfMemory => Reason::OutOfMemory,
-            Cause::TimedOut => Reason::CallTimedOut,
-            Cause::Exited | Cause::NotStarted => Reason::RuntimeExited,
+            Cause::OutOfMemory => PodReason::OutOfMemory,
+            Cause::TimedOut => PodReason::CallTimedOut,
+            Cause::Exited | Cause::NotStarted => PodReason::RuntimeExited,
         };
         self.incident(pod_set, Obstacle::new(reason, &ending.message), Evidence::Lines(ending.log.clone()));
     }
@@ -206,7 +206,7 @@ impl Fleet {
         record.revisions.failed(revision, failure, left_no_pod, now);
         if !left_no_pod {
             let message = format!("one more pod could not be loaded: {}", failure.message);
-            self.incident(pod_set, Obstacle::new(Reason::LoadFailed, message), Evidence::None);
+            self.incident(pod_set, Obstacle::new(PodReason::LoadFailed, message), Evidence::None);
         }
         // The log of a pod with processes is mostly that of other functions.
         if let Some(pod) = self.pods.get_mut(uid).filter(|pod| pod.processes().is_none()) {

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use fissile_crds::Verdict;
+use fissile_crds::{Verdict, reasons::ReferenceReason};
 use fissile_wire::{
     PodSetId,
-    link::{Failure, ToRouter},
+    link::{ColdStartFailure, ToRouter},
 };
 
 use super::{Instance, PodSet, Stage};
@@ -153,10 +153,10 @@ impl Fleet {
             (None, Some(desired)) => desired.target.as_ref().err().cloned(),
             // The router's watch is ahead of ours.
             (None, None) if self.now < pod_set.abandon_at => None,
-            (None, None) => Some(Verdict::no("FunctionNotFound", "the operator knows no such Function")),
+            (None, None) => Some(Verdict::no(ReferenceReason::FunctionNotFound, "the operator knows no such Function")),
         };
         let Some(cause) = cause else { return };
-        let failure = Failure { reason: cause.reason.into(), message: cause.message };
+        let failure = ColdStartFailure { reason: cause.reason.into(), message: cause.message };
         pod_set.waiting_since = None;
         for router in std::mem::take(&mut pod_set.demands).into_keys() {
             self.effects

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fissile_crds::Verdict;
+use fissile_crds::{Verdict, reasons::InProgress};
 use fissile_wire::Revision;
 use tokio::time::Instant;
 
@@ -101,7 +101,8 @@ impl Fleet {
             return Some(obstacle.verdict());
         }
         let is_slow = pod_set.has_slow_load(target, self.now);
-        is_slow.then(|| Verdict::no("Loading", "the code is slow to load; it has until SpecializationTimeout"))
+        is_slow
+            .then(|| Verdict::no(InProgress::Loading, "the code is slow to load; it has until SpecializationTimeout"))
     }
 
     pub(super) fn pool_obstacle(&self, target: &Target) -> Option<&Obstacle> {

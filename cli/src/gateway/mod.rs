@@ -1,11 +1,16 @@
 //! Reaches the store, the router and the state service through the API server and the operator's gateway.
 
+pub mod history;
+pub mod state;
+
 use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use fissile_crds::ticket::{self, AccessTicket, AccessTicketSpec, Action, LogTicket, LogTicketSpec};
+use fissile_process::Backoff;
+use fissile_wire::headers;
 use fissile_wire::store::{self, Chunks, Listed, Sha256};
 use futures::{StreamExt, TryStreamExt, stream};
 use http::header::{CONNECTION, CONTENT_LENGTH, HOST, UPGRADE};
@@ -16,14 +21,19 @@ use kube::client::Body;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{ApiError, Cluster, collect, core_path, escaped, refusal};
+use crate::cluster::poll;
+use crate::cluster::{ApiError, Cluster, collect, core_path, refusal};
 use crate::code::Bundle;
 use crate::json::Fields;
 use crate::output;
+use crate::resource::escaped;
 use crate::session::install_namespace;
 
+/// How long a router may take to learn of a function that exists.
+const ROUTER_LAG: Duration = Duration::from_secs(10);
 const LISTING_LIMIT: usize = 256 << 20;
-const RETRY_PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(2)];
+const TUNNEL_RETRIES: u32 = 3;
+const TUNNEL_BACKOFF: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(2)).with_factor(5.0);
 
 /// The path by which the API server proxies to a port of one of Fissile's Services.
 pub fn service_path(service_and_port: &str, path: &str) -> String {
@@ -49,7 +59,7 @@ pub async fn agent_image(cluster: &Cluster) -> Result<String> {
 pub fn explain(error: anyhow::Error) -> anyhow::Error {
     let namespace = install_namespace();
     let advice = match error.downcast_ref::<ApiError>() {
-        Some(ApiError { status: StatusCode::FORBIDDEN, message }) if message.contains("services/proxy") => {
+        Some(ApiError { status: StatusCode::FORBIDDEN, resource: Some(resource), .. }) if resource == "services" => {
             format!("ask for the Role fissile-client in namespace {namespace}, where Fissile runs")
         }
         Some(ApiError { status: StatusCode::NOT_FOUND | StatusCode::SERVICE_UNAVAILABLE, .. }) => {
@@ -109,9 +119,9 @@ async fn through_tunnel(
     let open = || cluster.send(opening.clone().map(|()| Body::empty()));
     let mut opened = open().await?;
     // The API server may have picked a replica that has just gone.
-    for pause in RETRY_PAUSES {
+    for failures in 1..=TUNNEL_RETRIES {
         if opened.status().is_server_error() || opened.status() == StatusCode::TOO_MANY_REQUESTS {
-            tokio::time::sleep(pause).await;
+            tokio::time::sleep(TUNNEL_BACKOFF.after(failures)).await;
             opened = open().await?;
         }
     }
@@ -123,6 +133,25 @@ async fn through_tunnel(
     let mut request = request.map(|chunks| StreamBody::new(chunks.map_ok(Frame::data)));
     request.headers_mut().entry(HOST).or_insert(HeaderValue::from_static("router-internal"));
     sender.send_request(request).await.context("the connection to the gateway broke")
+}
+
+/// Sends again only while the function is too new to be known, in which case nothing was called.
+pub async fn call_once_known(
+    cluster: &Cluster,
+    namespace: &str,
+    name: &str,
+    request: &Request<Bytes>,
+) -> Result<Response<Incoming>> {
+    let mut missed = None;
+    let known = poll(ROUTER_LAG, async || {
+        let response = call(cluster, namespace, name, request.clone()).await?;
+        if [headers::ROUTE_MISS, headers::COMPONENT].iter().all(|mark| response.headers().contains_key(mark)) {
+            missed = Some(response);
+            return Ok(None);
+        }
+        Ok(Some(response))
+    });
+    Ok(known.await?.or(missed).expect("there was an answer, known or missed"))
 }
 
 /// The URI of `request` is the path and query that the function sees.
@@ -160,7 +189,7 @@ async fn to_store(
     }
     let status = response.status();
     let message = String::from_utf8_lossy(&collect(response.into_body(), 1 << 16).await?).into_owned();
-    Err(ApiError { status, message }.into())
+    Err(ApiError::new(status, message).into())
 }
 
 pub async fn upload(cluster: &Cluster, namespace: &str, bundle: &Bundle, what: &str) -> Result<()> {

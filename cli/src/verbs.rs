@@ -7,8 +7,8 @@ use clap::Args;
 use fissile_crds::{Object, duration};
 use serde_json::Value;
 
-use super::values::{Pair, pair};
 use crate::cluster::{missing, poll};
+use crate::flag_values::{Pair, pair};
 use crate::json::Fields;
 use crate::kind::{Kind, KindExt};
 use crate::object::{Common, Conditions, verdict};

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use fissile_crds::conditions::{BUILD_SUCCEEDED, READY};
+use fissile_crds::reasons::{self, ReferenceReason};
 use fissile_crds::{Function, Package, PackageStatus, build_status};
 use kube::ResourceExt;
 
@@ -33,7 +34,10 @@ pub fn build_result(package: &Package) -> Option<Result<()>> {
 /// Why a Package will not be built until a person acts, if that is so.
 pub async fn missing_builder(cluster: &Cluster, package: &Package) -> Result<Option<anyhow::Error>> {
     let ready = current_status(package).and(package.condition(READY));
-    if !ready.is_some_and(|ready| matches!(ready.reason.as_str(), "EnvironmentNotFound" | "EnvironmentInvalid")) {
+    if !matches!(
+        ready.and_then(reasons::of),
+        Some(ReferenceReason::EnvironmentNotFound | ReferenceReason::EnvironmentInvalid)
+    ) {
         return Ok(None);
     }
     // The operator may not have seen an Environment of the same apply yet.

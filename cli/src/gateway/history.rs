@@ -6,7 +6,8 @@ use http::Method;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
-use super::{gateway, state};
+use super::state;
+use crate::gateway;
 use crate::session::Session;
 
 #[derive(Clone, Default)]

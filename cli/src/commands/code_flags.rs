@@ -9,13 +9,12 @@ use fissile_wire::store::{self, Sha256};
 use k8s_openapi::api::core::v1::LocalObjectReference;
 use serde_json::Value;
 
-use super::{Bundle, INLINE_LIMIT, SingleFile, archive_at, checksum, download};
-use crate::cluster::gateway;
-use crate::commands::saving::SpecFlags;
-use crate::commands::values::{set, set_list};
+use super::saving::SpecFlags;
+use crate::code::{Bundle, INLINE_LIMIT, SingleFile, archive_at, checksum, download};
+use crate::flag_values::{set, set_list};
 use crate::json::Fields;
 use crate::session::Session;
-use crate::spec;
+use crate::{gateway, spec};
 
 #[derive(Args)]
 #[command(next_help_heading = "Code")]

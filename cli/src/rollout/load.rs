@@ -6,15 +6,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use fissile_crds::conditions::{LOADED, READY};
+use fissile_crds::reasons::{self, InProgress, PodReason, ReferenceReason};
 use fissile_crds::{Environment, Function, FunctionStatus, FunctionVersion, Package, function_of_version};
 use fissile_wire::headers;
 use http::{Request, StatusCode};
 use kube::ResourceExt;
 use tokio::time::{Instant, sleep};
 
-use super::{call, reread};
+use super::build::built_package;
 use crate::cluster::{Cluster, poll};
-use crate::commands::build::built_package;
+use crate::gateway;
 use crate::object::Conditions;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
@@ -95,19 +96,23 @@ impl Expected {
         let status = function.status.as_ref().filter(|status| self.has_been_seen_by(status));
         let Some((status, ready)) = status.zip(function.current_condition(READY)) else { return State::Behind };
         let is_about_this_code = Some(&status.content_hash) == self.content_hash.as_ref();
-        let has_failed = !status.failed_revision.is_empty() && ready.reason != "CodeUnavailable";
+        if ready.status == "True" && is_about_this_code && status.pending_revision.is_empty() {
+            return State::Current;
+        }
+        if ready.status != "False" || reasons::of(ready) == Some(InProgress::Loading) {
+            return State::Behind;
+        }
+        let (of_pod, unresolved) = (reasons::of::<PodReason>(ready), reasons::of::<ReferenceReason>(ready));
+        let has_failed = !status.failed_revision.is_empty() && of_pod != Some(PodReason::CodeUnavailable);
         // With no code resolved, only a Package that is still on its way is worth a long wait.
-        let lacks_a_reference = status.content_hash.is_empty() && !ready.reason.starts_with("Package");
-        match (ready.status.as_str(), ready.reason.as_str()) {
-            ("True", _) if is_about_this_code && status.pending_revision.is_empty() => State::Current,
-            ("False", "Loading") => State::Behind,
-            ("False", _) if is_about_this_code && has_failed => State::Troubled(SETTLING),
-            ("False", "CrashLoop" | "ImagePullFailed") if is_about_this_code => State::Troubled(RETRY_PATIENCE),
-            ("False", "PodRefused" | "Unschedulable") if is_about_this_code => State::Troubled(ROOM_PATIENCE),
-            ("False", reason) if is_about_this_code && !reason.ends_with("NotFound") => {
-                State::Troubled(OBSTACLE_PATIENCE)
-            }
-            ("False", _) if lacks_a_reference => State::Troubled(REFERENCE_PATIENCE),
+        let lacks_a_reference =
+            status.content_hash.is_empty() && !unresolved.is_some_and(ReferenceReason::is_about_package);
+        match (is_about_this_code, of_pod) {
+            (true, _) if has_failed => State::Troubled(SETTLING),
+            (true, Some(PodReason::CrashLoop | PodReason::ImagePullFailed)) => State::Troubled(RETRY_PATIENCE),
+            (true, Some(reason)) if reason.is_lack_of_room() => State::Troubled(ROOM_PATIENCE),
+            (true, _) if !unresolved.is_some_and(ReferenceReason::is_absent) => State::Troubled(OBSTACLE_PATIENCE),
+            _ if lacks_a_reference => State::Troubled(REFERENCE_PATIENCE),
             _ => State::Behind,
         }
     }
@@ -125,7 +130,7 @@ pub async fn prove(cluster: &Cluster, function: &Function, mut expected: Expecte
         loaded = load(cluster, function, &expected) => loaded,
         failure = watch_for_failure(cluster, function, &expected) => failure,
         () = sleep(patience) => {
-            let why = reread(cluster, function).await?.readiness();
+            let why = cluster.reread(function).await?.readiness();
             bail!("function '{}' did not load in {patience:.0?}. Ready: {why}", function.name_any())
         }
     }
@@ -137,12 +142,13 @@ async fn load(cluster: &Cluster, function: &Function, expected: &Expected) -> Re
     let (namespace, name) = (function.namespace().unwrap_or_default(), function.name_any());
     let (mut has_pod, mut asked_at) = (false, None::<Instant>);
     loop {
-        let function = reread(cluster, function).await?;
+        let function = cluster.reread(function).await?;
         if has_pod && expected.is_met_by(&function) {
             return Ok(());
         }
         if expected.state(&function) != State::Behind && asked_at.is_none_or(|at| at.elapsed() >= SETTLING) {
-            has_pod = call::send(cluster, &namespace, &name, &request).await?.status() == StatusCode::NO_CONTENT;
+            has_pod = gateway::call_once_known(cluster, &namespace, &name, &request).await?.status()
+                == StatusCode::NO_CONTENT;
             asked_at = Some(Instant::now());
         }
         sleep(LOOK_INTERVAL).await;
@@ -156,7 +162,7 @@ async fn watch_for_failure(cluster: &Cluster, function: &Function, expected: &Ex
         sleep(SECOND_CHANCE).await;
     }
     loop {
-        let function = reread(cluster, function).await?;
+        let function = cluster.reread(function).await?;
         match expected.state(&function) {
             State::Troubled(patience) if last_untroubled.elapsed() >= patience => {
                 bail!("function '{}' does not load: {}", function.name_any(), function.ready_message());
@@ -171,7 +177,7 @@ async fn watch_for_failure(cluster: &Cluster, function: &Function, expected: &Ex
 /// A version has no earlier release behind it, so any pod of it is proof.
 pub async fn prove_version(cluster: &Cluster, namespace: &str, version: &str) -> Result<()> {
     let name = format!("{}:{version}", function_of_version(version).unwrap_or_default());
-    if call::send(cluster, namespace, &name, &load_request()?).await?.status() == StatusCode::NO_CONTENT {
+    if gateway::call_once_known(cluster, namespace, &name, &load_request()?).await?.status() == StatusCode::NO_CONTENT {
         return Ok(());
     }
     sleep(SETTLING).await;
@@ -189,7 +195,7 @@ pub async fn catch_up(cluster: &Cluster, function: &Function) -> Result<()> {
     let mut expected = Expected::default();
     expected.wait_for_code(cluster, function, if has_served { ROLLOUT_PATIENCE } else { FIRST_BUILD_PATIENCE }).await?;
     let settled = poll(ROLLOUT_PATIENCE, async || {
-        Ok((expected.state(&reread(cluster, function).await?) != State::Behind).then_some(()))
+        Ok((expected.state(&cluster.reread(function).await?) != State::Behind).then_some(()))
     });
     settled.await?.context("its latest change has not taken effect yet")
 }
@@ -197,7 +203,7 @@ pub async fn catch_up(cluster: &Cluster, function: &Function) -> Result<()> {
 /// Fails if a call that has just been answered went to an earlier release than the newest.
 pub async fn expect_newest(cluster: &Cluster, function: &Function) -> Result<()> {
     let known = poll(SETTLING, async || {
-        let function = reread(cluster, function).await?;
+        let function = cluster.reread(function).await?;
         let is_ready = function.condition(READY).is_some_and(|ready| ready.status == "True");
         Ok((loaded(&function).is_some() || function.history().is_empty() || !is_ready).then_some(function))
     });

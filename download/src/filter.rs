@@ -9,14 +9,14 @@ use reqwest::{
 
 /// On whose network a request is made.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Guard {
+pub enum AddressFilter {
     /// In a pod or on a machine of the user's own.
     ForUser,
     /// In a pod of the platform, whose loopback is not the user's to reach.
     ForPlatform,
 }
 
-impl Guard {
+impl AddressFilter {
     /// An address in the URL itself never reaches the resolver.
     pub(crate) fn check_host(self, url: &Url) -> Result<(), String> {
         let address = url.host_str().and_then(|host| host.trim_matches(['[', ']']).parse().ok());
@@ -49,12 +49,12 @@ fn check_address(address: IpAddr) -> Result<(), String> {
 }
 
 /// Checks the very addresses that will be connected to, so that a name cannot change its answer in between.
-impl Resolve for Guard {
+impl Resolve for AddressFilter {
     fn resolve(&self, name: Name) -> Resolving {
-        let guard = *self;
+        let filter = *self;
         Box::pin(async move {
             let addresses: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            addresses.iter().try_for_each(|address| guard.check(address.ip()))?;
+            addresses.iter().try_for_each(|address| filter.check(address.ip()))?;
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }
@@ -65,13 +65,13 @@ impl Resolve for Guard {
 mod tests {
     use super::*;
 
-    fn passes(guard: Guard, host: &str) -> bool {
-        guard.check_host(&Url::parse(&format!("http://{host}/")).unwrap()).is_ok()
+    fn passes(filter: AddressFilter, host: &str) -> bool {
+        filter.check_host(&Url::parse(&format!("http://{host}/")).unwrap()).is_ok()
     }
 
     #[test]
     fn link_local_addresses_are_refused_however_they_are_spelled() {
-        for guard in [Guard::ForUser, Guard::ForPlatform] {
+        for filter in [AddressFilter::ForUser, AddressFilter::ForPlatform] {
             for host in [
                 "169.254.7.7",
                 "2851997447",
@@ -80,10 +80,10 @@ mod tests {
                 "[64:ff9b::a9fe:707]",
                 "[fe80::7]",
             ] {
-                assert!(!passes(guard, host), "{host}");
+                assert!(!passes(filter, host), "{host}");
             }
             for host in ["10.0.0.7", "192.0.2.7", "[2001:db8::7]", "files.example"] {
-                assert!(passes(guard, host), "{host}");
+                assert!(passes(filter, host), "{host}");
             }
         }
     }
@@ -91,7 +91,7 @@ mod tests {
     #[test]
     fn the_platforms_own_loopback_is_refused() {
         for host in ["127.0.0.7", "0.0.0.0", "[::1]", "[::ffff:127.0.0.1]"] {
-            assert!(passes(Guard::ForUser, host) && !passes(Guard::ForPlatform, host), "{host}");
+            assert!(passes(AddressFilter::ForUser, host) && !passes(AddressFilter::ForPlatform, host), "{host}");
         }
     }
 }

@@ -9,7 +9,8 @@ use http::{Method, Request, Response, StatusCode};
 use hyper::body::Incoming;
 use serde::de::DeserializeOwned;
 
-use super::{ApiError, collect, gateway};
+use crate::cluster::{ApiError, collect};
+use crate::gateway;
 use crate::session::Session;
 use crate::table::printable;
 
@@ -52,7 +53,7 @@ fn refusal(status: StatusCode, body: &[u8]) -> ApiError {
         message if status == StatusCode::NOT_FOUND => format!("not found: {message}"),
         message => message,
     };
-    ApiError { status, message }
+    ApiError::new(status, message)
 }
 
 #[cfg(test)]
