@@ -106,7 +106,7 @@ async fn routes_follow_the_api_server_survive_its_absence_and_catch_up_with_what
         until_status(&rig, "/listed", 404).await;
 
         api.lock().away = true;
-        let expired = json!({"status": "ColdStartFailure", "reason": "Expired", "message": "too old", "code": 410});
+        let expired = json!({"status": "Failure", "reason": "Expired", "message": "too old", "code": 410});
         tell(&api, "httptriggers", "ERROR", expired).await;
         until(|| api.lock().refused >= 2).await;
         assert_eq!(rig.ask("PUT /missed HTTP/1.1\nHost: h\n\n").await.status(), 405);
