@@ -39,9 +39,10 @@ class Processes:
             for thread in (folder / "task").iterdir():
                 os.sched_setaffinity(int(thread.name), cores)
 
-    def pss_mib(self) -> float:
+    def pss_mib(self, field: str = "Pss") -> float:
+        """`Pss_Anon` is the part that no file backs, and that the kernel therefore cannot drop."""
         pages = "".join((folder / "smaps_rollup").read_text() for folder in self._folders)
-        return sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", pages))) / 1024
+        return sum(map(int, re.findall(rf"(?m)^{field}: +(\d+)", pages))) / 1024
 
     def peak_mib(self) -> float:
         """The most that any one of them has ever had resident."""

@@ -13,4 +13,5 @@ def measure(bench: Bench) -> Iterator[Figure]:
     for pod in bench.platform_pods():
         parts[pod["spec"]["containers"][0]["name"]].append(Processes([pod]).pss_mib())
     note = ", ".join(f"{name} {' + '.join(map(number, sizes))}" for name, sizes in parts.items())
+    note += f"; {number(bench.platform_processes().pss_mib('Pss_Anon'))} MiB in all are not backed by a file"
     yield Figure("Memory (PSS) of the idle install", "MiB", [sum(map(sum, parts.values()))], note=note)
