@@ -11,7 +11,7 @@ SHELL := bash
 .NOTPARALLEL:
 .PHONY: help demo images deploy down bench test test-long test-nodes soak lint unit-test test-images cli-installs released dev-build quick-build release-build generate
 
-SCRIPTS := .ci/run $(addprefix e2e/,bench/run cluster demo deploy released test test-nodes testbed/brokers/start tools) e2e/testbed/*.sh images/build images/*.sh \
+SCRIPTS := .cargo/configure-openssl .ci/run $(addprefix e2e/,bench/run cluster demo deploy released test test-nodes testbed/brokers/start tools) e2e/testbed/*.sh images/build images/*.sh \
 	environments/go-builder/build
 PLATFORM := $(addprefix --package fissile-,operator router store state agent supervisor)
 GENERATE_CRDS := cargo run --quiet --locked --bin generate-crds --

@@ -98,6 +98,8 @@ impl Namespace {
         let lines = platform::objects().kubectl(&of_platform).stdout;
         let lines: Vec<_> = lines.lines().filter(|line| line.contains(&self.name)).collect();
         eprintln!("{}", lines[lines.len().saturating_sub(20)..].join("\n"));
+        // A crash that another test has caused leaves no line with this namespace.
+        eprintln!("{}", platform::objects().kubectl(&["get", "--request-timeout=5s", "pods"]).stdout);
     }
 }
 

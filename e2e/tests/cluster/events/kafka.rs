@@ -2,8 +2,8 @@ use std::sync::Barrier;
 use std::thread::sleep;
 use std::time::Duration;
 
-use fissile_e2e::brokers::Kafka;
-use fissile_e2e::{Namespace, Value, json, platform};
+use fissile_e2e::brokers::{Broker, Kafka};
+use fissile_e2e::{Namespace, Value, json, manifest, platform};
 
 use super::witness::{Call, Witness, assert_one_at_a_time};
 use super::{QUEUE, queue_trigger, wait_count};
@@ -155,4 +155,21 @@ fn a_trigger_that_is_applied_again_goes_on_from_its_held_message() {
     let mut bodies: Vec<_> = calls.iter().map(|call| call.body()).collect();
     bodies.dedup();
     assert_eq!(bodies, ["done", "held", "behind it", "meanwhile"]);
+}
+
+/// Each connection has a thread of its own, and all of them share OpenSSL.
+#[test]
+fn twenty_triggers_that_connect_over_tls_at_once_crash_no_operator() {
+    // Alone, so that a crash fails no other test, and no other test restarts an operator.
+    let (namespace, mut kafka) = (Namespace::alone("kafka-tls"), with_topics());
+    let before = platform::restarts("operator");
+    let witness = Witness::new(&namespace, |_| 200);
+    namespace.apply(manifest::secret("broker", kafka.secure()));
+    kafka.publish("in", &[], ["to all"]);
+
+    let names = Vec::from_iter((0..20).map(|number| format!("reader-{number}")));
+    let more = json!({"secret": "broker", "metadata": {"offsetResetPolicy": "earliest"}});
+    namespace.apply(Value::from_iter(names.iter().map(|name| trigger(name, &kafka, more.clone()))));
+    names.iter().for_each(|name| drop(witness.wait_body(name, "to all")));
+    assert_eq!(platform::restarts("operator"), before);
 }
