@@ -1,13 +1,13 @@
 """Thousands of Functions with their Packages and routes (optional; restarts the operator)."""
 
+import socket
 import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from http import HTTPStatus
 
 from fissile_bench.bench import Bench
-from fissile_bench.calls import Connection, scrape, wrk
+from fissile_bench.calls import PATIENCE, Connection, scrape, wrk
 from fissile_bench.cluster import in_parallel, is_ready, wait_until
 from fissile_bench.figure import Figure, number
 from fissile_bench.node import Processes, wait_for_calm
@@ -16,6 +16,7 @@ from fissile_bench.rows.cold import cold_starts
 OPTIONAL = True
 KINDS = ("Package", "Function", "HTTPTrigger")
 ROUTER_PORT = 8888
+LEAST_SERIES_BYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -69,17 +70,24 @@ def writes_after_restart(bench: Bench) -> int:
     return len(versions() - before)
 
 
+def abandon_call(host: str, function: str) -> None:
+    """Ends a call before its body. The router counts it for the function, and has not yet asked for a pod."""
+    with socket.create_connection((host, ROUTER_PORT), timeout=PATIENCE) as connection:
+        connection.sendall(f"GET /{function} HTTP/1.1\r\nHost: bench\r\nContent-Length: 1\r\n\r\n".encode())
+        connection.shutdown(socket.SHUT_WR)
+        connection.recv(1024)
+
+
 def scrapes_after_calls(bench: Bench, functions: list[str], among: str) -> Iterator[Figure]:
-    """Gives every function its series at every router. The calls are refused for their delay, and need no pod."""
+    """Gives every function its series at every router."""
     routers = [pod for pod in bench.platform_pods() if pod["metadata"]["labels"].get("svc") == "router"]
     hosts, before = [pod["status"]["podIP"] for pod in routers], Processes(routers).pss_mib()
     for host in hosts:
-        with Connection(f"{host}:{ROUTER_PORT}") as connection:
-            for function in functions:
-                connection.send(f"/{function}", header_lines="X-Fission-Delay: never\r\n")
-                if (status := connection.status()) != HTTPStatus.BAD_REQUEST:
-                    raise RuntimeError(f"/{function} answered {status}")
+        for function in functions:
+            abandon_call(host, function)
     times, sizes = zip(*(scrape(host) for host in hosts * 3), strict=True)
+    if min(sizes) < LEAST_SERIES_BYTES * len(functions):
+        raise RuntimeError(f"a page of {min(sizes)} bytes cannot hold the series of {among}")
     yield Figure(f"A scrape of a router, {among} called", "ms", list(times), note=f"{number(sizes[0] / 2**20)} MiB")
     growth = (Processes(routers).pss_mib() - before) * 1024 / len(hosts) / len(functions)
     note = f"a router's peak: {number(Processes(routers).peak_mib())} MiB resident"
