@@ -6,7 +6,7 @@ use fissile_controller::Key;
 use fissile_crds::{Artifact, labels};
 use fissile_pods::{
     SecretSources,
-    status::{all_containers, condition_with, is_stuck},
+    status::{all_containers, condition_with},
 };
 use fissile_wire::{job::Outcome, store::Sha256};
 use k8s_openapi::{
@@ -176,7 +176,10 @@ fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
     }
     for container in all_containers(status) {
         if let Some(waiting) = container.state.as_ref().and_then(|state| state.waiting.as_ref())
-            && waiting.reason.as_deref().is_some_and(is_stuck)
+            && waiting
+                .reason
+                .as_ref()
+                .is_some_and(|reason| ["Err", "BackOff", "Invalid"].iter().any(|word| reason.contains(word)))
         {
             let why = explained(waiting.reason.as_ref(), waiting.message.as_ref());
             return failed(

@@ -15,8 +15,3 @@ pub fn condition_with<'a>(status: &'a PodStatus, kind: &str, value: &str) -> Opt
 pub fn all_containers(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {
     status.init_container_statuses.iter().chain(&status.container_statuses).flatten()
 }
-
-/// Whether the reason of a waiting container is a failure. The kubelet has more of those than of the others.
-pub fn is_stuck(reason: &str) -> bool {
-    !matches!(reason, "" | "ContainerCreating" | "PodInitializing" | "ContainerStatusUnknown")
-}
