@@ -21,10 +21,10 @@ pub fn pods(component: &str) -> Vec<Value> {
     objects().pods(&format!("app.kubernetes.io/name=fissile,app.kubernetes.io/component={component}"))
 }
 
-/// The names of a component's pods, each with how often its container has been restarted.
-pub fn restarts(component: &str) -> Vec<Value> {
-    let entry = |pod: &Value| json!([pod["metadata"]["name"], pod["status"]["containerStatuses"][0]["restartCount"]]);
-    pods(component).iter().map(entry).collect()
+/// Each pod's UID, with how often its container has been restarted.
+pub fn restarts(pods: &[Value]) -> Vec<Value> {
+    let entry = |pod: &Value| json!([pod["metadata"]["uid"], pod["status"]["containerStatuses"][0]["restartCount"]]);
+    pods.iter().map(entry).collect()
 }
 
 /// The addresses of a component's ready pods.

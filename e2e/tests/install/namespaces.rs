@@ -8,8 +8,7 @@ use crate::tenant::Tenant;
 const KIND: &str = "FissionTenant";
 
 fn platform_pods() -> Vec<Value> {
-    let pods = platform::objects().list("pods", "").into_iter();
-    pods.map(|pod| json!([pod["metadata"]["uid"], pod["status"]["containerStatuses"][0]["restartCount"]])).collect()
+    platform::restarts(&platform::objects().list("pods", ""))
 }
 
 fn upgrade(namespaces: &str) {

@@ -162,7 +162,7 @@ fn a_trigger_that_is_applied_again_goes_on_from_its_held_message() {
 fn twenty_triggers_that_connect_over_tls_at_once_crash_no_operator() {
     // Alone, so that a crash fails no other test, and no other test restarts an operator.
     let (namespace, mut kafka) = (Namespace::alone("kafka-tls"), with_topics());
-    let before = platform::restarts("operator");
+    let before = platform::restarts(&platform::pods("operator"));
     let witness = Witness::new(&namespace, |_| 200);
     namespace.apply(manifest::secret("broker", kafka.secure()));
     kafka.publish("in", &[], ["to all"]);
@@ -171,5 +171,5 @@ fn twenty_triggers_that_connect_over_tls_at_once_crash_no_operator() {
     let more = json!({"secret": "broker", "metadata": {"offsetResetPolicy": "earliest"}});
     namespace.apply(Value::from_iter(names.iter().map(|name| trigger(name, &kafka, more.clone()))));
     names.iter().for_each(|name| drop(witness.wait_body(name, "to all")));
-    assert_eq!(platform::restarts("operator"), before);
+    assert_eq!(platform::restarts(&platform::pods("operator")), before);
 }
