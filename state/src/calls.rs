@@ -10,7 +10,6 @@
 //! Each arrow is one transaction, so a crash loses no call and no word to a destination.
 
 mod accept;
-mod attempt;
 mod claim;
 pub mod lookup;
 mod outcome;
@@ -18,12 +17,12 @@ mod recovery;
 pub mod results;
 mod scheduler;
 mod settle;
-mod spans;
+pub mod spans;
 
 pub use self::{
     accept::{Arrival, accept, check_quotas},
-    attempt::Caller,
-    claim::{Claim, claim},
+    claim::{Claim, Claimed, claim},
+    outcome::{History, Outcome, Reason},
     recovery::Recovery,
     scheduler::Scheduler,
     settle::{Settlement, settle},

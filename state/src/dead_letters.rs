@@ -3,18 +3,15 @@
 use bytes::Bytes;
 use fissile_wire::{
     Blob,
-    state::{Envelope, InvocationId, api::DeadLetter, operations::KeepDeadLetter},
+    state::{InvocationId, api::DeadLetter, operations::KeepDeadLetter},
 };
 use serde_json::{Value, json};
 use sqlx::{AnyConnection, AnyPool};
 
 use crate::{
-    calls::{self, lookup, results},
     clock,
     database::statements::{json, rows, short_text, sql},
     error::{Error, Result},
-    lane::Lane,
-    topics::{self, Topic},
     transaction::{Checked, Transaction, check},
     usage::{Amount, Kind, size_of_row},
 };
@@ -48,10 +45,8 @@ pub async fn keep_event(transaction: &mut Transaction<'_>, letter: KeepDeadLette
     let KeepDeadLetter { id, envelope, topic, source, reason, cause, attempts } = letter;
     let (namespace, text) = (&envelope.namespace, json(&envelope));
     let size = size_of_row(&text, &body);
-    // It is sent again if the reply was lost, and may have been redriven meanwhile.
-    if load(transaction.connection, id).await?.is_some()
-        || lookup::find(transaction.connection, id, None).await?.is_ok()
-    {
+    // It is sent again if the reply was lost.
+    if load(transaction.connection, id).await?.is_some() {
         return Ok(Ok(()));
     }
     // All namespaces wait behind an event for Kafka. It was admitted while its own had room.
@@ -88,7 +83,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn admits(&self, letter: &DeadLetter) -> bool {
+    pub fn admits(&self, letter: &DeadLetter) -> bool {
         self.namespace.as_ref().is_none_or(|namespace| *namespace == letter.namespace)
             && (self.function.is_none() || self.function == letter.function)
             && self.for_kafka.is_none_or(|for_kafka| for_kafka == letter.topic.is_some())
@@ -128,7 +123,7 @@ fn summary(row: Row) -> Option<DeadLetter> {
     })
 }
 
-async fn load(connection: &mut AnyConnection, id: InvocationId) -> sqlx::Result<Option<DeadLetter>> {
+pub async fn load(connection: &mut AnyConnection, id: InvocationId) -> sqlx::Result<Option<DeadLetter>> {
     Ok(rows!(select!("WHERE id = $1"), id.digits()).fetch_optional(connection).await?.and_then(summary))
 }
 
@@ -172,68 +167,4 @@ pub async fn show(readers: &AnyPool, filter: &Filter, id: InvocationId) -> Resul
     envelope
         .extend(added.into_iter().chain(destinations.into_iter().flatten()).map(|(name, value)| (name.into(), value)));
     Ok(DeadLetter { envelope: Some(envelope.into()), ..letter })
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Disposal {
-    /// It runs again under the same id, with its attempts and its age counted from now.
-    Redrive,
-    Purge,
-}
-
-/// Says whether there was such a letter.
-pub async fn dispose(
-    transaction: &mut Transaction<'_>,
-    filter: &Filter,
-    id: InvocationId,
-    how: Disposal,
-) -> Checked<bool> {
-    let Some(letter) = load(transaction.connection, id).await?.filter(|letter| filter.admits(letter)) else {
-        return Ok(Ok(false));
-    };
-    let query = rows!("SELECT size, envelope FROM dead_letters WHERE id = $1", id.digits());
-    let (size, envelope): (i64, String) = query.fetch_one(transaction.connection()).await?;
-    if how == Disposal::Redrive {
-        let unreadable = |_| Error::Conflict(format!("the record of {id} cannot be read, so it can only be purged"));
-        let envelope = check!(serde_json::from_str(&envelope).map_err(unreadable));
-        check!(transaction.check_disk(size).await?);
-        check!(match &letter.topic {
-            Some(topic) => publish_again(transaction, id, envelope, topic).await?,
-            None => call_again(transaction, id, &envelope, size).await?,
-        });
-    }
-    sql!("DELETE FROM dead_letters WHERE id = $1", id.digits()).execute(transaction.connection()).await?;
-    transaction.ledger.add(Kind::DeadLetters.of_namespace(&letter.namespace), Amount::removed([size]));
-    Ok(Ok(true))
-}
-
-async fn call_again(
-    transaction: &mut Transaction<'_>,
-    id: InvocationId,
-    envelope: &Envelope,
-    size: i64,
-) -> Checked<()> {
-    let lane = Lane::of(envelope);
-    check!(calls::check_quotas(transaction, &lane).await?);
-    results::forget(transaction, id).await?;
-    let statement = "INSERT INTO calls (id, namespace, callee, due_at, first_due_at, enqueued_at, size, envelope, body)
-        SELECT id, namespace, $1, $2, $2, $2, size, envelope, body FROM dead_letters WHERE id = $3 ON CONFLICT DO NOTHING";
-    let insert = sql!(statement, &*lane.callee, transaction.now, id.digits());
-    if insert.execute(transaction.connection()).await?.rows_affected() > 0 {
-        transaction.ledger.add(lane.account(), Amount::one(size));
-        transaction.effects.due.push((lane, transaction.now));
-    }
-    Ok(Ok(()))
-}
-
-async fn publish_again(
-    transaction: &mut Transaction<'_>,
-    id: InvocationId,
-    envelope: Envelope,
-    topic: &str,
-) -> Checked<()> {
-    let query = rows!("SELECT body FROM dead_letters WHERE id = $1", id.digits());
-    let (body,): (Vec<u8>,) = query.fetch_one(transaction.connection()).await?;
-    let headers = topics::addressed_to_kafka(envelope.headers, &envelope.namespace, topic);
-    topics::publish(transaction, &Topic::kafka_outbox(), &headers, &body).await
 }

@@ -31,10 +31,10 @@ use tokio::net::{TcpListener, TcpStream};
 
 use self::request::{Reply, Request, json_reply};
 use crate::{
-    dead_letters::Disposal,
     error::{Error, Result},
     memory::Memory,
     metrics::Metrics,
+    redrive::Disposal,
     service::Service,
 };
 

@@ -11,6 +11,7 @@
 //! `calls`, `dead_letters`, `topics` and `keys` each hold the statements for their tables, and count what they
 //! store in `usage`. `housekeeping` removes what has expired.
 
+mod attempt;
 mod calls;
 mod clock;
 mod database;
@@ -24,8 +25,10 @@ mod keys;
 mod lane;
 mod memory;
 mod metrics;
+mod redrive;
 mod service;
 mod settings;
+mod topic_name;
 mod topics;
 mod transaction;
 mod usage;
@@ -41,7 +44,10 @@ use fissile_wire::{signing::Signer, tls};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::{database::Database, http::Server, metrics::Metrics, service::Service, settings::Settings};
+use crate::{
+    attempt::Caller, database::Database, http::Server, metrics::Metrics, service::Service, settings::Settings,
+    writer::Writer,
+};
 
 /// The C library's allocator would keep the memory of large bodies for good.
 #[cfg(feature = "jemalloc")]
@@ -78,7 +84,9 @@ async fn main() -> anyhow::Result<()> {
     let Some(opened) = stopping.run_until_cancelled(Database::open(&settings)).await else { return Ok(()) };
     let (service, writer) = match opened {
         Ok(database) => {
-            let (service, writer) = Service::start(database, &settings, &signer, metrics.clone())?;
+            let (service, inbox) = Service::start(database, &settings, metrics.clone());
+            let caller = Caller::new(service.clone(), &settings, signer.clone())?;
+            let writer = Writer::new(service.clone(), inbox, caller, &settings);
             tokio::spawn(housekeeping::run(service.clone(), settings.retention));
             (Ok(service), Some(tokio::spawn(writer.run(stopping.clone()))))
         }

@@ -3,28 +3,39 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use fissile_delivery::Invoker;
-use fissile_wire::{
-    signing::Signer,
-    state::{InvocationId, operations::Accept},
-};
+use fissile_wire::state::{InvocationId, operations::Accept};
 use futures::future::BoxFuture;
 use sqlx::AnyPool;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    calls::{Arrival, Caller},
+    calls::{Arrival, Settlement},
     database::Database,
     error::{Error, Result},
+    lane::Lane,
     metrics::Metrics,
     settings::{HistorySettings, Settings},
     topics::Signals,
     transaction::{Checked, Transaction},
     usage::Quotas,
-    writer::{Change, Message, Writer},
 };
 
 const QUEUE_LENGTH: usize = 1024;
+
+/// What the writer is asked to do.
+pub enum Message {
+    Accept(Box<Arrival>, oneshot::Sender<Result<InvocationId>>),
+    Settle(Box<Settlement>),
+    /// What a router has said of a function whose calls were stored with no policy.
+    Capacity(Lane, Option<u32>),
+    Change(Box<dyn Change>),
+}
+
+pub trait Change: Send {
+    fn apply<'a>(&'a mut self, transaction: &'a mut Transaction<'_>) -> BoxFuture<'a, sqlx::Result<()>>;
+
+    fn reply(self: Box<Self>, committed: Result<()>);
+}
 
 #[derive(Clone)]
 pub struct Service {
@@ -37,25 +48,15 @@ pub struct Service {
 }
 
 impl Service {
-    /// Nothing is written until the writer runs.
-    pub fn start(
-        database: Database,
-        settings: &Settings,
-        signer: &Signer,
-        metrics: Metrics,
-    ) -> anyhow::Result<(Self, Writer)> {
+    /// Also gives the writer's inbox. Nothing is written until a writer reads that.
+    pub fn start(database: Database, settings: &Settings, metrics: Metrics) -> (Self, mpsc::Receiver<Message>) {
         let (writer, inbox) = mpsc::channel(QUEUE_LENGTH);
         let (quotas, history) = (settings.quotas, settings.history);
         let service = Self { database: Arc::new(database), signals: Arc::default(), metrics, quotas, history, writer };
-        let router = match &settings.router {
-            Some(address) => Invoker::at(address.clone(), signer.clone()),
-            None => Invoker::new(&settings.namespace, signer.clone())?,
-        };
         if service.database.is_shared() {
             tokio::spawn(service.signals.clone().follow(service.database.clone()));
         }
-        let writer = Writer::new(service.clone(), inbox, Caller::new(router, service.clone()), settings);
-        Ok((service, writer))
+        (service, inbox)
     }
 
     pub fn readers(&self) -> &AnyPool {

@@ -5,48 +5,21 @@
 mod reading;
 mod signals;
 
-use fissile_wire::state::{Destination, Headers, KAFKA_OUTBOX, OUTBOX_NAMESPACE, OUTBOX_TOPIC};
+use fissile_wire::state::{Headers, OUTBOX_NAMESPACE, OUTBOX_TOPIC};
 
 pub use self::{
     reading::{peek, read, subscribe},
     signals::{Signals, announce_to_replicas},
 };
+pub use crate::topic_name::Topic;
 use crate::{
     database::statements::{json, rows, sql},
     transaction::{CHUNK, Checked, Transaction, check},
-    usage::{Account, Amount, Kind, size_of_row},
+    usage::{Amount, Kind, size_of_row},
 };
 
 /// The most events that go at once to make room for one.
 const ROOM_STEP: i64 = 100;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Topic {
-    pub namespace: String,
-    pub name: String,
-}
-
-impl Topic {
-    pub fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into() }
-    }
-
-    pub fn kafka_outbox() -> Self {
-        Self::new(KAFKA_OUTBOX.0, KAFKA_OUTBOX.1)
-    }
-
-    pub fn of_destination(namespace: &str, destination: &Destination) -> Option<Self> {
-        match destination {
-            Destination::Function { .. } => None,
-            Destination::Topic(name) => Some(Self::new(namespace, name)),
-            Destination::KafkaTopic(_) => Some(Self::kafka_outbox()),
-        }
-    }
-
-    fn account(&self) -> Account {
-        Kind::Events.of(&self.namespace, &self.name)
-    }
-}
 
 /// The headers of an event for [`Topic::kafka_outbox`].
 pub fn addressed_to_kafka(mut headers: Headers, namespace: &str, topic: &str) -> Headers {

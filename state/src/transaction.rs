@@ -11,7 +11,7 @@ use crate::{
     database::Database,
     error::{Error, Result},
     lane::Lane,
-    topics::Topic,
+    topic_name::Topic,
     usage::{Account, Amount, Ledger, Quotas},
 };
 

@@ -6,7 +6,6 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use fissile_process::Backoff;
 use fissile_wire::state::InvocationId;
-use futures::future::BoxFuture;
 use sqlx::{AnyConnection, Executor};
 use tokio::{
     sync::{mpsc, oneshot},
@@ -15,11 +14,11 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    calls::{self, Arrival, Caller, Claim, Recovery, Scheduler, Settlement},
+    attempt::Caller,
+    calls::{self, Arrival, Claim, Recovery, Scheduler, Settlement},
     clock,
     error::{Error, Result},
-    lane::Lane,
-    service::Service,
+    service::{Change, Message, Service},
     settings::Settings,
     topics,
     transaction::{Effects, Transaction},
@@ -34,20 +33,6 @@ const TRANSACTION_DEADLINE: Duration = Duration::from_secs(40);
 const OUTAGE_BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(1));
 /// How long a replica that has others beside it goes on after SIGTERM, while the Service turns to them.
 const LINGER: Duration = Duration::from_secs(3);
-
-pub enum Message {
-    Accept(Box<Arrival>, oneshot::Sender<Result<InvocationId>>),
-    Settle(Box<Settlement>),
-    /// What a router has said of a function whose calls were stored with no policy.
-    Capacity(Lane, Option<u32>),
-    Change(Box<dyn Change>),
-}
-
-pub trait Change: Send {
-    fn apply<'a>(&'a mut self, transaction: &'a mut Transaction<'_>) -> BoxFuture<'a, sqlx::Result<()>>;
-
-    fn reply(self: Box<Self>, committed: Result<()>);
-}
 
 #[derive(Default)]
 struct Batch {

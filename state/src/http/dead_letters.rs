@@ -10,8 +10,9 @@ use super::{
     request::{Reply, Request, json_reply},
 };
 use crate::{
-    dead_letters::{self, Disposal, Filter},
+    dead_letters::{self, Filter},
     error::{Error, Result},
+    redrive::{self, Disposal},
     service::Service,
 };
 
@@ -82,7 +83,7 @@ async fn dispose_of(
             let filter = filter.clone();
             service
                 .change(move |transaction| {
-                    Box::pin(async move { dead_letters::dispose(transaction, &filter, id, how).await })
+                    Box::pin(async move { redrive::dispose(transaction, &filter, id, how).await })
                 })
                 .await
         };

@@ -12,8 +12,9 @@ use fissile_wire::{
 };
 
 use super::request::{Reply, Request, json_reply};
+use crate::redrive;
 use crate::{
-    dead_letters, declarations,
+    declarations,
     error::{Error, Result},
     history,
     service::Service,
@@ -37,7 +38,9 @@ pub async fn serve(service: &Service, mut request: Request, caller: &Identity) -
         KeepDeadLetter::PATH => {
             let (letter, body) = split(body)?;
             json_reply(
-                &service.change(|transaction| Box::pin(dead_letters::keep_event(transaction, letter, body))).await?,
+                &service
+                    .change(|transaction| Box::pin(redrive::keep_unless_redriven(transaction, letter, body)))
+                    .await?,
             )
         }
         Publish::PATH => {
@@ -59,7 +62,8 @@ pub async fn serve(service: &Service, mut request: Request, caller: &Identity) -
         }
         Read::PATH => {
             let (Read { namespace, topic, after }, _) = split(body)?;
-            request.large_json_reply(&topics::read(service, &Topic::new(&namespace, &topic), after).await?)?
+            let topic = Topic::new(&namespace, &topic);
+            request.large_json_reply(&topics::read(service.readers(), &service.signals, &topic, after).await?)?
         }
         KeepCalls::PATH => {
             let (KeepCalls(batch), _) = split(body)?;

@@ -7,12 +7,11 @@ use fissile_wire::state::{
 use sqlx::AnyPool;
 use tokio::time::{Instant, timeout_at};
 
-use super::Topic;
+use super::{Signals, Topic};
 use crate::{
     clock,
     database::statements::{rows, sql},
     error::Result,
-    service::Service,
     transaction::Transaction,
 };
 
@@ -45,15 +44,14 @@ pub async fn subscribe(transaction: &mut Transaction<'_>, request: Subscribe) ->
 }
 
 /// Waits for an event after `after`, but not for long.
-pub async fn read(service: &Service, topic: &Topic, after: i64) -> Result<Vec<Event>> {
-    let (signal, deadline) = (service.signals.of(topic), Instant::now() + READ_WAIT);
+pub async fn read(readers: &AnyPool, signals: &Signals, topic: &Topic, after: i64) -> Result<Vec<Event>> {
+    let (signal, deadline) = (signals.of(topic), Instant::now() + READ_WAIT);
     loop {
         let published = signal.notified();
         let query =
             "SELECT seq, size FROM events WHERE namespace = $1 AND topic = $2 AND seq > $3 ORDER BY seq LIMIT $4";
-        let sizes =
-            rows!(query, &topic.namespace, &topic.name, after, READ_EVENTS).fetch_all(service.readers()).await?;
-        let events = load(service.readers(), topic, sizes).await?;
+        let sizes = rows!(query, &topic.namespace, &topic.name, after, READ_EVENTS).fetch_all(readers).await?;
+        let events = load(readers, topic, sizes).await?;
         if !events.is_empty() || timeout_at(deadline, published).await.is_err() {
             return Ok(events);
         }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use fissile_delivery::{Attempt, Call, Invoker};
 use fissile_wire::{
     headers::{INVOCATION_ATTEMPT, INVOCATION_DEPTH, INVOCATION_ID, REQUEST_ID},
+    signing::Signer,
     state::{Envelope, MAX_BODY, POLICY_PATH, Policy, api::Answer},
 };
 use http::{HeaderValue, Method, Response, header::CONTENT_TYPE};
@@ -13,13 +14,15 @@ use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use tokio::time::timeout;
 
-use super::{
-    claim::Claimed,
-    outcome::{History, Outcome, Reason},
-    settle::Settlement,
-    spans,
+use crate::{
+    calls::{Claimed, History, Outcome, Reason, Settlement, spans},
+    clock,
+    database::statements::rows,
+    error::Error,
+    memory::Memory,
+    service::{Message, Service},
+    settings::Settings,
 };
-use crate::{clock, database::statements::rows, error::Error, memory::Memory, service::Service, writer::Message};
 
 /// So much of an answer is kept without asking for memory.
 const SMALL_ANSWER: usize = 64 << 10;
@@ -38,9 +41,13 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn new(router: Invoker, service: Service) -> Self {
+    pub fn new(service: Service, settings: &Settings, signer: Signer) -> anyhow::Result<Self> {
+        let router = match &settings.router {
+            Some(address) => Invoker::at(address.clone(), signer),
+            None => Invoker::new(&settings.namespace, signer)?,
+        };
         let (request_memory, medium_answer_memory, large_answer_memory) = Default::default();
-        Self { router, service, request_memory, medium_answer_memory, large_answer_memory }
+        Ok(Self { router, service, request_memory, medium_answer_memory, large_answer_memory })
     }
 
     pub async fn attempt(self: Arc<Self>, mut call: Claimed) {
