@@ -1,14 +1,16 @@
-//! What every long-running program needs: logs, signals, sockets, back-off and the metrics port.
+//! What every long-running program needs: logs, signals, sockets, timers, back-off and the metrics port.
 
 mod backoff;
 pub mod dial;
 pub mod monitor;
 mod server;
+mod ticks;
 
 use std::io;
 
 pub use backoff::Backoff;
 pub use server::{accept, listen, serve};
+pub use ticks::ticks;
 use tracing_subscriber::{
     filter::{LevelFilter, Targets},
     layer::SubscriberExt,

@@ -119,11 +119,13 @@ impl Allocator {
     }
 
     pub async fn keep_time(self: Arc<Self>, mut leading: watch::Receiver<bool>) {
+        let mut ticks = fissile_process::ticks(TICK);
         loop {
             let leads = *leading.borrow_and_update();
             self.tell(Fact::Tick { leading: leads });
-            if let Ok(Err(_closed)) = tokio::time::timeout(TICK, leading.changed()).await {
-                tokio::time::sleep(TICK).await;
+            tokio::select! {
+                _ = ticks.tick() => {}
+                Ok(()) = leading.changed() => {}
             }
         }
     }

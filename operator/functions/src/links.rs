@@ -16,7 +16,7 @@ use futures::future::OptionFuture;
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::{mpsc, watch},
-    time::{MissedTickBehavior, interval, timeout},
+    time::timeout,
 };
 
 use self::{keys::KeyFeed, outdated::Outdated};
@@ -88,8 +88,8 @@ async fn converse(
         Some(outdated) if !outdated.may_hear(message) => Ok(()),
         _ => link.queue(message),
     };
-    let mut heartbeat = interval(HEARTBEAT);
-    heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    link.send(&role(context)).await?;
+    let mut heartbeat = fissile_process::ticks(HEARTBEAT);
     // Counted in our own heartbeats, so that a pause of this process is not held against the router.
     let mut silent_beats = 0;
     loop {

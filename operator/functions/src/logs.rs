@@ -107,8 +107,9 @@ impl LogKeeper {
     }
 
     async fn sweep(self: Arc<Self>) {
+        let mut sweeps = fissile_process::ticks(SWEEP_INTERVAL);
         loop {
-            sleep(SWEEP_INTERVAL).await;
+            sweeps.tick().await;
             for pod in self.pods.list() {
                 if self.context.leads() && self.is_due(&pod) {
                     self.keep(&pod).await;

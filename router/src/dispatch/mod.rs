@@ -15,11 +15,7 @@ use fissile_wire::{
     link::{HEARTBEAT, Pod, ToOperator},
     tls::Credentials,
 };
-use tokio::{
-    runtime::Handle,
-    task::yield_now,
-    time::{Instant, MissedTickBehavior, interval},
-};
+use tokio::{runtime::Handle, task::yield_now, time::Instant};
 
 pub use self::{
     call_queue::{Admission, CallQueue, Slot, Waited},
@@ -94,8 +90,7 @@ impl Dispatcher {
 
     /// Reports usage, and drops what has gone quiet.
     pub async fn beat(&self) -> Infallible {
-        let mut beats = interval(HEARTBEAT);
-        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut beats = fissile_process::ticks(HEARTBEAT);
         loop {
             beats.tick().await;
             let mut usage = Vec::new();

@@ -16,13 +16,14 @@ use std::{
 };
 
 use bytes::Bytes;
+use fissile_process::ticks;
 use fissile_wire::state::{
     Client,
     history::FunctionCalls,
     operations::{KeepCalls, MOST_KEPT_AT_ONCE},
 };
 use parking_lot::Mutex;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use self::journal::Harvest;
 pub use self::journal::Journal;
@@ -76,14 +77,16 @@ impl History {
 
     pub async fn run(&self) -> Infallible {
         let collect = async {
+            let mut rounds = ticks(ROUND);
             loop {
-                sleep(ROUND).await;
+                rounds.tick().await;
                 self.collect(Journal::end_round);
             }
         };
         let send = async {
+            let mut rounds = ticks(ROUND);
             loop {
-                sleep(ROUND).await;
+                rounds.tick().await;
                 self.send().await;
             }
         };

@@ -20,10 +20,7 @@ use fissile_wire::{
     tls::Credentials,
 };
 use parking_lot::Mutex;
-use tokio::{
-    net::TcpListener,
-    time::{Instant, sleep},
-};
+use tokio::{net::TcpListener, time::Instant};
 
 use self::{
     buckets::Buckets,
@@ -91,8 +88,9 @@ impl Limits {
 
     /// Forgets the callers who have gone quiet.
     pub async fn sweep(&self) -> Infallible {
+        let mut sweeps = fissile_process::ticks(SWEEP_INTERVAL);
         loop {
-            sleep(SWEEP_INTERVAL).await;
+            sweeps.tick().await;
             self.buckets.sweep();
             self.token_cache.lock().sweep(Instant::now());
         }
