@@ -2,6 +2,7 @@
 
 mod archives;
 mod backend;
+mod inventory;
 mod metrics;
 mod requests;
 mod server;
@@ -54,7 +55,7 @@ async fn main() -> anyhow::Result<()> {
     let (port, monitor_port) = (listener.local_addr()?.port(), monitor_listener.local_addr()?.port());
     tracing::info!(port, monitor_port, "serving archives");
     tokio::spawn(monitor::serve(monitor_listener, metrics.registry.clone(), || Ok(())));
-    tokio::spawn(metrics.clone().follow(archives.clone()));
+    tokio::spawn(inventory::run(archives.clone(), metrics.clone()));
     server::serve(listener, credentials, archives, metrics, terminated).await;
     Ok(())
 }

@@ -57,7 +57,11 @@ mod tests {
     use tokio::time::{Instant, sleep};
 
     use super::*;
-    use crate::{Description, SpanKind, queue::Ended, span::Parent, traceparent::Traceparent};
+    use crate::{
+        Description, SpanKind,
+        queue::{Ended, Parent},
+        traceparent::Traceparent,
+    };
 
     const DELAY: Duration = Duration::from_secs(5);
 

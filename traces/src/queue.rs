@@ -11,13 +11,20 @@ use parking_lot::Mutex;
 use prometheus::{IntCounter, IntCounterVec, Opts};
 use tokio::{sync::Notify, time::Instant};
 
-use crate::{Description, span::Parent, traceparent::Traceparent};
+use crate::{Description, traceparent::Traceparent};
 
 pub struct Ended {
     pub own: Traceparent,
     pub parent: Parent,
     pub time: Range<Instant>,
     pub description: Description,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Parent {
+    None,
+    Local(u64),
+    Remote(u64),
 }
 
 pub struct Queue {

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::{
     Tracer,
-    queue::Ended,
+    queue::{Ended, Parent},
     traceparent::{TRACEPARENT, TRACESTATE, Traceparent},
     tracer,
 };
@@ -23,13 +23,6 @@ pub struct Span {
     own: Traceparent,
     parent: Parent,
     started: Instant,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Parent {
-    None,
-    Local(u64),
-    Remote(u64),
 }
 
 impl Span {

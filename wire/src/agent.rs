@@ -17,7 +17,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Blob, PodSetId, Revision, runtime::FunctionMetadata, supervisor::Password};
+use crate::{Blob, PodSetId, Revision, greeting::Password, runtime::FunctionMetadata};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -8,6 +8,7 @@ pub mod agent;
 mod blob;
 mod callee;
 pub mod frame;
+pub mod greeting;
 pub mod headers;
 mod id;
 pub mod job;

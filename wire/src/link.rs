@@ -24,8 +24,8 @@ use crate::{
     PodSetId, Revision, Uid,
     access::{CallingPod, KeySource, Keys},
     agent::LoadTimes,
+    greeting::Password,
     session::AgentAddress,
-    supervisor::Password,
 };
 
 /// What a router says in its `Hello`. From 1 on it checks the credentials of routes.

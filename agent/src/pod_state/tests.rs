@@ -1,4 +1,4 @@
-use fissile_wire::{agent::Cause, supervisor::Password};
+use fissile_wire::{agent::Cause, greeting::Password};
 
 use super::*;
 

@@ -11,9 +11,9 @@ use std::{
 
 use fissile_wire::{
     agent::{Fault, Folder, Load, LoadFailure, LoadTimes},
+    greeting::Password,
     runtime::{CODE_DIRECTORY, CONFIG_MAPS_DIRECTORY, FunctionLoadRequest, SECRETS_DIRECTORY},
     state::TOKEN_FILE,
-    supervisor::Password,
 };
 use tokio::time::{Instant, sleep, timeout};
 

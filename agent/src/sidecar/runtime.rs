@@ -12,7 +12,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use fissile_wire::{Revision, agent::Retirement, runtime::FunctionLoadRequest, supervisor::Password};
+use fissile_wire::{Revision, agent::Retirement, greeting::Password, runtime::FunctionLoadRequest};
 use http::{
     Request, StatusCode,
     header::{CONTENT_LENGTH, CONTENT_TYPE, HOST},

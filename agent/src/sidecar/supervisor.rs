@@ -12,7 +12,8 @@ use std::{
 use fissile_wire::{
     agent::{Ending, Retirement},
     frame::Channel,
-    supervisor::{FromSupervisor, Password, ProcessId, Start, ToSupervisor, socket_name},
+    greeting::Password,
+    supervisor::{FromSupervisor, ProcessId, Start, ToSupervisor, socket_name},
 };
 use parking_lot::Mutex;
 use tokio::{

@@ -4,7 +4,7 @@ use std::{collections::HashMap, convert::Infallible, io, os::fd::AsFd, sync::Arc
 
 use fissile_wire::{
     Revision,
-    supervisor::{GREETING_LENGTH, GREETING_START, Password, WELCOME},
+    greeting::{GREETING_LENGTH, GREETING_START, Password, WELCOME},
 };
 use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};

@@ -14,9 +14,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::feed;
-use crate::args::Cli;
-use crate::commands::function::{CallFlags, check};
-use crate::commands::{alias, init};
+use crate::commands::function::{self, CallFlags, check};
+use crate::commands::{alias, environment, init};
 use crate::gateway;
 use crate::rollout::load;
 use crate::runtime::Runtime;
@@ -27,6 +26,15 @@ const CHECK_PATIENCE: Duration = Duration::from_secs(600);
 /// The most of a function's answer that the page shows.
 const ANSWER_LIMIT: usize = 1 << 20;
 
+/// The commands that buttons run.
+#[derive(Parser)]
+enum Command {
+    #[command(subcommand)]
+    Environment(Box<environment::Command>),
+    #[command(subcommand)]
+    Function(Box<function::Command>),
+}
+
 /// A flag whose value is empty is left out. No value can be read as a flag of its own.
 fn parse<T: Parser>(words: &str, flags: &[(&str, &str)]) -> Result<T> {
     let flags = flags.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("--{name}={value}"));
@@ -35,7 +43,10 @@ fn parse<T: Parser>(words: &str, flags: &[(&str, &str)]) -> Result<T> {
 }
 
 async fn run(session: &Session, words: &str, flags: &[(&str, &str)]) -> Result<()> {
-    parse::<Cli>(words, flags)?.command.run(session).boxed_local().await
+    match parse(words, flags)? {
+        Command::Environment(command) => command.run(session).boxed_local().await,
+        Command::Function(command) => command.run(session).boxed_local().await,
+    }
 }
 
 pub fn templates() -> Value {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::controller::Trigger;
+use crate::trigger::Trigger;
 
 /// Triggers are often applied together with Fissile, some time before its operator first runs.
 const INSTALL_TIME: SignedDuration = SignedDuration::from_mins(15);

@@ -4,7 +4,8 @@ use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Durati
 
 use fissile_context::Context;
 use fissile_controller::{Cache, Key, Next, Queue};
-use fissile_crds::{FunctionReference, Object, TriggerStatus, Validate, Verdict};
+use fissile_crds::Verdict;
+use fissile_delivery::Policy;
 use futures::FutureExt;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
@@ -22,50 +23,14 @@ use crate::{
     metrics::Metrics,
     progress::Progress,
     status::{self, Observed},
+    trigger::{Job, Trigger},
 };
-use fissile_delivery::Policy;
 
 /// Checkpoints and counts are written at most this often. A change of readiness is written at once.
 pub const WRITE_INTERVAL: Duration = Duration::from_secs(10);
 /// A task that has nothing running ends within this, and is handed over with no word in status.
 const QUICK_STOP: Duration = Duration::from_millis(200);
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
-
-/// A kind of trigger.
-pub trait Trigger: Object + Validate + 'static {
-    const CONTROLLER: &str;
-    /// Fission's condition for this kind's source.
-    const CONDITION: &str;
-
-    fn function(&self) -> &FunctionReference;
-
-    fn status(&self) -> Option<&TriggerStatus>;
-
-    /// `spec.maxRetries` of a timer or a watch.
-    fn notification_retries(&self) -> Option<i32> {
-        None
-    }
-
-    /// A Secret whose change starts the task afresh.
-    fn secret(&self) -> Option<&str> {
-        None
-    }
-
-    /// Delivers events until `job.stop`. An error is one that only an edit can fix.
-    fn run(&self, job: &Job) -> impl Future<Output = Result<(), Verdict>> + Send;
-}
-
-/// All that a trigger's task is given.
-pub struct Job {
-    pub context: Arc<Context>,
-    pub settings: Arc<Settings>,
-    pub deliverer: Deliverer,
-    /// Asks the task to let its calls end, save what it must, and return.
-    pub stop: CancellationToken,
-    /// The latest `status.checkpoint`, written or not.
-    pub checkpoint: String,
-    pub installed_at: jiff::Timestamp,
-}
 
 /// What a task was started for: the spec's generation, and the version of its Secret.
 type Inputs = (Option<i64>, Option<String>);

@@ -19,6 +19,7 @@ mod status;
 mod testing;
 mod timer;
 mod traces;
+mod trigger;
 mod watch;
 
 use std::{sync::Arc, time::Duration};
@@ -87,7 +88,7 @@ async fn within_deadline<T>(request: impl Future<Output = kube::Result<T>>) -> k
 }
 
 /// The function that a trigger calls, with all that its reference says.
-fn callee(trigger: &impl controller::Trigger) -> fissile_wire::Callee {
+fn callee(trigger: &impl trigger::Trigger) -> fissile_wire::Callee {
     let reference = trigger.function();
     fissile_wire::Callee {
         namespace: trigger.meta().namespace.clone().unwrap_or_default(),

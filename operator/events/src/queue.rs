@@ -26,7 +26,7 @@ use kube::{Api, ResourceExt};
 pub use self::built_in::subscription_of;
 use self::{consumer::Consumer, options::Options};
 use crate::{
-    controller::{Job, Trigger},
+    trigger::{Job, Trigger},
     within_deadline,
 };
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use fissile_crds::{TriggerStatus, Verdict, conditions};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
-use crate::{controller::Trigger, progress::Report};
+use crate::{progress::Report, trigger::Trigger};
 
 /// A former leader that still has calls running keeps its trigger this much longer, again and again.
 const DRAIN_LEASE: Duration = Duration::from_secs(20);

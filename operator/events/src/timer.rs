@@ -15,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     checkpoint::Checkpoint,
-    controller::{Job, Trigger},
     deliverer::Deliverer,
+    trigger::{Job, Trigger},
 };
 use fissile_delivery::cloud_event::{self, Event};
 

@@ -24,8 +24,9 @@ use self::{
     index_store::IndexStore,
 };
 use crate::{
-    controller::{Job, Trigger, WRITE_INTERVAL},
+    controller::WRITE_INTERVAL,
     deliverer::Deliverer,
+    trigger::{Job, Trigger},
 };
 
 /// The watched objects: the API server, or a stand-in in tests.

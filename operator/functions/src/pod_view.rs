@@ -13,7 +13,7 @@ use fissile_context::PLACEMENT_GATE;
 use fissile_controller::Key;
 use fissile_crds::labels;
 use fissile_pods::status::{all_containers, condition_with};
-use fissile_wire::{PodSetId, Revision, Uid, link, session::AgentAddress, supervisor::Password};
+use fissile_wire::{PodSetId, Revision, Uid, greeting::Password, link, session::AgentAddress};
 use k8s_openapi::api::core::v1::{Pod, PodSpec, PodStatus};
 use kube::ResourceExt;
 

@@ -1,5 +1,7 @@
 //! The pod of one attempt at a download or a build.
 
+mod waiting;
+
 use fissile_context::agent_secret_name;
 use fissile_controller::{Key, controlled_by, managed_metadata};
 use fissile_crds::{Environment, Package, clean_sub_path, labels};
@@ -19,6 +21,7 @@ use k8s_openapi::api::core::v1::{Affinity, Container, EnvVar, PodSpec};
 use kube::ResourceExt;
 use serde_json::json;
 
+pub use self::waiting::may_wait;
 use crate::{
     Settings,
     job::{Job, JobKind, Recipe},
@@ -29,8 +32,8 @@ pub const INSTALLER: &str = "install-agent";
 pub const FETCHER: &str = "fetcher";
 pub const BUILDER: &str = "builder";
 const WORK_VOLUME: &str = "packages";
-pub const TLS_VOLUME: &str = "fissile-tls";
-pub const ASSIGNMENT_VOLUME: &str = "fissile-assignment";
+const TLS_VOLUME: &str = "fissile-tls";
+const ASSIGNMENT_VOLUME: &str = "fissile-assignment";
 
 /// What a pod depends on besides its job.
 pub struct PodContext<'a> {
@@ -298,7 +301,7 @@ mod tests {
     #[test]
     fn a_build_pod_may_wait_only_if_it_holds_nothing_and_reads_nothing_at_its_start() {
         let may_wait = |builder| {
-            spare::may_wait(&serde_json::from_value(build_pod(builder, "build")).unwrap(), &Settings::defaults())
+            waiting::may_wait(&serde_json::from_value(build_pod(builder, "build")).unwrap(), &Settings::defaults())
         };
         let with = |key: &str, value| json!({ "image": "tools:1", key: value });
         for builder in [

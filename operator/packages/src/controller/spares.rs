@@ -59,7 +59,7 @@ impl Controller {
         // Admission may add a mesh's proxy or a LimitRange's resources.
         let (pod, dry_run) = (Pod::from(pod), PostParams { dry_run: true, ..PostParams::default() });
         let admitted = cluster.api::<Pod>(&key.namespace).create(&dry_run, &pod).await?;
-        if !admitted.spec.is_some_and(|spec| spare::may_wait(&spec, &self.settings)) {
+        if !admitted.spec.is_some_and(|spec| crate::pod::may_wait(&spec, &self.settings)) {
             return Ok(());
         }
         cluster.create(&pod).await?;

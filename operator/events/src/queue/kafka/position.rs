@@ -8,8 +8,8 @@ use kube::ResourceExt;
 
 use crate::{
     checkpoint::{Checkpoint, is_inherited},
-    controller::Job,
     queue::options::Options,
+    trigger::Job,
 };
 
 pub struct Position {

@@ -2,7 +2,7 @@
 
 use fissile_wire::{
     agent::{Cause, Ending, Processes},
-    supervisor::Password,
+    greeting::Password,
 };
 
 use super::*;
