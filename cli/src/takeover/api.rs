@@ -73,8 +73,11 @@ pub async fn patch<K: Typed + Clone>(cluster: &Cluster, object: &K, change: impl
 
 /// As [`patch`], for an object's status.
 pub async fn patch_status<K: Typed + Clone>(cluster: &Cluster, object: &K, change: impl FnOnce(&mut K)) -> Result<()> {
-    let path = format!("{}/status", path_of(object));
-    found(cluster.call(Method::PATCH, &path, Some(&patch_of(object, change))).await).map(drop)
+    let (path, patch) = (format!("{}/status", path_of(object)), patch_of(object, change));
+    if patch != json!({}) {
+        found(cluster.call(Method::PATCH, &path, Some(&patch)).await)?;
+    }
+    Ok(())
 }
 
 fn patch_of<K: Serialize + Clone>(object: &K, change: impl FnOnce(&mut K)) -> Value {
