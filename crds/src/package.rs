@@ -57,7 +57,7 @@ api_types! {
         /// The folder or file in the archive at `url` that holds the code. Default: all of it.
         pub sub_path: String,
         /// An image that holds the code. Only for a deployment.
-        pub oci: Option<OciArchive>,
+        pub oci: Option<Box<OciArchive>>,
     }
 
     pub struct Checksum {
@@ -97,7 +97,7 @@ api_types! {
         /// What the last good build left in FISSILE_BUILD_CACHE.
         pub build_cache: Option<Made>,
         /// The download or build that is due, is running, or has failed.
-        pub job: Option<PackageJob>,
+        pub job: Option<Box<PackageJob>>,
         /// Counts attempts at any job, so that each has a pod of its own.
         pub attempts: u64,
         /// The archives that a takeover has copied from Fission's storage.
@@ -177,7 +177,7 @@ impl Archive {
 
     /// `None` for no archive, which files also spell `{checksum: {}}`.
     pub fn content(&self) -> Option<Content<'_>> {
-        let oci = self.oci.as_ref().map(Content::Oci);
+        let oci = self.oci.as_deref().map(Content::Oci);
         oci.or(self.literal().map(Content::Literal)).or(given(&self.url).map(Content::Url))
     }
 

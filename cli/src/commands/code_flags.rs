@@ -79,7 +79,7 @@ impl Image {
             &mut oci.image_pull_secrets,
             self.secrets.iter().map(|name| LocalObjectReference { name: name.clone() }),
         );
-        Archive { r#type: "oci".into(), oci: Some(oci), ..Archive::default() }
+        Archive { r#type: "oci".into(), oci: Some(Box::new(oci)), ..Archive::default() }
     }
 }
 
@@ -164,7 +164,7 @@ impl Code {
             package.deployment = Archive::default();
         }
         if let Some(image) = &self.image {
-            package.deployment = image.replacing(package.deployment.oci.take());
+            package.deployment = image.replacing(package.deployment.oci.take().map(|old| *old));
         }
         set(&mut package.deployment, &self.deployment);
         set(&mut package.source, &self.source);

@@ -93,7 +93,8 @@ pub enum Effect {
 }
 
 pub struct Fleet {
-    pod_sets: HashMap<PodSetId, PodSet>,
+    /// Boxed, because a record is large and up to half of a table is empty.
+    pod_sets: HashMap<PodSetId, Box<PodSet>>,
     pools: BTreeMap<PoolId, Pool>,
     pods: HashMap<Uid, Pod>,
     /// As routers have been told.
@@ -256,7 +257,7 @@ impl Fleet {
     /// A pod or a router may name a pod set before its Function has been read, so any id has a record.
     fn pod_set(&mut self, id: &PodSetId) -> &mut PodSet {
         self.unsettled_pod_sets.insert(id.clone());
-        self.pod_sets.entry(id.clone()).or_insert_with(|| PodSet::new(self.now))
+        self.pod_sets.entry(id.clone()).or_insert_with(|| Box::new(PodSet::new(self.now)))
     }
 
     fn pool(&mut self, id: &PoolId) -> &mut Pool {

@@ -32,7 +32,7 @@ impl<'a> Planner<'a, '_> {
             self.plan.status.buildlog.clear();
             let new_pod = self.next_pod(&job);
             let pod = self.spare_for(&job).map_or(new_pod, |spare| spare.name.clone());
-            PackageJob { setup, pod, ..PackageJob::default() }
+            Box::new(PackageJob { setup, pod, ..PackageJob::default() })
         });
         let outcome = self.advance(&job, &mut record);
         if outcome.is_err() {

@@ -392,7 +392,8 @@ fn another_sub_path_of_the_same_bytes_is_another_download() {
 #[test]
 fn a_tag_is_resolved_once_even_if_the_store_loses_its_code() {
     let mut world = World::building(Archive::default());
-    world.package.spec.deployment.oci = Some(OciArchive { image: "r.example/cart:3".into(), ..OciArchive::default() });
+    world.package.spec.deployment.oci =
+        Some(Box::new(OciArchive { image: "r.example/cart:3".into(), ..OciArchive::default() }));
     world.fail(Reason::PullRefused).shows("pending", "PullRefused", 1);
     world.package.spec.deployment.oci.as_mut().unwrap().image_pull_secrets.push(Default::default());
     world.package.spec.deployment.oci.as_mut().unwrap().image_pull_secrets[0].name = "login".into();

@@ -103,7 +103,7 @@ impl Fleet {
                     other.target().is_some_and(|target| other.revisions.load_failure(target.revision).is_some());
                 !failed && other.revisions.rollout_since.is_some_and(|since| now - since < ROLLOUT_PATIENCE)
             };
-            pool.rolling.retain(|other| self.pod_sets.get(other).is_some_and(is_rolling));
+            pool.rolling.retain(|other| self.pod_sets.get(other).is_some_and(|other| is_rolling(other)));
             if pool.rolling.len() < ROLLOUTS_PER_POOL {
                 pool.rolling.push(id.clone());
                 pod_set.revisions.rollout_since = Some(now);
