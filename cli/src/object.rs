@@ -38,6 +38,15 @@ pub fn read_all<K: DeserializeOwned>(documents: &[Value]) -> Result<Vec<K>> {
     documents.iter().map(read).collect()
 }
 
+/// For an object of any kind that came from the API server.
+pub fn metadata(document: &Value) -> ObjectMeta {
+    ObjectMeta::deserialize(&document["metadata"]).unwrap_or_default()
+}
+
+pub fn annotation(document: &Value, key: &str) -> Option<String> {
+    metadata(document).annotations?.remove(key)
+}
+
 /// An object with nothing but its name.
 pub fn new<K: Object>(namespace: Option<&str>, name: &str) -> K {
     let mut object = K::default();

@@ -73,7 +73,7 @@ async fn pods_labelled(cluster: &Cluster, label: &str, owner: &(impl ResourceExt
 }
 
 pub fn has_label(pod: &Value, label: &str, value: &str) -> bool {
-    object::Common::of(pod).metadata.labels.is_some_and(|labels| labels.get(label).is_some_and(|given| given == value))
+    object::metadata(pod).labels.is_some_and(|labels| labels.get(label).is_some_and(|given| given == value))
 }
 
 /// The user's containers that have started.

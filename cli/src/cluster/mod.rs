@@ -234,7 +234,7 @@ impl Cluster {
 
     /// Deletes this very object, and not a later one of the same name. One that is gone already is no failure.
     pub async fn delete(&self, kind: impl Into<Resource> + Copy, object: &Value) -> Result<()> {
-        let preconditions = Preconditions { uid: object::Common::of(object).metadata.uid, resource_version: None };
+        let preconditions = Preconditions { uid: object::metadata(object).uid, resource_version: None };
         let options = json!(DeleteParams { preconditions: Some(preconditions), ..DeleteParams::default() });
         let path = kind.into().path(object.namespace(), object.name())?;
         found(self.call(Method::DELETE, &path, Some(&options)).await).map(drop)

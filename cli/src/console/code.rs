@@ -57,7 +57,7 @@ impl Holder {
     /// It changes with the code, and not with a status or a setting, which a save leaves alone.
     fn base(&self) -> String {
         let PackageSpec { source, deployment, .. } = &self.package.spec;
-        sha256_hex(json!([self.document.at("metadata.uid"), source, deployment]).to_string().as_bytes())
+        sha256_hex(json!([object::metadata(&self.document).uid, source, deployment]).to_string().as_bytes())
     }
 
     fn expect(&self, base: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::resources::COLLECTIONS;
+use super::resources::collections;
 use crate::json::Fields;
 use crate::kind::KindExt;
 use crate::spec::shape::METADATA;
@@ -13,7 +13,7 @@ pub fn description() -> Value {
     let namespace =
         json!({"name": "namespace", "in": "query", "description": "By default the server's.", "schema": text});
     let name = json!({"name": "name", "in": "path", "required": true, "schema": text});
-    for (path, kind) in COLLECTIONS {
+    for (path, kind) in collections() {
         let one = json!({"$ref": format!("#/components/schemas/{kind}")});
         let many = json!({"type": "array", "items": one});
         let operation = |verb: &str, status: &str, answer: &Value| {

@@ -18,15 +18,6 @@ use crate::spec::shape::Reading;
 use crate::spec::values::Filling;
 use crate::yaml;
 
-pub const COLLECTIONS: [(&str, Kind); 7] = [
-    ("/v2/environments", Kind::Environment),
-    ("/v2/packages", Kind::Package),
-    ("/v2/functions", Kind::Function),
-    ("/v2/triggers/http", Kind::HttpTrigger),
-    ("/v2/triggers/time", Kind::TimeTrigger),
-    ("/v2/triggers/messagequeue", Kind::MessageQueueTrigger),
-    ("/v2/watches", Kind::KubernetesWatchTrigger),
-];
 const OPENAPI_PATHS: [&str; 2] = ["/openapi.json", "/v2/openapi.json"];
 
 pub struct Resources {
@@ -34,9 +25,24 @@ pub struct Resources {
     pub namespace: String,
 }
 
+/// The path of each kind that the REST API has.
+pub fn collections() -> impl Iterator<Item = (&'static str, Kind)> {
+    let path = |kind| match kind {
+        Kind::Environment => Some("/v2/environments"),
+        Kind::Package => Some("/v2/packages"),
+        Kind::Function => Some("/v2/functions"),
+        Kind::HttpTrigger => Some("/v2/triggers/http"),
+        Kind::TimeTrigger => Some("/v2/triggers/time"),
+        Kind::MessageQueueTrigger => Some("/v2/triggers/messagequeue"),
+        Kind::KubernetesWatchTrigger => Some("/v2/watches"),
+        Kind::FunctionVersion | Kind::FunctionAlias | Kind::CanaryConfig => None,
+    };
+    Kind::ALL.iter().filter_map(move |&kind| Some((path(kind)?, kind)))
+}
+
 /// The kind at a path and, unless the path is the collection's, the object's name.
 fn locate(path: &str) -> Option<(Kind, Option<String>)> {
-    COLLECTIONS.into_iter().find_map(|(collection, kind)| match path.strip_prefix(collection)? {
+    collections().find_map(|(collection, kind)| match path.strip_prefix(collection)? {
         "" | "/" => Some((kind, None)),
         rest => {
             let name = rest.strip_prefix('/').filter(|name| !name.contains('/'))?;

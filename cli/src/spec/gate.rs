@@ -97,7 +97,7 @@ async fn unproven_functions(cluster: &Cluster, wanted: &Wanted, namespace: &str)
     let mut versions = BTreeMap::new();
     for name in config_maps {
         let config_map = cluster.get(Resource::ConfigMap, namespace, name).await?;
-        versions.insert(name.to_owned(), config_map.text("metadata.resourceVersion").to_owned());
+        versions.insert(name.to_owned(), crate::object::metadata(&config_map).resource_version.unwrap_or_default());
     }
     let packages = by_name::<Package>(cluster, namespace).await?;
     let environments = by_name::<Environment>(cluster, namespace).await?;

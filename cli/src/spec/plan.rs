@@ -38,14 +38,14 @@ pub struct Scope {
 
 impl Scope {
     pub fn owns(&self, (kind, namespace, name): &Key, live: &Value) -> bool {
-        let is_movable = self.movable.contains(&(*kind, name.clone()))
-            || live.at("metadata.annotations")[PLACED_ANNOTATION].is_string();
+        let is_movable =
+            self.movable.contains(&(*kind, name.clone())) || object::annotation(live, PLACED_ANNOTATION).is_some();
         let is_another_runs = *namespace != self.own_namespace && is_movable;
         self.has_marked(live) && self.namespaces.contains(namespace) && !is_another_runs
     }
 
     pub fn has_marked(&self, live: &Value) -> bool {
-        owner(live) == Some(&self.uid)
+        owner(live).as_ref() == Some(&self.uid)
     }
 
     pub fn mark(&self, kind: Resource, object: &mut Value) {
@@ -61,8 +61,8 @@ impl Scope {
     }
 }
 
-fn owner(live: &Value) -> Option<&str> {
-    live.at("metadata.annotations")[UID_ANNOTATION].as_str()
+fn owner(live: &Value) -> Option<String> {
+    object::annotation(live, UID_ANNOTATION)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,7 +93,7 @@ pub fn writes<'a>(
         if let Some(present) =
             present.filter(|present| !adopt && !scope.has_marked(present) && !is_free(*kind, object, present))
         {
-            let whose = match present.at("metadata.annotations").text(NAME_ANNOTATION) {
+            let whose = match object::annotation(present, NAME_ANNOTATION).unwrap_or_default().as_str() {
                 "" => "no deployment".to_owned(),
                 other => format!("deployment '{other}' ({})", owner(present).unwrap_or_default()),
             };
@@ -176,7 +176,7 @@ pub fn keep_canary_weights(wanted: &mut [(Resource, Value)], live: &Live) -> Res
 pub fn overlay(wanted: &Value, live: &mut Value) {
     members(live).retain(|key, _| !CONTENT.contains(&key.as_str()));
     members(live).append(members(&mut content(wanted)));
-    let earlier = live.at("metadata.annotations")[KEYS_ANNOTATION].as_str().unwrap_or_default().to_owned();
+    let earlier = object::annotation(live, KEYS_ANNOTATION).unwrap_or_default();
     let own_record = [("annotations", KEYS_ANNOTATION), ("annotations", PLACED_ANNOTATION)];
     for (map, key) in earlier.split(',').filter_map(|pair| pair.split_once(':')).chain(own_record) {
         if let Some(Value::Object(map)) = live.entry("metadata").get_mut(map) {

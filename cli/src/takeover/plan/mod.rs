@@ -27,7 +27,7 @@ const MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 20..=27;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
+pub enum Impact {
     Same,
     Differs,
     /// It would stop working.
@@ -38,17 +38,17 @@ pub enum Outcome {
 #[derive(Debug)]
 pub struct Finding {
     pub subject: String,
-    pub outcome: Outcome,
+    pub impact: Impact,
     pub notes: Vec<String>,
 }
 
 impl Finding {
     fn new(subject: impl Into<String>) -> Self {
-        Self { subject: subject.into(), outcome: Outcome::Same, notes: Vec::new() }
+        Self { subject: subject.into(), impact: Impact::Same, notes: Vec::new() }
     }
 
-    fn note(&mut self, outcome: Outcome, note: impl ToString) {
-        self.outcome = self.outcome.max(outcome);
+    fn note(&mut self, impact: Impact, note: impl ToString) {
+        self.impact = self.impact.max(impact);
         self.notes.push(note.to_string());
     }
 }
@@ -112,7 +112,7 @@ impl Plan {
 
     /// All that would stop working, with the reasons.
     pub fn losses(&self) -> Vec<String> {
-        let lost = self.objects.iter().chain(&self.settings.findings).filter(|it| it.outcome == Outcome::Lost);
+        let lost = self.objects.iter().chain(&self.settings.findings).filter(|it| it.impact == Impact::Lost);
         lost.map(|finding| format!("{}: {}", finding.subject, finding.notes.join(". "))).collect()
     }
 
@@ -131,8 +131,8 @@ impl Plan {
         );
         say!("");
         print_findings(["OBJECT", "IN FISSILE", "NOTES"], ["runs as it is", "differs", "not served"], &self.objects);
-        let [same, different, lost] = [Outcome::Same, Outcome::Differs, Outcome::Lost]
-            .map(|outcome| self.objects.iter().filter(|finding| finding.outcome == outcome).count());
+        let [same, different, lost] = [Impact::Same, Impact::Differs, Impact::Lost]
+            .map(|impact| self.objects.iter().filter(|finding| finding.impact == impact).count());
         say!("\nOf the objects, {same} run as they are, {different} behave differently, and {lost} are not served.");
     }
 }
@@ -140,8 +140,8 @@ impl Plan {
 /// `words` name the outcomes. A finding's further notes get a row each.
 fn print_findings(headings: [&str; 3], words: [&str; 3], findings: &[Finding]) {
     let mut rows = Vec::new();
-    for Finding { subject, outcome, notes } in findings {
-        rows.push(vec![subject.clone(), words[*outcome as usize].into(), notes.first().cloned().unwrap_or_default()]);
+    for Finding { subject, impact, notes } in findings {
+        rows.push(vec![subject.clone(), words[*impact as usize].into(), notes.first().cloned().unwrap_or_default()]);
         rows.extend(notes.iter().skip(1).map(|note| vec![" ".into(), " ".into(), note.clone()]));
     }
     table::print_rows(&headings, rows);

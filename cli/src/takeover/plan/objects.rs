@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Finding;
-use super::Outcome::{Differs, Lost, Same};
+use super::Impact::{Differs, Lost, Same};
 use crate::json::Fields;
 use crate::kind::KindExt;
 use crate::takeover::fission::Scope;
@@ -54,7 +54,7 @@ pub fn assess(objects: &[Value], surroundings: &Surroundings) -> Vec<Finding> {
                 }
             }
         }
-        judge.lost.extend((finding.outcome == Lost).then(|| finding.subject.clone()));
+        judge.lost.extend((finding.impact == Lost).then(|| finding.subject.clone()));
         finding
     };
     objects.into_iter().map(assess).collect()
@@ -209,7 +209,7 @@ pub fn option_of<'a>(trigger: &'a MessageQueueTrigger, name: &str) -> Option<&'a
 mod tests {
     use serde_json::json;
 
-    use super::super::Outcome;
+    use super::super::Impact;
     use super::*;
 
     fn object(kind: &str, place: &str, spec: Value) -> Value {
@@ -229,12 +229,12 @@ mod tests {
     }
 
     #[track_caller]
-    fn assert_findings(objects: &[Value], expected: &[(&str, Outcome, &str)]) {
+    fn assert_findings(objects: &[Value], expected: &[(&str, Impact, &str)]) {
         let scope = Scope(["shop".into()].into());
         let findings = assess(objects, &Surroundings { scope, ..Surroundings::default() });
         assert_eq!(findings.len(), expected.len());
-        for (finding, (subject, outcome, words)) in findings.iter().zip(expected) {
-            assert_eq!((&*finding.subject, finding.outcome), (*subject, *outcome), "{:?}", finding.notes);
+        for (finding, (subject, impact, words)) in findings.iter().zip(expected) {
+            assert_eq!((&*finding.subject, finding.impact), (*subject, *impact), "{:?}", finding.notes);
             assert!(finding.notes.concat().contains(words), "{finding:?}");
         }
     }

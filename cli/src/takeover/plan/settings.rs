@@ -12,7 +12,7 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::values::{self, Found};
-use super::{Finding, Outcome};
+use super::{Finding, Impact};
 use crate::cluster::{Cluster, found};
 use crate::json::{Fields, members};
 use crate::kind::API_VERSION;
@@ -156,7 +156,7 @@ fn gitops(executor: &Workload) -> Option<Finding> {
     keys.any(|key| GITOPS_MARKS.iter().any(|start| key.starts_with(start))).then(|| {
         let mut finding = Finding::new("GitOps");
         let note = "a tool syncs Fission's own Deployments and CRDs; suspend that first, or it undoes the takeover";
-        finding.note(Outcome::Differs, note);
+        finding.note(Impact::Differs, note);
         finding
     })
 }
@@ -169,11 +169,11 @@ async fn function_accounts(cluster: &Cluster, scope: &Scope) -> Result<Vec<Findi
         let mut finding = Finding::new(api::title(account));
         if account.annotations().keys().any(|key| CLOUD_ROLES.iter().any(|part| key.contains(part))) {
             let note = "functions lose its cloud role; give them an account of their own, with serviceAccountName";
-            finding.note(Outcome::Lost, note);
+            finding.note(Impact::Lost, note);
         }
         if account.image_pull_secrets.iter().flatten().next().is_some() {
             let note = "pods do not get its pull secrets; name them in functionPods.spec.imagePullSecrets";
-            finding.note(Outcome::Differs, note);
+            finding.note(Impact::Differs, note);
         }
         (!finding.notes.is_empty()).then_some(finding)
     };

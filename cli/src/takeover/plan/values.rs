@@ -8,7 +8,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{Secret, Service};
 use serde_json::{Value, json};
 
-use super::Outcome::{self, Differs, Lost, Same};
+use super::Impact::{self, Differs, Lost, Same};
 use super::{Finding, Settings};
 use crate::json::Fields;
 use crate::takeover::api;
@@ -104,12 +104,12 @@ impl<'a> Mapper<'a> {
         self.take(path)?.as_str()
     }
 
-    fn report(&mut self, theirs: &str, outcome: Outcome, note: impl ToString) {
+    fn report(&mut self, theirs: &str, impact: Impact, note: impl ToString) {
         let findings = &mut self.settings.findings;
         if findings.last().is_none_or(|last| last.subject != theirs) {
             findings.push(Finding::new(theirs));
         }
-        findings.last_mut().into_iter().for_each(|finding| finding.note(outcome, note.to_string()));
+        findings.last_mut().into_iter().for_each(|finding| finding.note(impact, note.to_string()));
     }
 
     fn set(&mut self, theirs: &str, ours: &str, value: impl Into<Value>) {
@@ -362,8 +362,8 @@ mod tests {
         map(&found, "fission")
     }
 
-    fn subjects(settings: &Settings, outcome: Outcome) -> Vec<&str> {
-        settings.findings.iter().filter(|it| it.outcome == outcome).map(|it| it.subject.as_str()).collect()
+    fn subjects(settings: &Settings, impact: Impact) -> Vec<&str> {
+        settings.findings.iter().filter(|it| it.impact == impact).map(|it| it.subject.as_str()).collect()
     }
 
     #[test]

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::workloads;
 use crate::cluster::found;
 use crate::json::Fields;
+use crate::object::{annotation, metadata};
 use crate::resource::escaped;
 use crate::takeover::{Takeover, api};
 
@@ -22,7 +23,7 @@ const PAUSED_BY_US: &str = "fission.io/takeover-paused";
 pub async fn stop(takeover: &Takeover<'_>) -> Result<()> {
     // First, or KEDA would start the connectors again.
     for (path, scaler) in keda_objects(takeover, SCALED_OBJECTS).await? {
-        if scaler.at("metadata.annotations").get(PAUSED).is_none() {
+        if annotation(&scaler, PAUSED).is_none() {
             annotate(takeover, &path, json!({PAUSED: "0", PAUSED_BY_US: "true"})).await?;
         }
     }
@@ -34,7 +35,7 @@ pub async fn resume(takeover: &Takeover<'_>) -> Result<()> {
         workloads::scale_back(takeover, &deployment).await?;
     }
     for (path, scaler) in keda_objects(takeover, SCALED_OBJECTS).await? {
-        if scaler.at("metadata.annotations").get(PAUSED_BY_US).is_some() {
+        if annotation(&scaler, PAUSED_BY_US).is_some() {
             annotate(takeover, &path, json!({PAUSED: null, PAUSED_BY_US: null})).await?;
         }
     }
@@ -63,7 +64,7 @@ async fn deployments(takeover: &Takeover<'_>) -> Result<Vec<Deployment>> {
 async fn keda_objects(takeover: &Takeover<'_>, plural: &str) -> Result<Vec<(String, Value)>> {
     let all = found(takeover.cluster.read_all(&format!("{KEDA_API}/{plural}"), None).await)?.unwrap_or_default();
     let is_owned = |object: &Value| {
-        object.items("metadata.ownerReferences").iter().any(|owner| owner["kind"] == Kind::MessageQueueTrigger.name())
+        metadata(object).owner_references.iter().flatten().any(|owner| owner.kind == Kind::MessageQueueTrigger.name())
     };
     let path =
         |it: &Value| format!("{KEDA_API}/namespaces/{}/{plural}/{}", escaped(it.namespace()), escaped(it.name()));
@@ -71,6 +72,7 @@ async fn keda_objects(takeover: &Takeover<'_>, plural: &str) -> Result<Vec<(Stri
 }
 
 async fn annotate(takeover: &Takeover<'_>, path: &str, annotations: Value) -> Result<()> {
+    // `ObjectMeta` cannot hold the null that removes an annotation.
     let patch = json!({"metadata": {"annotations": annotations}});
     found(takeover.cluster.call(Method::PATCH, path, Some(&patch)).await).map(drop)
 }

@@ -8,12 +8,14 @@ use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::core::v1::Service;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
+use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::{connectors, workloads};
 use crate::cluster::{found, refused_with};
 use crate::json::Fields;
 use crate::kind::API_VERSION;
+use crate::object::metadata;
 use crate::resource::escaped;
 use crate::takeover::api::{self, Typed};
 use crate::takeover::fission::{self, MADE_BY_BUILDER, MADE_BY_EXECUTOR, ROUTER, ROUTER_INTERNAL};
@@ -79,7 +81,7 @@ pub async fn finalizers(takeover: &Takeover<'_>) -> Result<()> {
         for definition in &definitions {
             for object in objects::of(cluster, definition).await? {
                 let Some(patch) = without_finalizers(&object) else { continue };
-                let scope = object.at("metadata.namespace").as_str().map(|it| format!("namespaces/{}/", escaped(it)));
+                let scope = metadata(&object).namespace.map(|it| format!("namespaces/{}/", escaped(&it)));
                 let (scope, plural) = (scope.unwrap_or_default(), &definition.spec.names.plural);
                 let path = format!("/apis/{API_VERSION}/{scope}{plural}/{}", escaped(object.name()));
                 match found(cluster.call(Method::PATCH, &path, Some(&patch)).await) {
@@ -97,8 +99,8 @@ pub async fn finalizers(takeover: &Takeover<'_>) -> Result<()> {
 
 /// The patch that takes Fission's finalizers off, if there are any, and leaves those of others.
 fn without_finalizers(object: &Value) -> Option<Value> {
-    let all = object.items("metadata.finalizers");
-    let others: Vec<_> = all.iter().filter(|name| !FINALIZERS.iter().any(|theirs| *name == theirs)).collect();
-    let metadata = json!({"resourceVersion": object.at("metadata.resourceVersion"), "finalizers": others});
-    (others.len() < all.len()).then(|| json!({"metadata": metadata}))
+    let ObjectMeta { finalizers, resource_version, .. } = metadata(object);
+    let (theirs, others): (Vec<_>, _) = finalizers?.into_iter().partition(|name| FINALIZERS.contains(&name.as_str()));
+    let metadata = ObjectMeta { finalizers: Some(others), resource_version, ..ObjectMeta::default() };
+    (!theirs.is_empty()).then(|| json!({"metadata": metadata}))
 }

@@ -28,8 +28,6 @@ use crate::takeover::plan::option_of;
 use crate::takeover::{Takeover, api, objects};
 
 const QUEUES: [&str; 3] = [KAFKA, KEDA, CANARIES];
-const TRIGGERS: [Kind; 4] =
-    [Kind::TimeTrigger, Kind::KubernetesWatchTrigger, Kind::MessageQueueTrigger, Kind::CanaryConfig];
 /// Fission commits no offset for a partition until it has handled a message of it. Reading such a partition from well
 /// before the handover therefore repeats nothing, and allows for the producers' clocks.
 const KAFKA_MARGIN: SignedDuration = SignedDuration::from_mins(15);
@@ -37,6 +35,18 @@ const KAFKA_MARGIN: SignedDuration = SignedDuration::from_mins(15);
 const FISSION_STARTUP: Duration = Duration::from_secs(10);
 /// The longest wait for a moment at which no timer is due.
 const QUIET_WAIT_SECONDS: i64 = 60;
+
+fn is_handed_over_here(kind: Kind) -> bool {
+    match kind {
+        Kind::TimeTrigger | Kind::KubernetesWatchTrigger | Kind::MessageQueueTrigger | Kind::CanaryConfig => true,
+        Kind::Environment
+        | Kind::Package
+        | Kind::Function
+        | Kind::FunctionVersion
+        | Kind::FunctionAlias
+        | Kind::HttpTrigger => false,
+    }
+}
 
 pub async fn take_queues(takeover: &Takeover<'_>, scope: &Scope) -> Result<()> {
     if handover::is_given(takeover, Kind::MessageQueueTrigger).await? {
@@ -142,7 +152,8 @@ pub async fn hand_back(takeover: &Takeover<'_>, scope: &Scope) -> Result<()> {
     if handover::is_given(takeover, Kind::TimeTrigger).await? {
         sleep(FISSION_STARTUP).await;
     }
-    handover::take_back(takeover, &TRIGGERS).await
+    let kinds: Vec<_> = Kind::ALL.iter().copied().filter(|kind| is_handed_over_here(*kind)).collect();
+    handover::take_back(takeover, &kinds).await
 }
 
 pub async fn resume_queues(takeover: &Takeover<'_>) -> Result<()> {
