@@ -22,6 +22,22 @@ use crate::{
     spare::{Spare, WAITING_JOB},
 };
 
+/// The kubelet's reasons for a container that waits because its start has failed.
+const START_FAILURES: [&str; 12] = [
+    "CrashLoopBackOff",
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "ErrImageNeverPull",
+    "ErrImagePull",
+    "ImageInspectError",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "PostStartHookError",
+    "PreCreateHookError",
+    "PreStartHookError",
+    "RunContainerError",
+];
+
 /// All that is kept of a pod.
 #[derive(Clone, Debug, PartialEq)]
 pub struct JobPod {
@@ -176,10 +192,7 @@ fn progress(status: &PodStatus, kind: JobKind, deleting: bool) -> Progress {
     }
     for container in all_containers(status) {
         if let Some(waiting) = container.state.as_ref().and_then(|state| state.waiting.as_ref())
-            && waiting
-                .reason
-                .as_ref()
-                .is_some_and(|reason| ["Err", "BackOff", "Invalid"].iter().any(|word| reason.contains(word)))
+            && waiting.reason.as_deref().is_some_and(|reason| START_FAILURES.contains(&reason))
         {
             let why = explained(waiting.reason.as_ref(), waiting.message.as_ref());
             return failed(
