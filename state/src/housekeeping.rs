@@ -19,17 +19,16 @@ use crate::{
 const INTERVAL: Duration = Duration::from_secs(5);
 
 pub async fn run(service: Service, retention: Duration) {
+    let mut passes = fissile_process::ticks(INTERVAL);
     loop {
         // The writer has logged any failure.
         let _ = pass(&service, clock::now().saturating_sub(clock::millis(retention))).await;
-        tokio::time::sleep(INTERVAL).await;
+        passes.tick().await;
     }
 }
 
 async fn pass(service: &Service, cutoff: i64) -> Result<()> {
-    service.repeat(|transaction| Box::pin(keys::trim(transaction))).await?;
-    service.repeat(|transaction| Box::pin(declarations::trim(transaction))).await?;
-    service.repeat(move |transaction| Box::pin(topics::trim(transaction, cutoff))).await?;
+    service.repeat(move |transaction| Box::pin(expire(transaction, cutoff))).await?;
     history::trim(service).await?;
     let metrics = service.metrics.clone();
     let accounts = service.change(|transaction| Box::pin(async move { measure(transaction, &metrics).await.map(Ok) }));
@@ -42,6 +41,13 @@ async fn pass(service: &Service, cutoff: i64) -> Result<()> {
             .await?;
     }
     Ok(())
+}
+
+/// Says whether there may be more. One transaction does for all three while nothing has expired.
+async fn expire(transaction: &mut Transaction<'_>, cutoff: i64) -> sqlx::Result<bool> {
+    Ok(keys::trim(transaction).await?
+        || declarations::trim(transaction).await?
+        || topics::trim(transaction, cutoff).await?)
 }
 
 /// Gives the namespaces' accounts that hold anything.
