@@ -11,8 +11,9 @@ use std::{
 };
 
 use fissile_wire::{
+    causes,
     job::Network,
-    store::{Hasher, Sha256, causes},
+    store::{Hasher, Sha256},
 };
 use reqwest::{
     NoProxy, Proxy, RequestBuilder, Response, Url,

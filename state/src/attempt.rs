@@ -15,7 +15,7 @@ use hyper::body::{Body, Incoming};
 use tokio::time::timeout;
 
 use crate::{
-    calls::{Claimed, History, Outcome, Reason, Settlement, spans},
+    calls::{Claimed, EarlierAttempts, Outcome, Reason, Settlement, spans},
     clock,
     database::statements::rows,
     error::Error,
@@ -73,9 +73,12 @@ impl Caller {
         envelope.policy = policy.clone().ok();
         let envelope = envelope.clone();
 
-        let history =
-            History { attempts: call.attempts, interruptions: call.interruptions, first_due_at: call.first_due_at };
-        if history.is_too_old(envelope.policy.as_ref(), clock::now()) {
+        let earlier = EarlierAttempts {
+            attempts: call.attempts,
+            interruptions: call.interruptions,
+            first_due_at: call.first_due_at,
+        };
+        if earlier.is_too_old(envelope.policy.as_ref(), clock::now()) {
             let last = call.last_cause.as_ref().map(|cause| format!("; before that, {cause}")).unwrap_or_default();
             return (
                 Outcome::GivenUp { reason: Reason::Expired, cause: format!("it waited past its maxAge{last}") },
@@ -94,7 +97,7 @@ impl Caller {
             Ok(response) => self.read(&envelope.namespace, response).await,
             Err(error) => (error.into(), None),
         };
-        (history.judge(attempt, &policy, clock::now(), fastrand::f64()), answer)
+        (earlier.judge(attempt, &policy, clock::now(), fastrand::f64()), answer)
     }
 
     async fn present_policy(&self, envelope: &Envelope) -> Result<Policy, String> {

@@ -22,7 +22,7 @@ pub mod spans;
 pub use self::{
     accept::{Arrival, accept, check_quotas},
     claim::{Claim, Claimed, claim},
-    outcome::{History, Outcome, Reason},
+    outcome::{EarlierAttempts, Outcome, Reason},
     recovery::Recovery,
     scheduler::Scheduler,
     settle::{Settlement, settle},

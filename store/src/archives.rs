@@ -8,7 +8,10 @@
 
 use std::{collections::BTreeMap, io, path::PathBuf, sync::Arc, time::Duration};
 
-use fissile_wire::store::{Chunks, Download, Key, Listed, Mismatch, Space, causes, file_chunks, verified};
+use fissile_wire::{
+    causes,
+    store::{Chunks, Download, Key, Listed, Mismatch, Space, file_chunks, verified},
+};
 use futures::{StreamExt, TryStreamExt};
 use object_store::{
     GetResultPayload, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload, path::Path,

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, io, sync::Arc, task::Poll, time::Duration};
 
 use fissile_wire::{
-    store::causes,
+    causes,
     tls::{Credentials, Identity},
 };
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};

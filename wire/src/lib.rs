@@ -7,6 +7,7 @@ pub mod access;
 pub mod agent;
 mod blob;
 mod callee;
+mod causes;
 pub mod frame;
 pub mod greeting;
 pub mod headers;
@@ -25,6 +26,7 @@ pub mod tls;
 
 pub use blob::Blob;
 pub use callee::Callee;
+pub use causes::causes;
 pub use id::{PodSetId, Revision, Uid};
 
 /// The ports that our processes listen on.

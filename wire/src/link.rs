@@ -2,8 +2,8 @@
 //!
 //! A router keeps a link to every replica and follows one: the leader of the newest term, or any other while
 //! no leader answers. A replica accepts links only once it knows what its pods hold. Each side sends
-//! something every [`HEARTBEAT`], and drops the link after [`SILENCE_LIMIT`], which also catches a
-//! frozen process.
+//! something every [`HEARTBEAT`], and drops the link once the other has been silent for longer than
+//! [`SILENCE_LIMIT`], which also catches a frozen process.
 //!
 //! ```text
 //!  router                              replica

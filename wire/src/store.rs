@@ -12,7 +12,7 @@
 mod client;
 mod digest;
 
-pub use client::{Client, Download, Error, causes};
+pub use client::{Client, Download, Error};
 pub use digest::{Chunks, Hasher, Mismatch, Sha256, file_chunks, verified};
 use serde::{Deserialize, Serialize};
 

@@ -28,7 +28,7 @@ const DATA_MODE: u32 = 0o644;
 pub const ARCHIVE_NAME: &str = "deployarchive";
 
 /// Why the runtime did not take the code.
-pub enum Refusal {
+pub enum NotLoaded {
     Answered(LoadFailure),
     Silent(LoadFailure),
 }
@@ -66,7 +66,7 @@ async fn carry_out(sidecar: &Sidecar, load: &Load) -> Result<LoadTimes, LoadFail
     sidecar.until(|report| report.listening).await;
     match request(sidecar, load, &path, &placed, None).await {
         Ok(()) => Ok(times(started, placing)),
-        Err(Refusal::Answered(failure) | Refusal::Silent(failure)) => Err(failure),
+        Err(NotLoaded::Answered(failure) | NotLoaded::Silent(failure)) => Err(failure),
     }
 }
 
@@ -82,7 +82,7 @@ pub async fn request(
     path: &Path,
     placed: &Placed,
     password: Option<&Password>,
-) -> Result<(), Refusal> {
+) -> Result<(), NotLoaded> {
     let body = (load.environment_version >= 2).then(|| FunctionLoadRequest {
         filepath: path.display().to_string(),
         function_name: load.entry_point.clone(),
@@ -95,8 +95,8 @@ pub async fn request(
         let hint = placed.hint(&load.entry_point).map(|hint| format!("{hint}; ")).unwrap_or_default();
         let failure = LoadFailure { fault: Fault::Code, message: format!("{hint}{error}") };
         match error {
-            LoadError::NoAnswer(_) => Refusal::Silent(failure),
-            LoadError::Refused(..) => Refusal::Answered(failure),
+            LoadError::NoAnswer(_) => NotLoaded::Silent(failure),
+            LoadError::Refused(..) => NotLoaded::Answered(failure),
         }
     })
 }

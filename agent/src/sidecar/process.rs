@@ -149,9 +149,9 @@ impl Life<'_> {
             ended = self.process.ended.wait() => ended,
             answer = request => match answer {
                 Ok(()) => return Ok(load::times(started, placing)),
-                Err(load::Refusal::Answered(failure)) => return Err(failure),
+                Err(load::NotLoaded::Answered(failure)) => return Err(failure),
                 // It is ending, and the supervisor knows why.
-                Err(load::Refusal::Silent(_)) => self.process.ended.wait().await,
+                Err(load::NotLoaded::Silent(_)) => self.process.ended.wait().await,
             },
         };
         Err(failure(ended))

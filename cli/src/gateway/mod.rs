@@ -215,6 +215,6 @@ pub async fn list(cluster: &Cluster, namespace: &str) -> Result<Vec<Listed>> {
 }
 
 pub fn chunks_of(response: Response<Incoming>) -> Chunks {
-    let cut_short = |error| io::Error::other(format!("the answer was cut short: {}", store::causes(&error)));
+    let cut_short = |error| io::Error::other(format!("the answer was cut short: {}", fissile_wire::causes(&error)));
     response.into_body().into_data_stream().map_err(cut_short).boxed()
 }

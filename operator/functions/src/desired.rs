@@ -33,7 +33,7 @@ pub struct Desired {
     /// What to run, or why nothing new can be started.
     pub target: Result<Arc<Target>, Verdict>,
     pub scale: Scale,
-    pub history: History,
+    pub history: ReleaseHistory,
 }
 
 /// Which state of the users' objects has been resolved.
@@ -47,7 +47,7 @@ pub struct Observed {
 
 /// How the target stands to the last release that loaded. A version has no history.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct History {
+pub struct ReleaseHistory {
     /// The name of that release's record, and its revision.
     pub last_good: Option<(String, Revision)>,
     /// What to record once the target has loaded, unless it is that release.

@@ -107,9 +107,8 @@ impl LogKeeper {
     }
 
     async fn sweep(self: Arc<Self>) {
-        let mut sweeps = fissile_process::ticks(SWEEP_INTERVAL);
         loop {
-            sweeps.tick().await;
+            sleep(SWEEP_INTERVAL).await;
             for pod in self.pods.list() {
                 if self.context.leads() && self.is_due(&pod) {
                     self.keep(&pod).await;

@@ -34,7 +34,7 @@ pub(crate) struct Publisher {
     naming: tokio::sync::Mutex<()>,
 }
 
-pub(crate) struct Outcome {
+pub(crate) struct Reconciled {
     /// `None` if the trigger asks for nothing.
     pub published: Option<Verdict>,
     pub next: Next,
@@ -63,7 +63,7 @@ impl Publisher {
     }
 
     /// Leaves the trigger with the one object that it asks for, if any. `served` is `None` for one that is gone or invalid.
-    pub async fn reconcile(&self, key: &Key, served: Option<(&HttpTrigger, &Route)>) -> kube::Result<Outcome> {
+    pub async fn reconcile(&self, key: &Key, served: Option<(&HttpTrigger, &Route)>) -> kube::Result<Reconciled> {
         let asked = served.and_then(|(trigger, route)| Publication::of(trigger, route, &self.settings.ingress_class));
         let (wanted, refusal) = match asked.transpose() {
             Ok(wanted) => (wanted, None),
@@ -77,7 +77,7 @@ impl Publisher {
             let uid = object.uid().unwrap_or_default();
             self.context.cluster.delete_dynamic(&provider.kind(), &Key::of(&*object), &uid, None).await?;
         }
-        let Some(wanted) = wanted else { return Ok(Outcome { published: refusal, next: Next::OnChange }) };
+        let Some(wanted) = wanted else { return Ok(Reconciled { published: refusal, next: Next::OnChange }) };
         let published = match self.publish(key, &wanted, kept.as_deref()).await {
             Err(error @ kube::Error::Api(_)) => Verdict::no(
                 "PublishRefused",
@@ -85,7 +85,7 @@ impl Publisher {
             ),
             other => other?,
         };
-        Ok(Outcome { next: (!published.holds).then_some(RETRY).into(), published: Some(published) })
+        Ok(Reconciled { next: (!published.holds).then_some(RETRY).into(), published: Some(published) })
     }
 
     async fn publish(&self, key: &Key, wanted: &Publication, kept: Option<&DynamicObject>) -> kube::Result<Verdict> {

@@ -10,7 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 use crate::{
     Index, Settings,
     keys::RouteKeys,
-    publish::{Outcome, Publisher},
+    publish::{Publisher, Reconciled},
 };
 
 pub(crate) async fn run(
@@ -36,7 +36,7 @@ async fn reconcile(
     };
     let Some(route_status) = index.route_status(&trigger) else { return Ok(Next::OnChange) };
     let route = route_status.route().map(Arc::as_ref);
-    let Outcome { published, next } = publisher.reconcile(&key, route.map(|route| (&*trigger, route))).await?;
+    let Reconciled { published, next } = publisher.reconcile(&key, route.map(|route| (&*trigger, route))).await?;
     let closed = keys.obstacle(&trigger);
     let mut status =
         status(&trigger, route, &route_status.admitted(), published.as_ref(), closed.as_ref(), Timestamp::now());

@@ -26,7 +26,7 @@ use super::{
 use crate::{
     connections::Endpoint,
     metrics::CallCounts,
-    queue::{Effect, Outcome, PodKey, Policy, Position, Queue, Refusal, Terms},
+    queue::{Effect, PodKey, Policy, Position, Queue, Refusal, SlotUse, Terms},
 };
 
 /// Once this many full queues' worth of calls wait at a router, a function may queue only a few.
@@ -107,7 +107,7 @@ pub struct Slot {
 
 enum Use {
     Running { since: Instant },
-    Settled(Outcome),
+    Settled(SlotUse),
 }
 
 impl Slot {
@@ -115,7 +115,7 @@ impl Slot {
         self.state = Use::Running { since: now };
     }
 
-    pub fn mark(&mut self, outcome: Outcome) {
+    pub fn mark(&mut self, outcome: SlotUse) {
         self.state = Use::Settled(outcome);
     }
 }
@@ -124,7 +124,7 @@ impl Drop for Slot {
     fn drop(&mut self) {
         let now = Instant::now();
         let outcome = match self.state {
-            Use::Running { since } => Outcome::Ended { after: now.duration_since(since) },
+            Use::Running { since } => SlotUse::Ended { after: now.duration_since(since) },
             Use::Settled(outcome) => outcome,
         };
         self.call_queue.update(now, |state| {
@@ -282,7 +282,7 @@ impl CallQueue {
             call_queue: self.clone(),
             key,
             endpoint: pods[&key].endpoint.clone(),
-            state: Use::Settled(Outcome::Unused),
+            state: Use::Settled(SlotUse::Unused),
         }
     }
 

@@ -26,7 +26,7 @@ use crate::{
     catalog::{Function, RouteOptions},
     connections::Connection,
     dispatch::{Admission, Slot, Waited},
-    queue::Outcome,
+    queue::SlotUse,
     upstream::{Clock, Exchange, Fault, Outbound, Payload, wants_websocket},
 };
 
@@ -203,7 +203,7 @@ impl Call {
             match connected {
                 Ok(connection) => return Ok(Some((slot, connection, now))),
                 Err(error) => {
-                    slot.mark(Outcome::ConnectionRefused);
+                    slot.mark(SlotUse::ConnectionRefused);
                     if now.duration_since(*refused_since.get_or_insert(now)) >= REFUSAL_PATIENCE {
                         return Err(Failure::unreachable(&error));
                     }

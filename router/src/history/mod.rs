@@ -23,7 +23,7 @@ use fissile_wire::state::{
     operations::{KeepCalls, MOST_KEPT_AT_ONCE},
 };
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::{sync::Notify, time::timeout};
 
 use self::journal::Harvest;
 pub use self::journal::Journal;
@@ -76,21 +76,22 @@ impl History {
     }
 
     pub async fn run(&self) -> Infallible {
+        let collected = Notify::new();
         let collect = async {
             let mut rounds = ticks(ROUND);
             loop {
                 rounds.tick().await;
                 self.collect(Journal::end_round);
+                collected.notify_one();
             }
         };
         let send = async {
-            let mut rounds = ticks(ROUND);
             loop {
-                rounds.tick().await;
+                collected.notified().await;
                 self.send().await;
             }
         };
-        tokio::select! { biased; never = collect => never, never = send => never }
+        tokio::select! { never = collect => never, never = send => never }
     }
 
     /// For a router whose last call has ended.

@@ -20,7 +20,7 @@ use fissile_wire::{
 };
 use tokio::time::Instant;
 
-use super::{Effect, Outcome, PodKey};
+use super::{Effect, PodKey, SlotUse};
 
 /// How long a pod is left alone after a refused connection or a lost session.
 const REST: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_millis(1600));
@@ -192,22 +192,22 @@ impl Loan {
         self.last_start = Some(now);
     }
 
-    pub fn finish<W>(&mut self, outcome: Outcome, now: Instant, effects: &mut Vec<Effect<W>>) {
+    pub fn finish<W>(&mut self, outcome: SlotUse, now: Instant, effects: &mut Vec<Effect<W>>) {
         self.running = self.running.saturating_sub(1);
         self.used = true;
         match outcome {
-            Outcome::Unused => {}
-            Outcome::ConnectionRefused => {
+            SlotUse::Unused => {}
+            SlotUse::ConnectionRefused => {
                 self.failed(now);
                 self.send(|_| ToLender::Refused, effects);
             }
-            Outcome::TimedOut if self.terms != Terms::Unlimited => {
+            SlotUse::TimedOut if self.terms != Terms::Unlimited => {
                 self.close(now);
                 self.send(|revision| ToLender::TimedOut { revision }, effects);
             }
-            Outcome::TimedOut | Outcome::Ended { .. } => self.failures = 0,
+            SlotUse::TimedOut | SlotUse::Ended { .. } => self.failures = 0,
         }
-        if matches!((self.terms, outcome), (Terms::Once(_), Outcome::Ended { .. } | Outcome::TimedOut)) {
+        if matches!((self.terms, outcome), (Terms::Once(_), SlotUse::Ended { .. } | SlotUse::TimedOut)) {
             self.close(now);
             if std::mem::take(&mut self.held) > 0 {
                 self.send(|revision| ToLender::Spent { revision }, effects);

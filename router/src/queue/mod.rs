@@ -74,7 +74,7 @@ pub enum Refusal {
 
 /// How the use of a slot ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Outcome {
+pub enum SlotUse {
     Unused,
     ConnectionRefused,
     Ended { after: Duration },
@@ -154,8 +154,8 @@ impl<W> Queue<W> {
         }
     }
 
-    pub fn finish(&mut self, pod: PodKey, outcome: Outcome, now: Instant) {
-        if let Outcome::Ended { after } = outcome {
+    pub fn finish(&mut self, pod: PodKey, outcome: SlotUse, now: Instant) {
+        if let SlotUse::Ended { after } = outcome {
             self.reporter.completed(after);
         }
         if let Some(loan) = self.loans.iter_mut().find(|loan| loan.key == pod) {

@@ -22,8 +22,8 @@ proptest! {
                 0..20 => world.call(router),
                 20..72 => drop(world.deliver((router, pod), kind % 2 == 0)),
                 72..88 if !world.running.is_empty() => {
-                    let odd = [Outcome::Unused, Outcome::ConnectionRefused, Outcome::TimedOut].get(second.index(16));
-                    world.finish(first.index(world.running.len()), odd.copied().unwrap_or(Outcome::Ended { after: Duration::ZERO }));
+                    let odd = [SlotUse::Unused, SlotUse::ConnectionRefused, SlotUse::TimedOut].get(second.index(16));
+                    world.finish(first.index(world.running.len()), odd.copied().unwrap_or(SlotUse::Ended { after: Duration::ZERO }));
                 }
                 88..90 if !world.waiting[router].is_empty() => {
                     let index = second.index(world.waiting[router].len());

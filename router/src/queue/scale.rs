@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Outcome, Policy, tests::POLICY, world::World};
+use super::{Policy, SlotUse, tests::POLICY, world::World};
 
 const ROUTERS: usize = 20;
 const ROUNDS: usize = 20;
@@ -57,7 +57,7 @@ fn time_of_an_event(pods: usize) -> std::time::Duration {
     let (queue, started) = (&mut world.routers[0], Instant::now());
     for _ in 0..CALLS {
         let pod = queue.try_start(POLICY, world.now).unwrap();
-        queue.finish(pod, Outcome::Unused, world.now);
+        queue.finish(pod, SlotUse::Unused, world.now);
     }
     started.elapsed() / CALLS
 }

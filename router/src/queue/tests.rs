@@ -13,7 +13,7 @@ pub const POLICY: Policy = Policy {
     spread: false,
     once: false,
 };
-const ENDED: Outcome = Outcome::Ended { after: Duration::from_millis(8) };
+const ENDED: SlotUse = SlotUse::Ended { after: Duration::from_millis(8) };
 
 /// A queue of numbered calls, and its clock.
 struct Bench {
@@ -60,7 +60,7 @@ impl Bench {
         self.hear(pod, ToBorrower::Lend { revision: REVISION, slots })
     }
 
-    fn finish(&mut self, pod: u64, outcome: Outcome) -> Vec<Effect<u32>> {
+    fn finish(&mut self, pod: u64, outcome: SlotUse) -> Vec<Effect<u32>> {
         self.queue.finish(PodKey(pod), outcome, self.now);
         self.effects()
     }
@@ -216,7 +216,7 @@ fn a_pod_that_timed_out_gets_no_further_call() {
     bench.call(1);
     let timed_out = Effect::Send(PodKey(0), ToLender::TimedOut { revision: REVISION });
     assert_eq!(
-        bench.finish(0, Outcome::TimedOut),
+        bench.finish(0, SlotUse::TimedOut),
         [timed_out, want(0, 0), give_back(0, 1), demand(1, Duration::ZERO, 0)]
     );
 }
@@ -246,7 +246,7 @@ fn a_pod_that_keeps_refusing_is_left_alone_for_longer() {
     let mut bench = Bench::new(POLICY, &[Terms::Unlimited]);
     bench.call(0);
     for rest in [100, 200, 400, 800, 1600, 1600] {
-        bench.finish(0, Outcome::ConnectionRefused);
+        bench.finish(0, SlotUse::ConnectionRefused);
         bench.call(rest);
         assert!(!bench.pass(Duration::from_millis(u64::from(rest) - 1)).contains(&Effect::Start(rest, PodKey(0))));
         assert!(bench.pass(Duration::from_millis(1)).contains(&Effect::Start(rest, PodKey(0))));

@@ -85,9 +85,9 @@ impl World {
         assert!(!self.policy.once || self.completed_by_pod[pod] == 0, "pod {pod} was used twice");
     }
 
-    pub fn finish(&mut self, index: usize, outcome: Outcome) {
+    pub fn finish(&mut self, index: usize, outcome: SlotUse) {
         let Running { router, pod, .. } = self.running.remove(index);
-        if matches!(outcome, Outcome::Ended { .. } | Outcome::TimedOut) {
+        if matches!(outcome, SlotUse::Ended { .. } | SlotUse::TimedOut) {
             self.completed_by_pod[pod] += 1;
             self.completed_by_router[router] += 1;
         }
@@ -188,7 +188,7 @@ impl World {
     pub fn round(&mut self, millis: u64) {
         self.deliver_all();
         for _ in 0..self.running.len() {
-            self.finish(0, Outcome::Ended { after: Duration::from_millis(millis) });
+            self.finish(0, SlotUse::Ended { after: Duration::from_millis(millis) });
         }
         self.pass(millis);
     }

@@ -24,7 +24,7 @@ use super::{
 use crate::{
     connections::{Connection, SILENCE_LIMIT, limit_unacknowledged},
     dispatch::Slot,
-    queue::Outcome,
+    queue::SlotUse,
 };
 
 const SMALL_READ: usize = 4 << 10;
@@ -241,7 +241,7 @@ impl Exchange {
             let now = Instant::now();
             if due <= now {
                 if self.clock.blames_runtime(now) {
-                    self.slot.mark(Outcome::TimedOut);
+                    self.slot.mark(SlotUse::TimedOut);
                 }
                 return Poll::Ready(fault);
             }

@@ -53,13 +53,13 @@ impl Reason {
 
 /// A call's past, before the attempt that is judged.
 #[derive(Clone, Copy)]
-pub struct History {
+pub struct EarlierAttempts {
     pub attempts: u32,
     pub interruptions: u32,
     pub first_due_at: i64,
 }
 
-impl History {
+impl EarlierAttempts {
     pub fn is_too_old(self, policy: Option<&Policy>, at: i64) -> bool {
         let max_age = policy.map_or(DEFAULT_MAX_AGE, |policy| Duration::from_millis(policy.max_age_ms));
         at - self.first_due_at > millis(max_age)
@@ -111,8 +111,8 @@ mod tests {
         on_failure: None,
     };
 
-    fn after(attempts: u32) -> History {
-        History { attempts, interruptions: 0, first_due_at: 0 }
+    fn after(attempts: u32) -> EarlierAttempts {
+        EarlierAttempts { attempts, interruptions: 0, first_due_at: 0 }
     }
 
     fn answered(status: u16) -> Attempt {
@@ -149,7 +149,7 @@ mod tests {
     fn only_the_first_interruptions_are_free() {
         let once = Policy { max_attempts: 1, ..POLICY };
         let judged = |interruptions| {
-            History { interruptions, ..after(0) }.judge(Attempt::Interrupted("x".into()), &once, 0, 0.0)
+            EarlierAttempts { interruptions, ..after(0) }.judge(Attempt::Interrupted("x".into()), &once, 0, 0.0)
         };
         assert_eq!(judged(4), Outcome::Interrupted { cause: "x".into() });
         assert_eq!(summary(judged(5)), Err(Reason::RetriesExhausted));

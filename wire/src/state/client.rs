@@ -16,9 +16,8 @@ use tokio::{sync::Mutex, time::timeout};
 
 use super::{MAX_BODY, api::Problem, operations::Operation};
 use crate::{
-    ports,
+    causes, ports,
     session::end_on_silence,
-    store::causes,
     tls::{Credentials, Identity},
 };
 

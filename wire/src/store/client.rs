@@ -17,6 +17,7 @@ use super::{
     ARCHIVES_PATH, Chunks, DERIVED_QUERY, IF_UNUSED_QUERY, Key, Listed, SPACE_QUERY, Space, UNUSED_SUFFIX,
     check_namespace, verified,
 };
+use crate::causes;
 use crate::tls::{Credentials, Identity};
 use fissile_process::dial::Dialer;
 
@@ -173,18 +174,4 @@ impl Client {
     fn unavailable(&self, error: &dyn std::error::Error) -> Error {
         Error::Unavailable { address: self.address.clone(), cause: causes(error) }
     }
-}
-
-/// An error with all that led to it. HTTP libraries keep the useful part at the bottom.
-pub fn causes(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    let mut next = error.source();
-    while let Some(cause) = next {
-        let cause_text = cause.to_string();
-        if !text.contains(&cause_text) {
-            text = format!("{text}: {cause_text}");
-        }
-        next = cause.source();
-    }
-    text
 }

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     candidate::Candidate,
-    desired::{Desired, Fallback, History, Observed},
+    desired::{Desired, Fallback, Observed, ReleaseHistory},
     fleet::Fact,
     obstacle::Obstacle,
 };
@@ -57,7 +57,7 @@ impl Resolver {
             },
             scale: target::scale(&function, environment.as_deref(), provisioned),
             target,
-            history: History { last_good, candidate: candidate.map(Arc::new), fallback: None },
+            history: ReleaseHistory { last_good, candidate: candidate.map(Arc::new), fallback: None },
         };
         // Without its record the function has no fallback for now, but its own spec must not wait for that.
         let fallback = self.fallback(&pod_set, &function, &desired, &mut held).await;

@@ -14,7 +14,7 @@ use super::{
     target::{self, Role},
 };
 use crate::{
-    desired::{Desired, History, Observed, Scale},
+    desired::{Desired, Observed, ReleaseHistory, Scale},
     fleet::Fact,
 };
 
@@ -75,7 +75,7 @@ impl Resolver {
             observed: Observed { generation: version.metadata.generation.unwrap_or_default(), ..Observed::default() },
             target: Verdict::from_problems(&version.validate()).map_or(target, Err),
             scale: self.usage(&key).scale(target::scale(&function, environment.as_deref(), provisioned)),
-            history: History::default(),
+            history: ReleaseHistory::default(),
         };
         self.subjects.lock().hold(&subject, Held { data, record: None });
         self.allocator.tell(Fact::Desired(pod_set, desired));

@@ -17,7 +17,7 @@ use fissile_wire::{
 use tokio::time::Instant;
 
 use crate::{
-    desired::{Desired, Fallback, History, PoolSpec, Scale, Supply, Target},
+    desired::{Desired, Fallback, PoolSpec, ReleaseHistory, Scale, Supply, Target},
     fleet::{Effect, Fleet, PodAction, RouterId},
     obstacle::Obstacle,
     pod_view::{Origin, PodView, Waiting},
@@ -169,7 +169,7 @@ impl World {
             observed: Default::default(),
             target: Ok(target(version, Supply::Pool(self.pool.id.clone()))),
             scale,
-            history: History { fallback: good.map(fallback).map(Arc::new), ..History::default() },
+            history: ReleaseHistory { fallback: good.map(fallback).map(Arc::new), ..Releases::default() },
         };
         self.desired.insert(uid.clone(), desired.clone());
         self.fleet.desire(&uid, Some(desired));
