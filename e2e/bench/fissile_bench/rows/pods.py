@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from statistics import median
 
 from fissile_bench.bench import SIDECAR, Bench
 from fissile_bench.calls import at_once
@@ -25,6 +26,13 @@ def load(bench: Bench, environment: str, pool: int, total: int) -> list[Json]:
     return bench.cluster.find("Pod", loaded)
 
 
+def cpu_shares(groups: list[Processes], seconds: int) -> list[float]:
+    """The percentage of a core that each group takes."""
+    before = [group.cpu_seconds() for group in groups]
+    time.sleep(seconds)
+    return [(group.cpu_seconds() - then) / seconds * 100 for group, then in zip(groups, before, strict=True)]
+
+
 def measure(bench: Bench) -> Iterator[Figure]:
     pool = bench.size(2, 5, 10)
     environment = bench.environment(pool)
@@ -38,8 +46,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
     each = (bench.platform_processes().pss_mib() - empty) * 1024 / len(pods)
     yield Figure(f"Memory of the platform for each of {len(pods)} loaded pods", "KiB", [each])
     groups, seconds = [bench.platform_processes(), Processes(pods, SIDECAR)], bench.size(1, 5, 30)
-    before = [group.cpu_seconds() for group in groups]
-    time.sleep(seconds)
-    shares = [(group.cpu_seconds() - then) / seconds * 100 for group, then in zip(groups, before, strict=True)]
-    note = f"the sidecars take {number(shares[1])} of it"
-    yield Figure(f"CPU of the idle platform with {len(pods)} loaded pods", "% of a core", [sum(shares)], note=note)
+    windows = [cpu_shares(groups, seconds) for _ in range(bench.size(1, 3, 5))]
+    note = f"the sidecars take {number(median(sidecars for _, sidecars in windows))} of it"
+    yield Figure(
+        f"CPU of the idle platform with {len(pods)} loaded pods", "% of a core", list(map(sum, windows)), note=note
+    )
