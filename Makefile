@@ -9,9 +9,9 @@ IMAGES := $(if $(filter demo,$(MAKECMDGOALS)),fissile fissile-agent fissile-pyth
 
 SHELL := bash
 .NOTPARALLEL:
-.PHONY: help demo images deploy down bench test test-long test-nodes soak lint unit-test test-images cli-installs released dev-build quick-build release-build generate
+.PHONY: help demo images deploy down bench link-order test test-long test-nodes soak lint unit-test test-images cli-installs released dev-build quick-build release-build generate
 
-SCRIPTS := .cargo/configure-openssl .ci/run $(addprefix e2e/,bench/run cluster demo deploy released test test-nodes testbed/brokers/start tools) e2e/testbed/*.sh images/build images/*.sh \
+SCRIPTS := .cargo/configure-openssl .ci/run $(addprefix e2e/,bench/run cluster demo deploy link-order released test test-nodes testbed/brokers/start tools) e2e/testbed/*.sh images/build images/*.sh \
 	environments/go-builder/build
 PLATFORM := $(addprefix --package fissile-,operator router store state agent supervisor)
 GENERATE_CRDS := cargo run --quiet --locked --bin generate-crds --
@@ -37,6 +37,10 @@ down: ## End the local cluster
 bench: deploy ## Measure the platform on the local cluster; BENCH=--help lists the choices
 	@e2e/tools bench services
 	e2e/bench/run $(BENCH)
+
+link-order: images ## Find the functions that run, so that the next release build links them side by side
+	@e2e/tools cluster bench callgrind
+	e2e/link-order
 
 test: lint unit-test test-images ## Run the linters, the unit tests and the cluster tests
 	e2e/test

@@ -25,6 +25,11 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+/// With the C library's allocator, a quarter of the heap would be gaps between cached objects.
+#[cfg(feature = "jemalloc")]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 /// How long the webhook and the routers' links stay after SIGTERM, while Services turn elsewhere.
 const LINGER: Duration = Duration::from_secs(3);
 
