@@ -169,7 +169,7 @@ impl World {
             observed: Default::default(),
             target: Ok(target(version, Supply::Pool(self.pool.id.clone()))),
             scale,
-            history: ReleaseHistory { fallback: good.map(fallback).map(Arc::new), ..Releases::default() },
+            history: ReleaseHistory { fallback: good.map(fallback).map(Arc::new), ..ReleaseHistory::default() },
         };
         self.desired.insert(uid.clone(), desired.clone());
         self.fleet.desire(&uid, Some(desired));
