@@ -15,7 +15,6 @@ use crate::cluster::Cluster;
 use crate::json::Fields;
 use crate::kind::API_VERSION;
 use crate::object;
-use crate::object::metadata;
 
 /// The cluster's CRDs of the group `fission.io`.
 pub async fn definitions(cluster: &Cluster) -> Result<Vec<CustomResourceDefinition>> {
@@ -52,7 +51,8 @@ pub fn is_ticket(kind: &str) -> bool {
 /// The objects of one kind that are served, less those that are being deleted.
 pub async fn served<K: Object>(cluster: &Cluster, scope: &Scope) -> Result<Vec<K>> {
     let mut objects = cluster.list(K::KIND, None).await?;
-    objects.retain(|object| scope.includes(object.namespace()) && metadata(object).deletion_timestamp.is_none());
+    objects
+        .retain(|object| scope.includes(object.namespace()) && object::metadata(object).deletion_timestamp.is_none());
     object::read_all(&objects)
 }
 

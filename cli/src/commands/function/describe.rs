@@ -56,7 +56,7 @@ pub async fn run(session: &Session, function: &Function) -> Result<()> {
 
     say!("\nPods:");
     if let Some(pods) = readable(pods).filter(|pods| has_any(pods)) {
-        related.extend(pods.iter().map(|pod| Common::of(pod).metadata.uid));
+        related.extend(pods.iter().map(|pod| crate::object::metadata(pod).uid));
         table::print_pods(pods, Format::Table)?;
     }
 

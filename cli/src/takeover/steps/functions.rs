@@ -39,8 +39,8 @@ pub async fn load(takeover: &Takeover<'_>, scope: &Scope) -> Result<()> {
         let mut wanted: Vec<Function> = objects::served(cluster, scope).await?;
         wanted.retain(|function| function.uid().is_some_and(|uid| functions.contains(&uid) && !loaded.contains(&uid)));
         let load = async |function| (function, load_one(cluster, &router, signer.as_ref(), function).await);
-        for (function, impact) in stream::iter(&wanted).map(load).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
-            match impact {
+        for (function, outcome) in stream::iter(&wanted).map(load).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
+            match outcome {
                 Ok(()) => loaded.extend(function.uid()),
                 Err(error) => left.push(format!("{}: {error:#}", api::title(function))),
             }
